@@ -1,0 +1,1 @@
+"""Games, states, batches and rewards. Nothing here knows a particular game."""

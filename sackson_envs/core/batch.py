@@ -1,0 +1,237 @@
+"""Many games that step together, every seat the caller's."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from sackson_envs.core import chance
+from sackson_envs.core.checks import flag
+from sackson_envs.core.compiler import Array, entry
+from sackson_envs.core.errors import IllegalActionWarning, OrderError
+from sackson_envs.core.pickling import OwnsArrays
+from sackson_envs.core.position import (
+    PLAYING,
+    TERMINATED,
+    TRUNCATED,
+    deal_playable,
+    is_legal,
+    mover,
+    random_action,
+    step,
+    write_mask,
+    write_planes,
+)
+from sackson_envs.core.rewards import NOBODY, open_ledger, open_one, pay, reward_terms
+from sackson_envs.core.state import State
+from sackson_envs.core.table import Table
+from sackson_envs.core.threads import share
+
+if TYPE_CHECKING:
+    from sackson_envs.core.game import Game
+
+Start: TypeAlias = State | Mapping[str, Any]
+
+# Orders that stand in for an action: only show the game, adopt its new position, deal anew.
+_SHOW, _ADOPT, _DEAL = -1, -2, -3
+
+
+class Step(NamedTuple):
+    """Arrays over the games of a batch.
+
+    A finished game is dealt anew in the same step: `rewards` and the two flags belong to the game
+    that ended, the rest to the new one.
+    """
+
+    observation: Array
+    """The planes of the player to move."""
+    action_mask: Array
+    player: Array
+    rewards: Array
+    """Games × players."""
+    terminated: Array
+    truncated: Array
+
+
+class Batch(OwnsArrays):
+    """`Game.batch` makes one. `table` holds its arrays, for the package's own use."""
+
+    def __init__(
+        self,
+        game: "Game",
+        n: int,
+        seed: int | None,
+        threads: int | None,
+        dtype: DTypeLike,
+        copy: bool,
+        reward: str,
+        shaping: bool,
+        illegal: str,
+    ) -> None:
+        self._terms = reward_terms(game, reward, shaping, illegal)
+        self._forfeit = bool(self._terms["forfeit"][0])
+        self._copy = flag("copy", copy)
+        key = chance.key_of(seed)
+        self.table = Table(game, n, threads, dtype)
+        self.table.seed(key)
+        self._games = np.arange(self.table.n)
+        self._buffers: tuple[Array, ...] | None = None
+        self._started = False
+
+    @property
+    def game(self) -> "Game":
+        return self.table.game
+
+    def __len__(self) -> int:
+        return self.table.n
+
+    def reset(
+        self, seed: int | None = None, positions: Start | Sequence[Start] | None = None
+    ) -> Step:
+        """Deal every game anew, or start from `positions`: one for all games, or one for each.
+
+        Without a seed, the random streams go on from where they were.
+        """
+        table = self.table
+        with table.in_use:
+            starts = [] if positions is None else table.starts(positions)
+            if seed is not None:
+                table.seed(chance.key_of(seed))
+            for i, start in enumerate(starts):
+                table.place(i, *start)
+            result = self._run(np.full(table.n, _ADOPT if starts else _DEAL))
+            self._started = True
+            return result
+
+    def step(self, actions: ArrayLike) -> Step:
+        """Make one action in every game."""
+        with self.ready().in_use:
+            numbers = self.game.notation.actions(actions, self.table.n)
+            if not self._forfeit:
+                self.table.refuse_illegal(self._games, numbers)
+            return self._run(numbers)
+
+    def observe(self) -> Step:
+        """The games as they stand, with no rewards and no flags set."""
+        with self.ready().in_use:
+            return self._run(np.full(self.table.n, _SHOW))
+
+    def random_actions(self) -> Array:
+        """For each game, one of its legal actions, all equally likely."""
+        table = self.ready()
+        actions = np.empty(table.n, np.int64)
+        with table.in_use:
+            _random_actions(table.positions, table.choices, actions)
+        return actions
+
+    def state(self, i: int) -> State:
+        """A copy of game `i`, with its dice to come."""
+        with self.ready().in_use:
+            return self.table.state(self.table.index(i))
+
+    def set_state(self, i: int, position: Start) -> None:
+        """Replace game `i` by a state, with its dice to come, or by a position's dict."""
+        from sackson_envs.core.catalog import starting_state
+
+        table = self.ready()
+        with table.in_use:
+            i, state = table.index(i), starting_state(self.game, position)
+            table.place(i, state.record, state.dice if isinstance(position, State) else None)
+            open_one(self.game.rules.board, state.record, self._terms, table.ledgers[i:])
+
+    def ready(self) -> Table:
+        """For the package's own use: the table, once it holds games."""
+        if not self._started:
+            raise OrderError("The batch has no games yet. Call reset() first.")
+        return self.table
+
+    def _outputs(self) -> tuple[Array, ...]:
+        """The arrays of a `Step`, then the planes again with one flat row for each game."""
+        if self._buffers is not None:
+            return self._buffers
+        table, n = self.table, self.table.n
+        planes, masks = table.new_views(n, table.dtype)
+        rewards = np.empty((n, self.game.num_players), np.float32)
+        flags = np.empty(n, np.bool_), np.empty(n, np.bool_)
+        outputs = (planes, masks, np.empty(n, np.int64), rewards, *flags, planes.reshape(n, -1))
+        if not self._copy:
+            self._buffers = outputs
+        return outputs
+
+    def _run(self, orders: Array) -> Step:
+        table = self.table
+        planes, *rest, flat = self._outputs()
+        kept = (self.game.rules.board, self._terms, table.positions, table.dice, table.ledgers)
+        offenders: list[int] = []
+        share(
+            lambda start, stop: offenders.append(_step(*kept, orders, flat, *rest, start, stop)),
+            table.n,
+            table.step_threads,
+        )
+        if (game := min(offenders)) < table.n:
+            warnings.warn(
+                f"Game {game}: action {orders[game]} is not legal, so its player forfeits, as does "
+                'any other with an illegal action. Use the action mask, or illegal="raise".',
+                IllegalActionWarning,
+                stacklevel=3,
+            )
+        return Step(planes, *rest)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.table.in_use:
+            return self.__dict__ | {"_buffers": None}
+
+    def __repr__(self) -> str:
+        return f"<Batch of {len(self)} × {self.game}>"
+
+
+@entry
+def _random_actions(positions: Array, choices: Array, actions: Array) -> None:
+    for i in range(len(positions)):
+        actions[i] = random_action(positions[i], choices[i])
+
+
+@entry
+def _step(
+    boards: Array,
+    all_terms: Array,
+    positions: Array,
+    dice: Array,
+    ledgers: Array,
+    orders: Array,
+    planes: Array,
+    masks: Array,
+    players: Array,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    start: int,
+    stop: int,
+) -> int:
+    """Carry out each game's order. Returns the first game that forfeits, or the batch's size."""
+    board, terms = boards[0], all_terms[0]
+    first_forfeit = len(positions)
+    for i in range(start, stop):
+        position, order, status = positions[i], orders[i], PLAYING
+        if order < 0:
+            for player in range(board.players):
+                rewards[i, player] = 0.0
+        else:
+            if is_legal(position, order):
+                step(board, position, order, dice[i])
+                offender, status = NOBODY, position.status
+            else:
+                offender, status = mover(position), TERMINATED
+                first_forfeit = min(first_forfeit, i)
+            pay(board, position, terms, ledgers[i], offender, rewards[i])
+        if status != PLAYING or order <= _ADOPT:
+            if order != _ADOPT:
+                deal_playable(board, position, dice[i])
+            open_ledger(board, position, terms, ledgers[i])
+        terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
+        players[i] = mover(position)
+        write_planes(board, position, mover(position), planes[i])
+        write_mask(position, mover(position), masks[i])
+    return first_forfeit

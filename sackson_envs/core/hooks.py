@@ -1,0 +1,54 @@
+"""The compiled functions that a game supplies, and that the generic loops call.
+
+Each is resolved when a loop is compiled, from the type of the board record, so a call costs nothing
+and only the game in use is compiled.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import from_dtype
+from numba.extending import overload
+
+from sackson_envs.core.compiler import OPTIONS, Array, Board, Position, Struct
+
+_SUPPLIED: dict[tuple[str, np.dtype[Any]], Callable[..., Any]] = {}
+
+
+def _hook(name: str) -> Callable[..., Any]:
+    def hook(*args: Any) -> Any:
+        raise TypeError(f"{name} can only be called from compiled code.")
+
+    @overload(hook, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+    def resolve(*args: Any) -> Any:
+        for (supplied, dtype), function in _SUPPLIED.items():
+            if supplied == name and from_dtype(dtype) == args[0]:
+                return function
+        return None
+
+    return hook
+
+
+deal: Callable[[Board, Position, Struct], None] = _hook("deal")
+"""Set up a new game from a random stream, and list its legal actions."""
+
+play: Callable[[Board, Position, int], bool] = _hook("play")
+"""Make a legal action and list the next ones. True if dice must be thrown first."""
+
+throw: Callable[[Board, Position, int], int] = _hook("throw")
+"""Show throw number 0 to `board.throws - 1`. Throws that play alike return the same number."""
+
+score: Callable[[Board, Position, int], int] = _hook("score")
+"""A player's score if the game ended here."""
+
+standing: Callable[[Board, Position, int], float] = _hook("standing")
+"""A quick estimate of how well a player is doing, for bots and shaped rewards."""
+
+paint: Callable[[Board, Position, int, Array], None] = _hook("paint")
+"""Write every byte of a player's planes, given flat with the planes of one cell together."""
+
+
+def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
+    """Name the hooks of the game whose board record has this dtype."""
+    _SUPPLIED.update({(name, board): function for name, function in functions.items()})

@@ -1,0 +1,8 @@
+"""Bounds on what comes from outside. Each is far above real use."""
+
+MAX_FILE_BYTES = 64 * 2**20
+MAX_NESTING = 20
+MAX_ROUNDS = 1_000_000
+MAX_THREADS = 1024
+MAX_SIMULATIONS = 1_000_000
+MAX_GAMES = 10**12

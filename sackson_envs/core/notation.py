@@ -1,0 +1,65 @@
+"""From what a user gives as an action or a throw to its number, and back."""
+
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.core.checks import as_integer, brief, squeezed
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.errors import IllegalActionError
+from sackson_envs.core.ruleset import Ruleset
+
+
+class Notation:
+    """A game's names of actions, for each player, and of throws."""
+
+    def __init__(self, rules: Ruleset) -> None:
+        self._size = rules.num_actions
+        self.names = [
+            [name or f"unused {action}" for action, name in enumerate(rules.action_names(player))]
+            for player in range(rules.board["players"][0])
+        ]
+        self.numbers = [{squeezed(name): i for i, name in enumerate(row)} for row in self.names]
+        self._throws = {squeezed(name): i for i, name in enumerate(rules.throw_names)}
+
+    def action(self, value: object) -> int:
+        """`value` as the number of an action, legal or not."""
+        number = as_integer(value)
+        if number is None or not 0 <= number < self._size:
+            raise IllegalActionError(
+                f"An action must be an integer from 0 to {self._size - 1}, not {brief(value)}."
+            )
+        return number
+
+    def actions(self, values: Any, count: int) -> Array:
+        """`values` as a private array of `count` action numbers, legal or not."""
+        try:
+            array = np.asarray(values.cpu() if hasattr(values, "cpu") else values)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise IllegalActionError(f"The actions are not an array of integers: {error}") from None
+        if array.shape != (count,):
+            raise IllegalActionError(
+                f"The actions must have shape ({count},), one for each game, not {array.shape}."
+            )
+        # NumPy would quietly read a boolean among a list's integers as 0 or 1.
+        mixed = isinstance(values, list | tuple) and not set(map(type, values)) <= {int, np.int64}
+        if array.dtype.kind in "iu" and not mixed:
+            numbers = array.astype(np.int64)
+            if numbers.view(np.uint64).max(initial=0) < self._size:
+                return numbers
+        items = values if mixed else array.tolist()
+        return np.array([self._action_in(game, item) for game, item in enumerate(items)], np.int64)
+
+    def _action_in(self, game: int, value: object) -> int:
+        try:
+            return self.action(value)
+        except IllegalActionError as error:
+            raise IllegalActionError(f"Game {game}: {error}") from None
+
+    def throw(self, dice: object) -> int:
+        """The number of a throw such as "YOR"."""
+        if isinstance(dice, str) and (number := self._throws.get(squeezed(dice))) is not None:
+            return number
+        faces = " ".join(dict.fromkeys("".join(self._throws).upper()))
+        size = len(next(iter(self._throws)))
+        raise IllegalActionError(f"dice must be {size} of the letters {faces}, not {brief(dice)}.")

@@ -1,0 +1,223 @@
+"""One game in progress."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sackson_envs.core import hooks
+from sackson_envs.core.checks import brief, squeezed, whole_number
+from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.core.errors import IllegalActionError
+from sackson_envs.core.pickling import OwnsArrays
+from sackson_envs.core.position import (
+    NO_THROW,
+    PLAYING,
+    TRUNCATED,
+    deal_playable,
+    is_legal,
+    step,
+    write_mask,
+    write_planes,
+)
+from sackson_envs.core.rewards import write_scores
+
+if TYPE_CHECKING:
+    from sackson_envs.core.game import Game
+
+POSITION_FORMAT = 1
+_REFUSED = -2
+
+
+class State(OwnsArrays):
+    """A position, the moves that led to it and the dice to come.
+
+    `Game.new` and `load_state` make states. `record` and `dice` are the arrays that compiled code
+    works on, for the package's own use.
+    """
+
+    def __init__(self, game: "Game", record: Array, dice: Array) -> None:
+        self._game = game
+        self.record = record
+        self.dice = dice
+        self._start = record.copy()
+        self._history: list[tuple[int, int, int]] = []  # Player, action and throw.
+        self._player = int(record["player"][0])
+        self._status = int(record["status"][0])
+
+    @classmethod
+    def dealt(cls, game: "Game", dice: Array) -> "State":
+        """A new game from a random stream, which the state then owns."""
+        record = np.zeros(1, game.rules.position_dtype)
+        _deal(game.rules.board, record, dice)
+        return cls(game, record, dice)
+
+    @property
+    def game(self) -> "Game":
+        return self._game
+
+    @property
+    def player(self) -> int:
+        """The player to move."""
+        return self._player
+
+    @property
+    def over(self) -> bool:
+        """Whether the game has ended, by its rules or by truncation."""
+        return self._status != PLAYING
+
+    @property
+    def truncated(self) -> bool:
+        return self._status == TRUNCATED
+
+    @property
+    def moves(self) -> list[tuple[str, str | None]]:
+        """Each action since `start()` by name, with the throw that it led to or `None`."""
+        names, throws = self._game.notation.names, self._game.rules.throw_names
+        return [
+            (names[player][action], None if thrown == NO_THROW else throws[thrown])
+            for player, action, thrown in self._history
+        ]
+
+    def start(self) -> "State":
+        """The position that this state was dealt or loaded in."""
+        return State(self._game, self._start.copy(), self.dice.copy())
+
+    def legal_actions(self) -> list[int]:
+        """The legal actions, ascending."""
+        return sorted(self.record["legal"][0, : self.record["choices"][0]].tolist())
+
+    def action_mask(self) -> Array:
+        """An int8 array with a 1 for each legal action."""
+        mask = np.zeros(self._game.num_actions, np.int8)
+        mask[self.legal_actions()] = 1
+        return mask
+
+    def apply(self, action: int | str, dice: str | None = None) -> None:
+        """Make an action, given by number or by name.
+
+        `dice`, such as "YOR", fixes the throw that the action leads to, if it leads to one.
+        """
+        notation = self._game.notation
+        number = self.parse_action(action) if isinstance(action, str) else notation.action(action)
+        fixed = dice is not None and self._game.rules.throw_names
+        if not self.try_apply(number, notation.throw(dice) if fixed else NO_THROW):
+            raise self.refusal(number)
+
+    def try_apply(self, action: int, throw: int = NO_THROW) -> bool:
+        """For the package's own use: `apply` for checked numbers. False if it is not legal."""
+        thrown, player, status = _apply(
+            self._game.rules.board, self.record, self.dice, action, throw
+        )
+        if thrown == _REFUSED:
+            return False
+        self._history.append((self._player, action, thrown))
+        self._player, self._status = player, status
+        return True
+
+    def refusal(self, action: int) -> IllegalActionError:
+        """For the package's own use: the error that explains why an action is not legal."""
+        name = self.action_name(action)
+        if self.over:
+            return IllegalActionError(f"{name} cannot be played: the game is over.")
+        if self._game.rules.action_names(self._player)[action] is None:
+            name, reason = f"Action {action}", "it lies off the board"
+        else:
+            reason = self._game.rules.why_illegal(self.record, action)
+        return IllegalActionError(
+            f"{name} is not legal for player_{self._player}: {reason}. {self._offer()}"
+        )
+
+    def _offer(self) -> str:
+        names = ", ".join(map(self.action_name, self.legal_actions()))
+        return f"Legal: {names}." if names else "The game is over."
+
+    def scores(self) -> list[int]:
+        """Each player's score, as it would be if the game ended here."""
+        scores = np.empty(self._game.num_players, np.int64)
+        _score(self._game.rules.board, self.record, scores)
+        return scores.tolist()
+
+    def observe(self, player: int | None = None) -> dict[str, Array]:
+        """The `observation` planes and `action_mask` of a player, by default the one to move."""
+        game = self._game
+        if player is None:
+            player = self._player
+        elif type(player) is not int or not 0 <= player < game.num_players:
+            player = whole_number("player", player, 0, game.num_players - 1)
+        planes = np.empty(game.observation_shape, np.float32)
+        mask = np.empty(game.num_actions, np.int8)
+        _observe(game.rules.board, self.record, player, planes.ravel(), mask)
+        return {"observation": planes, "action_mask": mask}
+
+    def action_name(self, action: int) -> str:
+        """What an action's number means for the player to move."""
+        notation = self._game.notation
+        return notation.names[self._player][notation.action(action)]
+
+    def parse_action(self, text: str) -> int:
+        """The number of a named action, legal or not. Letter case and spaces do not matter."""
+        numbers = self._game.notation.numbers[self._player]
+        if not isinstance(text, str) or (number := numbers.get(squeezed(text))) is None:
+            raise IllegalActionError(
+                f"{brief(text)} is not a move of {self._game.name}. {self._offer()}"
+            )
+        return number
+
+    def copy(self) -> "State":
+        """An independent state with the same position, history and dice to come."""
+        twin = State.__new__(State)
+        twin.__dict__.update(self.__dict__)
+        twin.record, twin.dice = self.record.copy(), self.dice.copy()
+        twin._history = self._history.copy()
+        return twin
+
+    def to_dict(self) -> dict[str, Any]:
+        """The position as JSON data, which `load_state` reads."""
+        header = {"format": POSITION_FORMAT, "game": self._game.name, "options": self._game.options}
+        return header | self._game.rules.write(self.record)
+
+    def __copy__(self) -> "State":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "State":
+        return self.copy()
+
+    def __str__(self) -> str:
+        return self._game.rules.text(self.record, self.scores())
+
+    def __repr__(self) -> str:
+        turn = "over" if self.over else f"player_{self._player} to move"
+        return f"<State of {self._game}: {turn}>"
+
+
+@quick_entry
+def _deal(boards: Array, positions: Array, dice: Array) -> None:
+    deal_playable(boards[0], positions[0], dice[0])
+
+
+@quick_entry
+def _apply(
+    boards: Array, positions: Array, dice: Array, action: int, fixed: int
+) -> tuple[int, int, int]:
+    board, position = boards[0], positions[0]
+    if not is_legal(position, action):
+        thrown = _REFUSED
+    elif fixed == NO_THROW:
+        thrown = step(board, position, action, dice[0])
+    elif hooks.play(board, position, action):
+        hooks.throw(board, position, fixed)
+        thrown = fixed
+    else:
+        thrown = NO_THROW
+    return thrown, position.player, position.status
+
+
+@quick_entry
+def _score(boards: Array, positions: Array, scores: Array) -> None:
+    write_scores(boards[0], positions[0], scores)
+
+
+@quick_entry
+def _observe(boards: Array, positions: Array, player: int, planes: Array, mask: Array) -> None:
+    write_planes(boards[0], positions[0], player, planes)
+    write_mask(positions[0], player, mask)

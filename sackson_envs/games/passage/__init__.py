@@ -1,0 +1,1 @@
+"""PASSAGE on the square and the triangle board."""

@@ -1,0 +1,91 @@
+"""The two boards of PASSAGE.
+
+Hole `8 * row + column` is one bit of a bitboard. A disc has the number of the hole at the lower left
+of its square, and a passage that of its lower or left end. Each square is treated as two triangles,
+`UPPER` left and `LOWER` right; on the square board both hold the same disc.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from sackson_envs.core.bits import packed
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.position import board_dtype, position_dtype
+
+SIZE = 8
+SPOTS = SIZE * SIZE
+COLOURS = "YORVBG"  # In the order in which a die turns.
+DISCS = COLOURS + "K"
+BLACK = DISCS.index("K")
+DISCS_PER_COLOUR = 8
+UPPER, LOWER = 0, 1
+EAST, NORTH, DIAGONAL = 1, SIZE, SIZE + 1  # From a passage's number to its other end.
+NO_HOLE = -1
+DICE = 3
+MOST_PLAYERS = 4
+
+_INNER = range(1, SIZE - 1)
+EDGES = {
+    "south": [x for x in _INNER],  # noqa: C416 (written like its three siblings)
+    "north": [SIZE * (SIZE - 1) + x for x in _INNER],
+    "west": [SIZE * y for y in _INNER],
+    "east": [SIZE * y + SIZE - 1 for y in _INNER],
+}
+_INSIDE = [SIZE * y + x for y in _INNER for x in _INNER]
+HOLES = {
+    f"{'abcdefgh'[hole % SIZE]}{hole // SIZE + 1}": hole
+    for hole in sorted(_INSIDE + [hole for edge in EDGES.values() for hole in edge])
+}
+NAMES = {hole: name for name, hole in HOLES.items()}
+SQUARES = [SIZE * y + x for y in reversed(range(SIZE - 1)) for x in range(SIZE - 1)]  # Top first.
+THROWS = tuple(product(range(len(COLOURS)), repeat=DICE))
+TURNS = tuple(turn for turn in product(range(4), repeat=DICE) if sum(turn) <= 3)
+
+ALL_HOLES = packed(NAMES)
+ALL_SQUARES = packed(SQUARES)
+EDGE_HOLES = tuple(packed(edge) for edge in EDGES.values())
+
+BOARD = board_dtype(
+    ("passages", np.int64, (3,)),  # East, north and diagonal.
+    ("anchors", np.int64),  # Edge holes of which every winning group holds one.
+    ("edges", np.int64),
+    ("max_rounds", np.int64),
+    ("planes", np.int64),
+    ("turns", np.int8, (len(TURNS), DICE)),
+    ("faces", np.int8, (len(THROWS), DICE)),
+    ("skill", np.bool_),
+    ("triangles", np.bool_),
+)
+POSITION = position_dtype(
+    ("discs", np.int64, (len(DISCS), 2)),  # By colour and triangle.
+    ("pegs", np.int64, (MOST_PLAYERS,)),  # With the Masters.
+    ("masters", np.int64),
+    ("round", np.int32),
+    ("dice", np.int8, (DICE,)),
+    ("phase", np.int8),
+    ("at", np.int8),
+    action=np.uint8,
+    most_legal=len(HOLES),
+)
+
+
+def passages(step: int) -> list[int]:
+    """The passages in one direction: those with an end that is not on an edge."""
+    return [
+        hole
+        for hole in NAMES
+        if hole + step in NAMES and (hole in _INSIDE or hole + step in _INSIDE)
+    ]
+
+
+def build_board(players: int, variant: str, board: str, edges: int, max_rounds: int) -> Array:
+    record = np.zeros(1, BOARD)
+    record["triangles"], record["skill"] = board == "triangle", variant == "skill"
+    diagonals = passages(DIAGONAL) if board == "triangle" else []
+    record["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]
+    record["anchors"] = sum(EDGE_HOLES[: len(EDGES) - edges + 1])
+    record["players"], record["edges"], record["max_rounds"] = players, edges, max_rounds
+    record["turns"], record["faces"], record["throws"] = TURNS, THROWS, len(THROWS)
+    record["margin_unit"], record["clear_lead"] = 1, 10
+    return record

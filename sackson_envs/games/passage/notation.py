@@ -1,0 +1,40 @@
+"""The names of PASSAGE's actions, and the reasons why one is not legal."""
+
+from sackson_envs.core.bits import unpacked
+from sackson_envs.core.compiler import Array
+from sackson_envs.games.passage import rules
+from sackson_envs.games.passage.geometry import COLOURS, NAMES, SPOTS, THROWS, TURNS
+
+ACTION_NAMES = [
+    *(
+        f"{kind} {NAMES[hole]}" if hole in NAMES else None
+        for kind in ("peg", "master")
+        for hole in range(SPOTS)
+    ),
+    "stop",
+    *("turn " + "".join(map(str, turn)) for turn in TURNS),
+]
+THROW_NAMES = tuple("".join(COLOURS[face] for face in faces) for faces in THROWS)
+TASKS = {
+    rules.SETUP: "put the Master in an empty hole",
+    rules.TURN_DICE: "turn the dice",
+    rules.PLACE: "place a peg or stop",
+    rules.MOVE_MASTER: "move the Master, or leave it",
+}
+
+
+def why_illegal(position: Array, action: int) -> str:
+    record, hole = position[0], action % SPOTS
+    phase = int(record["phase"])
+    if phase == rules.PLACE and action < rules.MASTER:
+        if hole in unpacked(record["masters"]):
+            return f"a Master stands in {NAMES[hole]}"
+        if hole in unpacked(record["pegs"][record["player"]]):
+            return f"the player's own peg stands in {NAMES[hole]}"
+        return f"no open passage leads there from {NAMES[int(record['at'])]}"
+    if rules.MASTER <= action < rules.STOP:
+        if phase == rules.SETUP:
+            return f"{NAMES[hole]} is taken"
+        if phase == rules.MOVE_MASTER:
+            return f"the player has no peg in {NAMES[hole]}"
+    return f"it is time to {TASKS[phase]}"

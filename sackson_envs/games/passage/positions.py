@@ -1,0 +1,163 @@
+"""PASSAGE positions to and from dicts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.core import reading
+from sackson_envs.core.bits import packed, unpacked
+from sackson_envs.core.checks import brief, squeezed
+from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.core.errors import InvalidPositionError
+from sackson_envs.core.position import TRUNCATED
+from sackson_envs.games.passage import rules
+from sackson_envs.games.passage.geometry import (
+    COLOURS,
+    DICE,
+    DISCS,
+    DISCS_PER_COLOUR,
+    HOLES,
+    LOWER,
+    NAMES,
+    NO_HOLE,
+    POSITION,
+    SIZE,
+    SQUARES,
+    UPPER,
+)
+
+KEYS = ("discs", "pegs", "masters", "dice", "round", "player", "phase", "at")
+_ROWS = SIZE - 1
+
+
+def _halves(options: Mapping[str, Any]) -> tuple[int, ...]:
+    return (UPPER, LOWER) if options["board"] == "triangle" else (UPPER,)
+
+
+def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
+    record, halves = position[0], _halves(options)
+    discs = {
+        (square, half): letter
+        for colour, letter in enumerate(DISCS)
+        for half in halves
+        for square in unpacked(record["discs"][colour, half])
+    }
+    letters = "".join(discs[square, half] for square in SQUARES for half in halves)
+    width = _ROWS * len(halves)
+    armies = record["pegs"][: options["players"]]
+    owners = {hole: player for player, pegs in enumerate(armies) for hole in unpacked(pegs)}
+    masters = {owners[hole]: NAMES[hole] for hole in unpacked(record["masters"])}
+    return {
+        "discs": [letters[start : start + width] for start in range(0, len(letters), width)],
+        "pegs": {NAMES[hole]: owners[hole] for hole in sorted(owners)},
+        "masters": [masters.get(player) for player in range(len(armies))],
+        "dice": "".join(COLOURS[face] for face in record["dice"]),
+        "round": int(record["round"]),
+        "player": int(record["player"]),
+        "phase": rules.PHASES[record["phase"]],
+        "at": NAMES.get(int(record["at"])),
+    }
+
+
+def read(options: Mapping[str, Any], board: Array, data: Mapping[str, Any]) -> Array:
+    players = options["players"]
+    position = np.zeros(1, POSITION)
+    position["discs"] = _read_discs(data["discs"], len(_halves(options)))
+    position["dice"] = _letters("dice", data["dice"], DICE, COLOURS)
+    owners = {
+        hole: reading.number(f"The owner of the peg in {NAMES[hole]}", owner, 0, players - 1)
+        for hole, owner in reading.by_cell("pegs", data["pegs"], HOLES).items()
+    }
+    masters = {}
+    for player, name in enumerate(reading.items("masters", data["masters"], players)):
+        position["pegs"][0, player] = packed(hole for hole in owners if owners[hole] == player)
+        if name is not None:
+            masters[player] = hole = reading.cell("masters", name, HOLES)
+            if owners.get(hole) != player:
+                raise InvalidPositionError(
+                    f"Player {player}'s Master is in {NAMES[hole]}, so pegs must give that hole "
+                    f"to player {player}."
+                )
+    position["masters"] = packed(masters.values())
+    position["round"] = reading.number("round", data["round"], 0, options["max_rounds"])
+    position["player"] = reading.number("player", data["player"], 0, players - 1)
+    position["phase"] = reading.phase(data["phase"], rules.PHASES)
+    position["at"] = NO_HOLE if data["at"] is None else reading.cell("at", data["at"], HOLES)
+    _enter_phase(options, board, position, owners, list(masters))
+    return position
+
+
+def _letters(name: str, value: object, length: int, alphabet: str) -> list[int]:
+    letters = squeezed(value).upper() if isinstance(value, str) else ""
+    if len(letters) != length or not set(letters) <= set(alphabet):
+        raise InvalidPositionError(
+            f"{name} must be {length} of the letters {' '.join(alphabet)}, not {brief(value)}."
+        )
+    return [alphabet.index(letter) for letter in letters]
+
+
+def _read_discs(value: object, sets: int) -> list[list[int]]:
+    rows = reading.items("discs", value, _ROWS)
+    colours = [c for row in rows for c in _letters("A row of discs", row, _ROWS * sets, DISCS)]
+    for colour, letter in enumerate(DISCS):
+        expected = sets * (DISCS_PER_COLOUR if letter in COLOURS else 1)
+        if (found := colours.count(colour)) != expected:
+            raise InvalidPositionError(f"discs must hold {expected} of {letter}, not {found}.")
+    halves = colours[::sets], colours[sets - 1 :: sets]
+    return [
+        [packed(s for s, c in zip(SQUARES, half, strict=True) if c == colour) for half in halves]
+        for colour in range(len(DISCS))
+    ]
+
+
+def _enter_phase(
+    options: Mapping[str, Any],
+    board: Array,
+    position: Array,
+    owners: dict[int, int],
+    with_master: list[int],
+) -> None:
+    """Check that the phase fits, and list its actions."""
+    phase, player, round_, at = (int(position[key][0]) for key in ("phase", "player", "round", "at"))
+
+    def require(fits: object, reason: str) -> None:
+        reading.require_fit(fits, rules.PHASES[phase], reason)
+
+    require((round_ == 0) == (phase == rules.SETUP), "round 0 is the set-up, and only round 0")
+    if phase == rules.SETUP:
+        require(with_master == list(range(player)), f"just the players before {player} have Masters")
+        require(len(owners) == player, "the only pegs yet are the Masters")
+    else:
+        require(len(with_master) == options["players"], "every player must have a Master")
+    if phase == rules.PLACE:
+        require(owners.get(at) == player, f"at must name a peg of player {player}")
+    else:
+        require(at == NO_HOLE, "at must be null")
+    if phase == rules.TURN_DICE:
+        require(options["variant"] == "skill", "only the skill variant turns the dice")
+    if phase == rules.OUT_OF_ROUNDS:
+        at_end = (player, round_) == (0, options["max_rounds"])
+        require(at_end, "player must be 0, and round must be max_rounds")
+    _resume(board, position)
+    if phase == rules.PLACE:
+        require(position["phase"][0] == phase, f"no peg can be placed from {NAMES[at]}")
+    require(position["phase"][0] == phase, f"player {player} has no group that links enough edges")
+
+
+@quick_entry
+def _resume(boards: Array, positions: Array) -> None:
+    """Enter the position's phase as play would, which leaves another one if it cannot arise."""
+    board, position = boards[0], positions[0]
+    if position.phase == rules.SETUP:
+        rules.begin_setup(position)
+    elif position.phase == rules.TURN_DICE:
+        rules.begin_dice(board, position)
+    elif position.phase == rules.PLACE:
+        rules.continue_path(board, position, np.int64(position.at))
+    elif position.phase == rules.MOVE_MASTER:
+        rules.begin_master(position)
+    elif position.phase == rules.OVER:
+        rules.end_placing(board, position)
+    else:
+        rules.finish(position, rules.OUT_OF_ROUNDS, TRUNCATED)

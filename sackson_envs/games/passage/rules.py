@@ -1,0 +1,299 @@
+"""The rules of PASSAGE, on either board.
+
+Actions are a grid of pegs, a grid of Master moves, `stop`, and the 20 turns of the dice.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from sackson_envs.core.bits import Cells, count, each, including, lowest_cell
+from sackson_envs.core.chance import below, draw
+from sackson_envs.core.compiler import Board, Position, Struct, kernel
+from sackson_envs.core.position import PLAYING, TERMINATED, TRUNCATED, mover
+from sackson_envs.core.scratch import scratch
+from sackson_envs.games.passage.geometry import (
+    ALL_HOLES,
+    ALL_SQUARES,
+    BLACK,
+    COLOURS,
+    DIAGONAL,
+    DICE,
+    DISCS_PER_COLOUR,
+    EAST,
+    EDGE_HOLES,
+    LOWER,
+    MOST_PLAYERS,
+    NO_HOLE,
+    NORTH,
+    SPOTS,
+    UPPER,
+)
+
+Passages: TypeAlias = tuple[Cells, Cells, Cells]  # East, north and diagonal.
+
+PHASES = ("setup", "dice", "place", "master", "over", "truncated")
+SETUP, TURN_DICE, PLACE, MOVE_MASTER, OVER, OUT_OF_ROUNDS = range(6)
+THROW = len(PHASES)  # Between two turns, until the dice fall. Only bots see it.
+PEG, MASTER, STOP, TURN = 0, SPOTS, 2 * SPOTS, 2 * SPOTS + 1  # The first action of each kind.
+MOST_PER_EDGE = 5
+
+_COLOURS = len(COLOURS)
+_SET = _COLOURS * DISCS_PER_COLOUR + 1
+_BAG = np.dtype([("discs", np.int8, (2 * _SET,))])
+
+
+# Passages
+
+
+@kernel
+def flanked_by(board: Board, upper: Cells, lower: Cells) -> Passages:
+    """The passages both of whose discs are among those given."""
+    return (
+        board.passages[0] & lower & (upper << NORTH),
+        board.passages[1] & upper & (lower << EAST),
+        board.passages[2] & upper & lower,
+    )
+
+
+@kernel
+def open_passages(board: Board, position: Position) -> Passages:
+    """Open where the dice show the colours of both discs. One die may serve both."""
+    upper = lower = 0
+    for die in range(DICE):
+        upper |= position.discs[position.dice[die], UPPER]
+        lower |= position.discs[position.dice[die], LOWER]
+    return flanked_by(board, upper, lower)
+
+
+@kernel
+def links(board: Board, position: Position) -> Passages:
+    """Pegs are linked through every passage that black does not close."""
+    return flanked_by(board, ~position.discs[BLACK, UPPER], ~position.discs[BLACK, LOWER])
+
+
+@kernel
+def neighbours(holes: Cells, through: Passages) -> Cells:
+    east, north, diagonal = through
+    onward = (holes & east) << EAST | (holes & north) << NORTH | (holes & diagonal) << DIAGONAL
+    return onward | holes >> EAST & east | holes >> NORTH & north | holes >> DIAGONAL & diagonal
+
+
+@kernel
+def spread(holes: Cells, within: Cells, through: Passages) -> Cells:
+    """The holes, and all of `within` that paths inside it join to them."""
+    while True:
+        grown = holes | neighbours(holes, through) & within
+        if grown == holes:
+            return holes
+        holes = grown
+
+
+# Winning
+
+
+@kernel
+def edges_touched(holes: Cells) -> int:
+    touched = 0
+    for edge in EDGE_HOLES:
+        touched += (holes & edge) != 0
+    return touched
+
+
+@kernel
+def group_score(group: Cells) -> int:
+    """The product of the holes held on each linked edge, each counted up to five."""
+    product = 1
+    for edge in EDGE_HOLES:
+        product *= min(max(count(group & edge), 1), MOST_PER_EDGE)
+    return product
+
+
+@kernel
+def winning_score(board: Board, position: Position, player: int) -> int:
+    """The score of the player's best group that touches enough edges, or 0 if none does."""
+    pegs, best = position.pegs[player], 0
+    if edges_touched(pegs) < board.edges:
+        return 0
+    through, unseen = links(board, position), pegs & board.anchors
+    while unseen:
+        group = spread(1 << lowest_cell(unseen), pegs, through)
+        if edges_touched(group) >= board.edges:
+            best = max(best, group_score(group))
+        unseen &= ~group
+    return best
+
+
+@kernel
+def score(board: Board, position: Position, player: int) -> int:
+    """Only the winner scores."""
+    won = position.phase == OVER and player == position.player
+    return winning_score(board, position, player) if won else 0
+
+
+# The phases of a turn
+
+
+@kernel
+def offer(position: Position, phase: int, first: int, holes: Cells) -> None:
+    """Enter a phase with one action, counted from `first`, for each of the holes."""
+    for listed, hole in enumerate(each(holes)):
+        position.legal[listed] = first + hole
+    position.phase, position.choices, position.at = phase, count(holes), NO_HOLE
+
+
+@kernel
+def finish(position: Position, phase: int, status: int) -> None:
+    position.phase, position.status, position.choices, position.at = phase, status, 0, NO_HOLE
+
+
+@kernel
+def master_of(position: Position, player: int) -> Cells:
+    return position.masters & position.pegs[player]
+
+
+@kernel
+def enterable(position: Position, player: int) -> Cells:
+    """A path stops at the player's own pegs and at any Master."""
+    return ALL_HOLES & ~position.pegs[player] & ~position.masters
+
+
+@kernel
+def begin_setup(position: Position) -> None:
+    offer(position, SETUP, MASTER, ALL_HOLES & ~position.masters)
+
+
+@kernel
+def begin_dice(board: Board, position: Position) -> None:
+    offer(position, TURN_DICE, TURN, (1 << len(board.turns)) - 1)
+
+
+@kernel
+def begin_master(position: Position) -> None:
+    """The Master may change places with any of the player's pegs, or stay."""
+    offer(position, MOVE_MASTER, MASTER, position.pegs[position.player])
+
+
+@kernel
+def end_placing(board: Board, position: Position) -> None:
+    if winning_score(board, position, mover(position)):
+        finish(position, OVER, TERMINATED)
+    else:
+        begin_master(position)
+
+
+@kernel
+def continue_path(board: Board, position: Position, at: int) -> None:
+    """From the end of the path, offer the holes behind open passages. With none, placing ends."""
+    holes = neighbours(1 << at, open_passages(board, position))
+    holes &= enterable(position, mover(position))
+    if not holes:
+        end_placing(board, position)
+        return
+    offer(position, PLACE, PEG, holes)
+    position.legal[position.choices] = STOP
+    position.choices += 1
+    position.at = at
+
+
+@kernel
+def begin_path(board: Board, position: Position) -> None:
+    continue_path(board, position, lowest_cell(master_of(position, mover(position))))
+
+
+@kernel
+def next_turn(board: Board, position: Position) -> bool:
+    """Pass the turn on. True if it begins with a throw."""
+    position.player += 1
+    if position.player == board.players:
+        position.player = 0
+        if position.round == board.max_rounds:
+            finish(position, OUT_OF_ROUNDS, TRUNCATED)
+            return False
+        position.round += 1
+    if position.round == 0:
+        begin_setup(position)
+    elif board.skill:
+        begin_dice(board, position)
+    else:
+        position.phase, position.choices = THROW, 0
+    return position.phase == THROW
+
+
+# What an action does
+
+
+@kernel
+def place_peg(position: Position, hole: int) -> None:
+    """Another player's peg in the hole is removed."""
+    for player in range(MOST_PLAYERS):
+        position.pegs[player] &= ~(1 << hole)
+    position.pegs[position.player] |= 1 << hole
+
+
+@kernel
+def move_master(position: Position, hole: int) -> None:
+    own = position.pegs[position.player]
+    position.masters = including(position.masters & ~own, hole)
+    position.pegs[position.player] = including(own, hole)
+
+
+@kernel
+def turn_dice(board: Board, position: Position, turn: int) -> None:
+    for die in range(DICE):
+        position.dice[die] = (position.dice[die] + board.turns[turn, die]) % _COLOURS
+
+
+@kernel
+def play(board: Board, position: Position, action: int) -> bool:
+    if action < MASTER:
+        place_peg(position, action - PEG)
+        continue_path(board, position, action - PEG)
+    elif action < STOP:
+        move_master(position, action - MASTER)
+        return next_turn(board, position)
+    elif action == STOP:
+        end_placing(board, position)
+    else:
+        turn_dice(board, position, action - TURN)
+        begin_path(board, position)
+    return False
+
+
+@kernel
+def show_dice(board: Board, position: Position, thrown: int) -> int:
+    """Returns the set of colours that show."""
+    showing = 0
+    for die in range(DICE):
+        position.dice[die] = board.faces[thrown, die]
+        showing |= 1 << board.faces[thrown, die]
+    return showing
+
+
+@kernel
+def throw(board: Board, position: Position, thrown: int) -> int:
+    showing = show_dice(board, position, thrown)
+    begin_path(board, position)
+    return showing
+
+
+@kernel
+def deal(board: Board, position: Position, dice: Struct) -> None:
+    """Lay one set of discs in the squares, or two in the triangles, and throw the dice."""
+    bag, size = scratch(_BAG).discs, _SET * (1 + board.triangles)
+    for disc in range(size):
+        bag[disc] = disc % _SET // DISCS_PER_COLOUR
+    for colour in range(BLACK + 1):
+        position.discs[colour, UPPER] = position.discs[colour, LOWER] = 0
+    colour = 0
+    for square in each(ALL_SQUARES):
+        for half in (UPPER, LOWER):
+            if half == UPPER or board.triangles:
+                colour = draw(dice, bag, size)
+                size -= 1
+            position.discs[colour, half] |= 1 << square
+    for player in range(MOST_PLAYERS):
+        position.pegs[player] = 0
+    position.masters, position.round, position.player, position.status = 0, 0, 0, PLAYING
+    show_dice(board, position, below(dice, board.throws))
+    begin_setup(position)

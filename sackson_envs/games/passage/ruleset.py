@@ -1,0 +1,77 @@
+"""PASSAGE as the core sees it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sackson_envs.core import hooks
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.limits import MAX_ROUNDS
+from sackson_envs.core.ruleset import Option, Ruleset
+from sackson_envs.games.passage import (
+    evaluation,
+    geometry,
+    notation,
+    planes,
+    positions,
+    rules,
+    text,
+)
+
+hooks.supply(
+    geometry.BOARD,
+    deal=rules.deal,
+    play=rules.play,
+    throw=rules.throw,
+    score=rules.score,
+    standing=evaluation.standing,
+    paint=planes.paint,
+)
+
+_EDGES_BY_PLAYERS = {2: 4, 3: 3, 4: 2}
+
+
+class Passage(Ruleset):
+    name = "passage"
+    title = "PASSAGE"
+    known_options = (
+        Option("players", 2, range(2, 5), "the number of players"),
+        Option("variant", "dice", ("dice", "skill"), "throw the dice each turn, or turn them"),
+        Option("board", "square", ("square", "triangle"), "the shape of the grid"),
+        Option("edges", None, range(2, 5), "the edges to link; 4, 3, 2 for 2, 3, 4 players"),
+        Option("max_rounds", 200, range(1, MAX_ROUNDS + 1), "the rounds before truncation"),
+    )
+    position_keys = positions.KEYS
+    position_dtype = geometry.POSITION
+    grid = (geometry.SIZE, geometry.SIZE)
+    action_planes = 2
+    num_actions = len(notation.ACTION_NAMES)
+    throw_names = notation.THROW_NAMES
+    max_score = rules.MOST_PER_EDGE ** len(geometry.EDGES)
+
+    def __init__(self, **options: Any) -> None:
+        players = options["players"]
+        self.options = options | {"edges": options["edges"] or _EDGES_BY_PLAYERS[players]}
+        self.board = geometry.build_board(**self.options)
+        self.plane_names = planes.plane_names(
+            players, options["variant"] == "skill", options["board"] == "triangle"
+        )
+        self.board["planes"] = len(self.plane_names)
+        # A turn is at most the dice, a peg in every hole without a Master, and the Master.
+        longest_turn = 1 + len(geometry.HOLES) - players + 1
+        self.max_actions = players * (1 + options["max_rounds"] * longest_turn)
+        self.lowest_margin = -self.max_score / (players - 1)
+
+    def action_names(self, player: int) -> list[str | None]:
+        return list(notation.ACTION_NAMES)
+
+    def why_illegal(self, position: Array, action: int) -> str:
+        return notation.why_illegal(position, action)
+
+    def write(self, position: Array) -> dict[str, Any]:
+        return positions.write(self.options, position)
+
+    def read(self, data: Mapping[str, Any]) -> Array:
+        return positions.read(self.options, self.board, data)
+
+    def text(self, position: Array, scores: list[int]) -> str:
+        return text.text(self.options, self.board, position, scores)

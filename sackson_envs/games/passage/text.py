@@ -1,0 +1,54 @@
+"""A PASSAGE position as plain text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sackson_envs.core.bits import unpacked
+from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.games.passage import positions, rules
+from sackson_envs.games.passage.geometry import HOLES, SIZE
+from sackson_envs.games.passage.notation import TASKS
+
+_LEGEND = "0, 1: pegs   [0]: a Master   .: an empty hole   - | /: open passages"
+
+
+@quick_entry
+def open_passages(boards: Array, position: Array) -> rules.Passages:
+    """For Python: the east, north and diagonal passages that the dice open, as bitboards."""
+    return rules.open_passages(boards[0], position[0])
+
+
+def text(options: Mapping[str, Any], board: Array, position: Array, scores: list[int]) -> str:
+    data = positions.write(options, position)
+    triangles = options["board"] == "triangle"
+    pitch = 6
+    canvas = [[" "] * (pitch * SIZE) for _ in range(2 * SIZE - 1)]
+
+    def put(hole: int, right: int, up: int, marks: str) -> None:
+        x = pitch * (hole % SIZE) + 1 + right
+        canvas[2 * (hole // SIZE) + up][x : x + len(marks)] = marks
+
+    for holes, place in zip(
+        open_passages(board, position), ((2, 0, "---"), (0, 1, "|"), (3, 1, "/")), strict=True
+    ):
+        for hole in unpacked(holes):
+            put(hole, *place)
+    for y, row in enumerate(reversed(data["discs"])):
+        for index, letter in enumerate(row):
+            x, half = divmod(index, 2) if triangles else (index, 0)
+            put(SIZE * y + x, 2 + 2 * half if triangles else 3, 1, letter)
+    for name, hole in HOLES.items():
+        peg = data["pegs"].get(name, ".")
+        put(hole, -1, 0, f"[{peg}]" if name in data["masters"] else f" {peg} ")
+
+    lines = [f"{'' if y % 2 else y // 2 + 1:1} {''.join(row)}" for y, row in enumerate(canvas)]
+    lines = [*reversed(lines), "   " + (" " * (pitch - 1)).join("abcdefgh"), _LEGEND]
+    lines.append(f"Round {data['round']} of {options['max_rounds']}, dice {' '.join(data['dice'])}")
+    phase, who = rules.PHASES.index(data["phase"]), f"player_{data['player']}"
+    if phase == rules.OVER:
+        lines.append(f"Game over: {who} wins with {scores[data['player']]}")
+    elif phase == rules.OUT_OF_ROUNDS:
+        lines.append("Game over: no rounds are left, and no one scores")
+    else:
+        lines.append(f"{who} to {TASKS[phase]}" + (f", from {data['at']}" if data["at"] else ""))
+    return "\n".join(line.rstrip() for line in lines)

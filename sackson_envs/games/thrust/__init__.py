@@ -1,0 +1,1 @@
+"""THRUST on the 4 × 10 board and on the star."""

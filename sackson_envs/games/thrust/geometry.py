@@ -1,0 +1,208 @@
+"""The two boards of THRUST, and the lookup tables that the rules read."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sackson_envs.core.bits import NARROW, WIDE, packed
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.position import board_dtype, position_dtype
+
+Point: TypeAlias = tuple[int, int]  # Column and row, from 0.
+
+COLOURS = "rgb"
+LEFT, RIGHT = 0, 1
+OFF_BOARD = -1
+RANGES = 9  # A range is 0 to 8: the star's longest column has 9 cells.
+MOST_PLANES = 21
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A board's shape and pieces. Points are as seat 0 sees them, and all seats see one shape."""
+
+    points: tuple[Point, ...]  # A cell's number is its place here.
+    views: tuple[Callable[[Point], Point], ...]  # Where each seat sees a point.
+    grid: tuple[int, int]
+    spot: Callable[[Point], int]  # A point's place in a flat plane.
+    worth: tuple[int, ...]
+    home_rows: int
+    per_colour: int
+    advance_rows: int
+    seats: dict[int, tuple[int, ...]]  # For each number of players, in turn order.
+
+    @functools.cached_property
+    def cells(self) -> dict[str, int]:
+        """Each cell's number by its name."""
+        return {f"{ascii_lowercase[x]}{y + 1}": cell for cell, (x, y) in enumerate(self.points)}
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        return list(self.cells)
+
+    @functools.cached_property
+    def army_size(self) -> int:
+        return sum(y < self.home_rows for _, y in self.points)
+
+    @functools.cached_property
+    def bitboard(self) -> np.dtype[Any]:
+        return NARROW if len(self.points) < 64 else WIDE
+
+    def seen_from(self, seat: int) -> list[Point]:
+        """Each cell's point in a seat's view."""
+        return [self.views[seat](point) for point in self.points]
+
+    def neutral_seats(self, players: int) -> list[int]:
+        """The empty seats that face a player."""
+        taken, around = self.seats[players], len(self.views)
+        return sorted({(seat + around // 2) % around for seat in taken} - set(taken))
+
+    def most_banked(self, players: int) -> int:
+        """The bank of a player who captured every other piece on the last row."""
+        others = players + len(self.neutral_seats(players)) - 1
+        return others * self.army_size * self.worth[-1]
+
+
+RECTANGLE = Field(
+    points=tuple((x, y) for y in range(10) for x in range(4)),
+    views=(lambda point: point, lambda point: (3 - point[0], 9 - point[1])),
+    grid=(10, 4),
+    spot=lambda point: 4 * point[1] + point[0],
+    worth=(0, 1, 2, 3, 4, 5, 6, 8, 10, 15),
+    home_rows=4,
+    per_colour=6,
+    advance_rows=1,
+    seats={2: (0, 1)},
+)
+
+_CENTRE_X, _CENTRE_Y = 12, 8
+_STAR_ROWS = (1, 2, 3, 4, 13, 12, 11, 10, 9, 10, 11, 12, 13, 4, 3, 2, 1)
+
+
+def _turned(point: Point, sixths: int) -> Point:
+    """Where a point goes when the star turns anticlockwise."""
+    x, y = point[0] - _CENTRE_X, point[1] - _CENTRE_Y
+    for _ in range(sixths):
+        x, y = (x - 3 * y) // 2, (x + y) // 2
+    return x + _CENTRE_X, y + _CENTRE_Y
+
+
+STAR = Field(
+    points=tuple(
+        (x, y)
+        for y, length in enumerate(_STAR_ROWS)
+        for x in range(_CENTRE_X - length + 1, _CENTRE_X + length, 2)
+    ),
+    views=tuple(functools.partial(_turned, sixths=seat) for seat in range(6)),
+    grid=(17, 17),
+    # Axial coordinates: a cell's six neighbours all lie in the 3 × 3 square around it.
+    spot=lambda point: 17 * point[1] + (point[0] - point[1] + _CENTRE_X) // 2,
+    worth=(*range(14), 15, 17, 22),
+    home_rows=4,
+    per_colour=4,
+    advance_rows=2,
+    seats={2: (0, 3), 3: (0, 2, 4), 4: (0, 1, 3, 4), 5: (0, 1, 2, 3, 4), 6: (0, 1, 2, 3, 4, 5)},
+)
+
+
+def route(cells: dict[Point, int], start: Point, side: int) -> list[int]:
+    """The cells of the longest thrust from `start`. It bounces at every step but the first."""
+    (x, y), dx = start, -1 if side == LEFT else 1
+    found: list[int] = []
+    while len(found) < RANGES - 1:
+        if found and (x + dx, y + 1) not in cells:
+            dx = -dx
+        x, y = x + dx, y + 1
+        if (x, y) not in cells:
+            break
+        found.append(cells[x, y])
+    return found
+
+
+@functools.cache
+def _view_dtype(field: Field) -> np.dtype[Any]:
+    cells, spots = len(field.points), field.grid[0] * field.grid[1]
+    fields = [
+        ("column", field.bitboard, (cells,)),
+        # By cell, range and side. A thrust that leaves the board, or has range 0, "lands" on its
+        # own cell, so the test for an own piece on the landing cell refuses it too.
+        ("passed", field.bitboard, (cells, RANGES, 2)),
+        ("landing", np.int8, (cells, RANGES, 2)),
+        ("home", field.bitboard),
+        ("first_row", field.bitboard),
+        ("last_cells", field.bitboard),  # Those with no cell ahead.
+        ("ahead", np.int8, (cells,)),
+        ("worth", np.int8, (cells,)),
+        ("spot", np.int16, (cells,)),
+        ("cell", np.int8, (spots,)),
+        ("background", np.uint8, (spots * MOST_PLANES,)),  # The planes of an empty board.
+    ]
+    return np.dtype(fields, align=True)
+
+
+@functools.cache
+def _view(field: Field, seat: int) -> Array:
+    """The tables of one seat, by cell number."""
+    points = field.seen_from(seat)
+    cells = {point: cell for cell, point in enumerate(points)}
+    bitboard = functools.partial(packed, dtype=field.bitboard)
+    view = np.zeros((), _view_dtype(field))
+    view["cell"] = OFF_BOARD
+    view["home"] = bitboard(cell for (_, y), cell in cells.items() if y < field.home_rows)
+    view["first_row"] = bitboard(cell for (_, y), cell in cells.items() if y == 0)
+    view["worth"] = [field.worth[y] for _, y in points]
+    view["spot"] = [field.spot(point) for point in points]
+    view["cell"][view["spot"]] = range(len(points))
+    view["ahead"] = [cells.get((x, y + field.advance_rows), OFF_BOARD) for x, y in points]
+    view["last_cells"] = bitboard(np.flatnonzero(view["ahead"] == OFF_BOARD).tolist())
+    passed, landing = view["passed"], view["landing"]
+    for cell, point in enumerate(points):
+        view["column"][cell] = bitboard(c for (x, _), c in cells.items() if x == point[0])
+        landing[cell] = cell
+        for side in (LEFT, RIGHT):
+            steps = route(cells, point, side)
+            for before, end in enumerate(steps):
+                passed[cell, before + 1, side] = bitboard(steps[:before])
+                landing[cell, before + 1, side] = end
+    return view
+
+
+@functools.cache
+def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
+    """The board record and the position record of a field."""
+    seats = len(field.views)
+    board = board_dtype(
+        ("views", _view_dtype(field), (seats,)),  # The players' in turn order, then the neutrals'.
+        ("armies", np.int64),
+        ("army_size", np.int64),
+        ("per_colour", np.int64),
+        ("planes", np.int64),
+    )
+    position = position_dtype(
+        # By player. A neutral piece is one that has a colour and is in no army.
+        ("armies", field.bitboard, (seats,)),
+        ("colours", field.bitboard, (len(COLOURS),)),
+        ("banked", np.int16, (seats,)),
+        ("phase", np.int8),
+        ("at", np.int8),
+        action=np.int16,
+        most_legal=2 * field.army_size + 1,
+    )
+    return board, position
+
+
+def build_board(field: Field, players: int) -> Array:
+    """The board record, but for the planes' background."""
+    seats = [*field.seats[players], *field.neutral_seats(players)]
+    board = np.zeros(1, dtypes(field)[0])
+    for owner, seat in enumerate(seats):
+        board["views"][0, owner] = _view(field, seat)
+    board["players"], board["armies"] = players, len(seats)
+    board["army_size"], board["per_colour"] = field.army_size, field.per_colour
+    board["throws"], board["margin_unit"], board["clear_lead"] = 1, 100, 50
+    board["playouts_finish"] = True
+    return board

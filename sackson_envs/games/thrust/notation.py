@@ -1,0 +1,73 @@
+"""The names of THRUST's actions, and the reasons why one is not legal."""
+
+import numpy as np
+
+from sackson_envs.core.bits import count, has, load
+from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.core.position import mover
+from sackson_envs.games.thrust import rules
+from sackson_envs.games.thrust.geometry import OFF_BOARD, Field
+
+_PATTERNS = ("{}L", "{}R", "switch {}")
+_OTHERS = ("advance", "stop")
+GRIDS, OTHERS = len(_PATTERNS), len(_OTHERS)
+
+
+def action_names(field: Field, board: Array, player: int) -> list[str | None]:
+    cells = board["views"][0, player]["cell"].tolist()
+    on_grid = [
+        None if cell == OFF_BOARD else pattern.format(field.names[cell])
+        for pattern in _PATTERNS
+        for cell in cells
+    ]
+    return [*on_grid, *_OTHERS]
+
+
+def why_illegal(field: Field, board: Array, position: Array, action: int) -> str:
+    view = board["views"][0, position["player"][0]]
+    kind, place = divmod(action, len(view["cell"]))
+    phase, at = position["phase"][0], int(position["at"][0])
+    cell = int(view["cell"][place]) if kind < rules.OTHER else 0
+    is_own, steps, landing, blocked, onto_own, pieces = _facts(board, position, cell, kind % 2)
+    if phase == rules.CHAIN and (kind >= rules.PICK or cell != at):
+        return f"the piece on {field.names[at]} must capture again or stop"
+    if phase == rules.SWITCH and kind >= rules.PICK:
+        return f"the piece picked on {field.names[at]} must now thrust from another cell"
+    if kind == rules.OTHER:
+        lost = field.army_size - pieces
+        if place == rules.STOP:
+            return "there is no chain to stop"
+        if lost < rules.LOSSES_TO_ADVANCE:
+            return f"it takes {rules.LOSSES_TO_ADVANCE} lost pieces, not {lost}"
+        return "another side's piece or the end of the board blocks it"
+    if not is_own:
+        return f"the player has no piece on {field.names[cell]}"
+    if kind == rules.PICK:
+        if position["legal"][0, 0] < rules.PICK * len(view["cell"]):
+            return "only a player with no thrust may switch"
+        return "no thrust could follow the switch"
+    if steps == 0:
+        return "the piece has range 0"
+    if landing == cell:
+        return f"with range {steps} it would leave the board"
+    if blocked:
+        return f"with range {steps} it would pass over a piece"
+    if onto_own:
+        return f"it would land on the player's own piece on {field.names[landing]}"
+    if phase == rules.CHAIN:
+        return "a chain goes on only with a capture"
+    return "a switch needs two pieces of different colours"
+
+
+@quick_entry
+def _facts(
+    boards: Array, positions: Array, cell: int, side: int
+) -> tuple[bool, int, int, bool, bool, int]:
+    """What the rules find when they look at the mover's thrust from a cell."""
+    position = positions[0]
+    view, own = boards[0].views[position.player], rules.army(position, mover(position))
+    source = np.int64(position.at) if position.phase == rules.SWITCH else cell
+    steps = rules.range_of(view, position, own, cell, rules.colour_at(position, source))
+    landing = rules.destination(view, position, cell, side)
+    blocked = bool(load(view.passed[cell, steps, side]) & rules.occupied(position))
+    return has(own, cell), steps, landing, blocked, has(own, landing), count(own)

@@ -1,0 +1,127 @@
+"""What a THRUST player sees."""
+
+import numpy as np
+
+from sackson_envs.core.bits import Cells, each, has, including, load, no_cells
+from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
+from sackson_envs.core.position import ON, PLAYING, legal_action
+from sackson_envs.games.thrust.geometry import RANGES, Field
+from sackson_envs.games.thrust.rules import (
+    CHAIN,
+    PICK,
+    SWITCH,
+    army,
+    colour_at,
+    destination,
+    may_thrust,
+    occupied,
+    range_of,
+    score,
+)
+
+_FIXED_PLANES = (
+    *("red", "green", "blue", "range", "worth", "seats", "picked", "chaining", "to_move"),
+    *("bank_low", "bank_high", "lead", "gain_left", "gain_right", "attacked"),
+)
+RANGE, WORTH, SEATS, PICKED, CHAINING, TO_MOVE = range(3, 9)
+BANK_LOW, BANK_HIGH, LEAD, GAIN, _, ATTACKED, OWN = range(9, 16)
+
+_PER_STEP = ON // (RANGES - 1)
+_PER_POINT_GAINED = 7
+_EVEN, _PER_POINT_AHEAD = 128, 2
+
+
+def plane_names(field: Field, players: int) -> tuple[str, ...]:
+    opponents = [f"opponent_{k}" for k in range(1, players)]
+    return (*_FIXED_PLANES, "own", *opponents, *["neutral"] * bool(field.neutral_seats(players)))
+
+
+def add_backgrounds(board: Array, field: Field, players: int) -> None:
+    """Give each player's view the planes that never change."""
+    depth = len(plane_names(field, players))
+    board["planes"] = depth
+    for observer in range(players):
+        view = board["views"][0, observer]
+        planes = view["background"][: len(view["cell"]) * depth].reshape(-1, depth)
+        planes[view["spot"], WORTH] = view["worth"].astype(int) * ON // field.worth[-1]
+        for later in range(players):
+            points = field.seen_from(field.seats[players][(observer + later) % players])
+            first_row = [y == 0 for _, y in points]
+            planes[view["spot"][first_row], SEATS] = ON * (players - later) // players
+
+
+@kernel
+def _at(board: Board, view: Struct, cell: int) -> int:
+    """Where a cell's planes begin. Unsigned, so that indexing needs no test for a negative."""
+    return np.uint64(view.spot[cell] * board.planes)  # type: ignore[return-value]
+
+
+@kernel
+def _set(planes: Array, at: int, plane: int, level: int) -> None:
+    planes[at + np.uint64(plane)] = level
+
+
+@kernel
+def _paint_army(
+    board: Board, position: Position, view: Struct, owner: int, plane: int, planes: Array
+) -> Cells:
+    """Paint a player's pieces and bank. Returns the cells that the pieces can thrust to."""
+    theirs, own, pieces = board.views[owner], army(position, owner), occupied(position)
+    to_move = ON * (owner == position.player and position.status == PLAYING)
+    reached = no_cells(own)
+    for cell in each(own):
+        colour, at = colour_at(position, cell), _at(board, view, cell)
+        steps = range_of(theirs, position, own, cell, colour)
+        _set(planes, at, colour, ON)
+        _set(planes, at, RANGE, steps * _PER_STEP)
+        _set(planes, at, TO_MOVE, to_move)
+        _set(planes, at, plane, ON)
+        for side in range(2):
+            legal = may_thrust(theirs, pieces, own, cell, steps, side)
+            reached = including(reached, theirs.landing[cell, steps * legal, side])
+    for cell in each(load(theirs.first_row)):
+        _set(planes, _at(board, view, cell), BANK_LOW, position.banked[owner] & ON)
+        _set(planes, _at(board, view, cell), BANK_HIGH, position.banked[owner] >> 8)
+    return reached & ~own
+
+
+@kernel
+def _paint_gains(board: Board, position: Position, view: Struct, planes: Array) -> None:
+    """The points that each legal thrust would add to the mover's score."""
+    for index in range(position.choices):
+        kind, place = divmod(legal_action(position, index), len(view.cell))
+        if kind < PICK:
+            cell = np.int64(view.cell[place])
+            landing = destination(view, position, cell, kind)
+            gain = view.worth[landing] * (1 + has(occupied(position), landing)) - view.worth[cell]
+            _set(planes, _at(board, view, cell), GAIN + kind, gain * _PER_POINT_GAINED)
+
+
+@kernel
+def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
+    view = board.views[observer]
+    for index in range(len(planes)):
+        planes[index] = view.background[index]
+    neutral = occupied(position)
+    attacked = no_cells(neutral)
+    best_other = 0
+    for later in range(board.players):
+        owner = observer + later - board.players * (observer + later >= board.players)
+        reached = _paint_army(board, position, view, owner, OWN + later, planes)
+        neutral &= ~army(position, owner)
+        if later:
+            attacked |= reached
+            best_other = max(best_other, score(board, position, owner))
+    for cell in each(neutral):
+        _set(planes, _at(board, view, cell), colour_at(position, cell), ON)
+        _set(planes, _at(board, view, cell), OWN + board.players, ON)
+    for cell in each(attacked):
+        _set(planes, _at(board, view, cell), ATTACKED, ON)
+    lead = _EVEN + _PER_POINT_AHEAD * (score(board, position, observer) - best_other)
+    for cell in each(army(position, observer)):
+        _set(planes, _at(board, view, cell), LEAD, min(max(lead, 0), ON))
+    if position.phase in (SWITCH, CHAIN):
+        plane = PICKED if position.phase == SWITCH else CHAINING
+        _set(planes, _at(board, view, np.int64(position.at)), plane, ON)
+    if observer == position.player:
+        _paint_gains(board, position, view, planes)

@@ -1,0 +1,114 @@
+"""THRUST positions to and from dicts."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.core import reading
+from sackson_envs.core.bits import packed, unpacked
+from sackson_envs.core.checks import brief, squeezed
+from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.core.errors import InvalidPositionError
+from sackson_envs.core.position import mover
+from sackson_envs.games.thrust import rules
+from sackson_envs.games.thrust.geometry import COLOURS, OFF_BOARD, Field, dtypes
+
+KEYS = ("pieces", "banked", "player", "phase", "at")
+NEUTRAL = "n"
+
+
+def pieces_of(position: Array) -> dict[int, str]:
+    """Each piece by its cell, as its owner and its colour: "0r", "nb"."""
+    record = position[0]
+    owners = {cell: p for p, army in enumerate(record["armies"]) for cell in unpacked(army)}
+    pieces = {
+        cell: f"{owners.get(cell, NEUTRAL)}{colour}"
+        for colour, cells in zip(COLOURS, record["colours"], strict=True)
+        for cell in unpacked(cells)
+    }
+    return dict(sorted(pieces.items()))
+
+
+def write(field: Field, players: int, position: Array) -> dict[str, Any]:
+    record = position[0]
+    return {
+        "pieces": {field.names[cell]: piece for cell, piece in pieces_of(position).items()},
+        "banked": record["banked"][:players].tolist(),
+        "player": int(record["player"]),
+        "phase": rules.PHASES[record["phase"]],
+        "at": None if record["at"] == OFF_BOARD else field.names[record["at"]],
+    }
+
+
+def read(field: Field, board: Array, data: Mapping[str, Any]) -> Array:
+    players = int(board["players"][0])
+    pieces = _read_pieces(field, players, data["pieces"])
+    position = np.zeros(1, dtypes(field)[1])
+    for player in range(players):
+        cells = (cell for cell, piece in pieces.items() if piece[0] == str(player))
+        position["armies"][0, player] = packed(cells, field.bitboard)
+    for number, colour in enumerate(COLOURS):
+        cells = (cell for cell, piece in pieces.items() if piece[1] == colour)
+        position["colours"][0, number] = packed(cells, field.bitboard)
+    position["banked"][0, :players] = [
+        reading.number("A bank", bank, 0, field.most_banked(players))
+        for bank in reading.items("banked", data["banked"], players)
+    ]
+    position["player"] = player = reading.number("player", data["player"], 0, players - 1)
+
+    phase = reading.phase(data["phase"], rules.PHASES)
+    name, at = rules.PHASES[phase], OFF_BOARD
+    if phase in (rules.SWITCH, rules.CHAIN):
+        reading.require_fit(data["at"] is not None, name, "at must name the piece in motion")
+        at = reading.cell("at", data["at"], field.cells)
+        is_own = pieces.get(at, " ")[0] == str(player)
+        reading.require_fit(is_own, name, f"player {player} has no piece on {field.names[at]}")
+    else:
+        reading.require_fit(data["at"] is None, name, "at must be null")
+    misfits = {
+        rules.MOVE: f"player {player} has no action, so the phase is 'over'",
+        rules.SWITCH: "a switch needs a player with no thrust, and a thrust to follow it",
+        rules.CHAIN: "the piece has no further capture",
+        rules.OVER: f"player {player} has an action",
+    }
+    reading.require_fit(_resume(board, position, phase, at), name, misfits[phase])
+    return position
+
+
+def _read_pieces(field: Field, players: int, value: object) -> dict[int, str]:
+    armies = dict.fromkeys(map(str, range(players)), 1)
+    if neutrals := len(field.neutral_seats(players)):
+        armies[NEUTRAL] = neutrals
+    pieces = {}
+    for cell, given in reading.by_cell("pieces", value, field.cells).items():
+        piece = squeezed(given) if isinstance(given, str) else ""
+        if len(piece) != 2 or piece[0] not in armies or piece[1] not in COLOURS:
+            raise InvalidPositionError(
+                f"The piece on {field.names[cell]} must be an owner ({', '.join(armies)}) and a "
+                f"colour ({', '.join(COLOURS)}), such as '0r', not {brief(given)}."
+            )
+        pieces[cell] = piece
+    tally = Counter([*(piece[0] for piece in pieces.values()), *pieces.values()])
+    for kind, found in tally.items():
+        most = armies[kind[0]] * (field.per_colour if kind[1:] else field.army_size)
+        if found > most:
+            what = f"pieces of colour {kind[1]}" if kind[1:] else "pieces"
+            raise InvalidPositionError(f"Owner {kind[0]} has {found} {what}; the most is {most}.")
+    return pieces
+
+
+@quick_entry
+def _resume(boards: Array, positions: Array, phase: int, at: int) -> bool:
+    """List the legal actions of a loaded position. False if the phase cannot arise in it."""
+    board, position = boards[0], positions[0]
+    view = board.views[position.player]
+    if phase == rules.CHAIN:
+        return rules.begin_chain(view, position, at)
+    if phase == rules.SWITCH:
+        thrusts = rules.offer_moves(view, position, rules.army(position, mover(position)))
+        rules.begin_switch(view, position, at)
+        return thrusts == 0 and position.choices > 0
+    rules.begin_turn(board, position, mover(position))
+    return position.phase == phase

@@ -1,0 +1,70 @@
+"""THRUST and hex THRUST as the core sees them."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from sackson_envs.core import hooks
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.ruleset import Option, Ruleset
+from sackson_envs.games.thrust import evaluation, geometry, notation, planes, positions, rules, text
+
+for _field in (geometry.RECTANGLE, geometry.STAR):
+    hooks.supply(
+        geometry.dtypes(_field)[0],
+        deal=rules.deal,
+        play=rules.play,
+        throw=rules.throw,
+        score=rules.score,
+        standing=evaluation.standing,
+        paint=planes.paint,
+    )
+
+
+class Thrust(Ruleset):
+    name = "thrust"
+    title = "THRUST"
+    known_options: ClassVar[tuple[Option, ...]] = ()
+    position_keys = positions.KEYS
+    field = geometry.RECTANGLE
+
+    def __init__(self, **options: Any) -> None:
+        field = self.field
+        self.options = options
+        self.players = players = options.get("players", 2)
+        self.board = geometry.build_board(field, players)
+        planes.add_backgrounds(self.board, field, players)
+        self.position_dtype = geometry.dtypes(field)[1]
+        self.grid = field.grid
+        self.plane_names = planes.plane_names(field, players)
+        self.action_planes = notation.GRIDS
+        self.num_actions = notation.GRIDS * field.grid[0] * field.grid[1] + notation.OTHERS
+        # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
+        self.max_actions = 3 * players * field.army_size * (len(field.worth) - 1)
+        best_cells = sorted(field.worth[y] for _, y in field.points)[-field.army_size :]
+        self.max_score = field.most_banked(players) + sum(best_cells)
+        # Captured or standing, a piece earns at most the last row's worth, and earns it once.
+        all_points = self.board["armies"][0] * field.army_size * field.worth[-1]
+        widest = min(self.max_score, all_points / (players - 1))
+        self.lowest_margin = -float(widest / self.board["margin_unit"][0])
+
+    def action_names(self, player: int) -> list[str | None]:
+        return notation.action_names(self.field, self.board, player)
+
+    def why_illegal(self, position: Array, action: int) -> str:
+        return notation.why_illegal(self.field, self.board, position, action)
+
+    def write(self, position: Array) -> dict[str, Any]:
+        return positions.write(self.field, self.players, position)
+
+    def read(self, data: Mapping[str, Any]) -> Array:
+        return positions.read(self.field, self.board, data)
+
+    def text(self, position: Array, scores: list[int]) -> str:
+        return text.text(self.field, position, scores)
+
+
+class HexThrust(Thrust):
+    name = "hex_thrust"
+    title = "Hex THRUST"
+    known_options = (Option("players", 6, range(2, 7), "the number of players"),)
+    field = geometry.STAR
