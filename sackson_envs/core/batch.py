@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sackson_envs.core import chance
-from sackson_envs.core.checks import flag
+from sackson_envs.core.checks import flag, whole_number
 from sackson_envs.core.compiler import Array, entry
 from sackson_envs.core.errors import IllegalActionWarning, OrderError
+from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import (
     PLAYING,
@@ -73,8 +74,9 @@ class Batch(OwnsArrays):
         self._terms = reward_terms(game, reward, shaping, illegal)
         self._forfeit = bool(self._terms["forfeit"][0])
         self._copy = flag("copy", copy)
-        key = chance.key_of(seed)
-        self.table = Table(game, n, threads, dtype)
+        key, n = chance.key_of(seed), whole_number("The number of games", n, 1, MAX_GAMES)
+        # With fresh arrays, a caller holds one step's while the next is written.
+        self.table = Table(game, n, threads, dtype, outputs=1 + self._copy)
         self.table.seed(key)
         self._games = np.arange(self.table.n)
         self._buffers: tuple[Array, ...] | None = None

@@ -7,7 +7,7 @@ machine plays a game. They stand outside the position, so a bot cannot read the 
 import numpy as np
 
 from sackson_envs.core.checks import whole_number
-from sackson_envs.core.compiler import Array, Struct, kernel
+from sackson_envs.core.compiler import Array, Struct, integer, kernel
 
 STREAM = np.dtype([("state", np.uint64)], align=True)
 DICE, CHOICES = 0, 1  # The purposes: deals and dice, and the choices of bots.
@@ -34,12 +34,18 @@ def streams(key: int, purpose: int, count: int = 1, first: int = 0) -> Array:
     return _scrambled(np.uint64(key) ^ _scrambled(numbers * _STRIDE)).view(STREAM)
 
 
+def offshoot(stream: Array) -> Array:
+    """A new stream, unrelated to the next numbers of the old one."""
+    stream["state"] += _STRIDE
+    return _scrambled(~stream["state"]).view(STREAM)
+
+
 @kernel
 def below(stream: Struct, bound: int) -> int:
     """A number from 0 to `bound - 1`. Its bias is under `bound / 2**48`; `bound <= 2**16`."""
     stream.state += _STRIDE
     fraction = _scrambled(stream.state) >> np.uint64(16)
-    return np.int64((fraction * np.uint64(bound)) >> np.uint64(48))  # type: ignore[return-value]
+    return integer((fraction * np.uint64(bound)) >> np.uint64(48))
 
 
 @kernel

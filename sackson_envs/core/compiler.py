@@ -9,6 +9,7 @@ import secrets
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from numba import njit
 from numba.core.bytecode import FunctionIdentity
 from numba.extending import register_jitable
@@ -21,6 +22,9 @@ Array: TypeAlias = NDArray[Any]
 Board: TypeAlias = Any  # A game's options and lookup tables. It never changes.
 Position: TypeAlias = Any  # Everything that play changes.
 Struct: TypeAlias = Any  # Any other record.
+
+# Records hold small integers. Widening them on reading keeps to one compiled version of a function.
+integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,7 +56,7 @@ def _make_symbols_unique() -> None:
     """Start Numba's function counter at a random number.
 
     Numba names machine code by counters that start alike in every process. Two processes could
-    cache one loop for two games under one name, and a third that loads both would run the wrong one.
+    cache one loop for two games under one name, and a third that loads both would mix them up.
     """
     FunctionIdentity._unique_ids = itertools.count(secrets.randbits(60))
 

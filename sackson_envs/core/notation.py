@@ -31,8 +31,11 @@ class Notation:
             )
         return number
 
-    def actions(self, values: Any, count: int) -> Array:
-        """`values` as a private array of `count` action numbers, legal or not."""
+    def actions(self, values: Any, count: int, ignored: Array | None = None) -> Array:
+        """`values` as a private array of `count` action numbers, legal or not.
+
+        Where `ignored` is true, any integer will do, and becomes 0.
+        """
         try:
             array = np.asarray(values.cpu() if hasattr(values, "cpu") else values)
         except (TypeError, ValueError, RuntimeError) as error:
@@ -44,6 +47,7 @@ class Notation:
         # NumPy would quietly read a boolean among a list's integers as 0 or 1.
         mixed = isinstance(values, list | tuple) and not set(map(type, values)) <= {int, np.int64}
         if array.dtype.kind in "iu" and not mixed:
+            array = array if ignored is None else array * ~ignored
             numbers = array.astype(np.int64)
             if numbers.view(np.uint64).max(initial=0) < self._size:
                 return numbers

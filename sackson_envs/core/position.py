@@ -6,7 +6,7 @@ import numpy as np
 
 from sackson_envs.core import hooks
 from sackson_envs.core.chance import below
-from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
+from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
 from sackson_envs.core.scratch import scratch
 
 MAX_PLAYERS = 6
@@ -45,12 +45,12 @@ def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> n
 
 @kernel
 def legal_action(position: Position, index: int) -> int:
-    return np.int64(position.legal[index])  # type: ignore[return-value]
+    return integer(position.legal[index])
 
 
 @kernel
 def mover(position: Position) -> int:
-    return np.int64(position.player)  # type: ignore[return-value]
+    return integer(position.player)
 
 
 @kernel

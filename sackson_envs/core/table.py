@@ -17,7 +17,6 @@ from sackson_envs.core.errors import (
     InvalidPositionError,
     OrderError,
 )
-from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.machine import check_memory, thread_count
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import is_legal, mover, write_mask, write_planes
@@ -62,14 +61,16 @@ def plane_dtype(dtype: DTypeLike) -> np.dtype[Any]:
 class Table(OwnsArrays):
     """`n` positions, each with its dice, its bots' random stream and its shaping ledger."""
 
-    def __init__(self, game: "Game", n: object, threads: object, dtype: DTypeLike) -> None:
+    def __init__(
+        self, game: "Game", n: int, threads: object, dtype: DTypeLike, outputs: float = 0
+    ) -> None:
+        """Refuses a size for which the memory would not also hold `outputs` sets of planes."""
         self.game = game
-        self.n = whole_number("The number of games", n, 1, MAX_GAMES)
+        self.n = n
         self.threads = thread_count(threads)
         self.dtype = plane_dtype(dtype)
         self.plane_size = int(np.prod(game.observation_shape))
-        # Twice the output, because a caller holds one step's arrays while the next is written.
-        check_memory(self.n, "games", self.kept_bytes + 2 * self.output_bytes)
+        check_memory(self.n, "games", self.kept_bytes + int(outputs * self.output_bytes))
         self.positions = np.zeros(self.n, game.rules.position_dtype)
         self.dice = np.zeros(self.n, chance.STREAM)
         self.choices = np.zeros(self.n, chance.STREAM)
@@ -88,9 +89,9 @@ class Table(OwnsArrays):
         """The memory of one game's planes and mask."""
         return self.plane_size * self.dtype.itemsize + self.game.num_actions
 
-    def seed(self, key: int) -> None:
-        self.dice[:] = chance.streams(key, chance.DICE, self.n)
-        self.choices[:] = chance.streams(key, chance.CHOICES, self.n)
+    def seed(self, key: int, first: int = 0) -> None:
+        self.dice[:] = chance.streams(key, chance.DICE, self.n, first)
+        self.choices[:] = chance.streams(key, chance.CHOICES, self.n, first)
 
     def index(self, i: object) -> int:
         return whole_number("The game's index", i, -self.n, self.n - 1) % self.n
@@ -146,6 +147,18 @@ class Table(OwnsArrays):
             max(1, min(self.threads, len(games) // _GAMES_PER_THREAD)),
         )
         return planes, masks
+
+    def masks(self) -> Array:
+        """The masks of the players to move."""
+        masks = np.empty((self.n, self.game.num_actions), np.int8)
+        _masks(self.positions, masks)
+        return masks
+
+
+@entry
+def _masks(positions: Array, masks: Array) -> None:
+    for i in range(len(positions)):
+        write_mask(positions[i], mover(positions[i]), masks[i])
 
 
 @entry

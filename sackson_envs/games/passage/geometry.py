@@ -1,8 +1,8 @@
 """The two boards of PASSAGE.
 
-Hole `8 * row + column` is one bit of a bitboard. A disc has the number of the hole at the lower left
-of its square, and a passage that of its lower or left end. Each square is treated as two triangles,
-`UPPER` left and `LOWER` right; on the square board both hold the same disc.
+Hole `8 * row + column` is one bit of a bitboard. A disc has the number of the hole at the lower
+left of its square, and a passage that of its lower or left end. Each square is treated as two
+triangles, `UPPER` left and `LOWER` right; on the square board both hold the same disc.
 """
 
 from itertools import product

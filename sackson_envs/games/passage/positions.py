@@ -8,7 +8,7 @@ import numpy as np
 from sackson_envs.core import reading
 from sackson_envs.core.bits import packed, unpacked
 from sackson_envs.core.checks import brief, squeezed
-from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.core.compiler import Array, integer, quick_entry
 from sackson_envs.core.errors import InvalidPositionError
 from sackson_envs.core.position import TRUNCATED
 from sackson_envs.games.passage import rules
@@ -119,14 +119,18 @@ def _enter_phase(
     with_master: list[int],
 ) -> None:
     """Check that the phase fits, and list its actions."""
-    phase, player, round_, at = (int(position[key][0]) for key in ("phase", "player", "round", "at"))
+    phase, player, round_, at = (
+        int(position[key][0]) for key in ("phase", "player", "round", "at")
+    )
 
     def require(fits: object, reason: str) -> None:
         reading.require_fit(fits, rules.PHASES[phase], reason)
 
     require((round_ == 0) == (phase == rules.SETUP), "round 0 is the set-up, and only round 0")
     if phase == rules.SETUP:
-        require(with_master == list(range(player)), f"just the players before {player} have Masters")
+        require(
+            with_master == list(range(player)), f"just the players before {player} have Masters"
+        )
         require(len(owners) == player, "the only pegs yet are the Masters")
     else:
         require(len(with_master) == options["players"], "every player must have a Master")
@@ -154,7 +158,7 @@ def _resume(boards: Array, positions: Array) -> None:
     elif position.phase == rules.TURN_DICE:
         rules.begin_dice(board, position)
     elif position.phase == rules.PLACE:
-        rules.continue_path(board, position, np.int64(position.at))
+        rules.continue_path(board, position, integer(position.at))
     elif position.phase == rules.MOVE_MASTER:
         rules.begin_master(position)
     elif position.phase == rules.OVER:

@@ -1,9 +1,7 @@
 """The names of THRUST's actions, and the reasons why one is not legal."""
 
-import numpy as np
-
 from sackson_envs.core.bits import count, has, load
-from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.core.compiler import Array, integer, quick_entry
 from sackson_envs.core.position import mover
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import OFF_BOARD, Field
@@ -66,7 +64,7 @@ def _facts(
     """What the rules find when they look at the mover's thrust from a cell."""
     position = positions[0]
     view, own = boards[0].views[position.player], rules.army(position, mover(position))
-    source = np.int64(position.at) if position.phase == rules.SWITCH else cell
+    source = integer(position.at) if position.phase == rules.SWITCH else cell
     steps = rules.range_of(view, position, own, cell, rules.colour_at(position, source))
     landing = rules.destination(view, position, cell, side)
     blocked = bool(load(view.passed[cell, steps, side]) & rules.occupied(position))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sackson_envs.core.bits import Cells, each, has, including, load, no_cells
-from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
+from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
 from sackson_envs.core.position import ON, PLAYING, legal_action
 from sackson_envs.games.thrust.geometry import RANGES, Field
 from sackson_envs.games.thrust.rules import (
@@ -53,7 +53,7 @@ def add_backgrounds(board: Array, field: Field, players: int) -> None:
 @kernel
 def _at(board: Board, view: Struct, cell: int) -> int:
     """Where a cell's planes begin. Unsigned, so that indexing needs no test for a negative."""
-    return np.uint64(view.spot[cell] * board.planes)  # type: ignore[return-value]
+    return np.uint64(view.spot[cell] * board.planes)
 
 
 @kernel
@@ -91,7 +91,7 @@ def _paint_gains(board: Board, position: Position, view: Struct, planes: Array) 
     for index in range(position.choices):
         kind, place = divmod(legal_action(position, index), len(view.cell))
         if kind < PICK:
-            cell = np.int64(view.cell[place])
+            cell = integer(view.cell[place])
             landing = destination(view, position, cell, kind)
             gain = view.worth[landing] * (1 + has(occupied(position), landing)) - view.worth[cell]
             _set(planes, _at(board, view, cell), GAIN + kind, gain * _PER_POINT_GAINED)
@@ -122,6 +122,6 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         _set(planes, _at(board, view, cell), LEAD, min(max(lead, 0), ON))
     if position.phase in (SWITCH, CHAIN):
         plane = PICKED if position.phase == SWITCH else CHAINING
-        _set(planes, _at(board, view, np.int64(position.at)), plane, ON)
+        _set(planes, _at(board, view, integer(position.at)), plane, ON)
     if observer == position.player:
         _paint_gains(board, position, view, planes)

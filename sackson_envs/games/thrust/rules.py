@@ -1,7 +1,7 @@
 """The rules of THRUST, on either board.
 
-`view` is the table of one seat, from `geometry`. Actions are numbered in the mover's view: a grid of
-thrusts to the left, one of thrusts to the right, one of switches, then `advance` and `stop`.
+`view` is the table of one seat, from `geometry`. Actions are numbered in the mover's view: a grid
+of thrusts to the left, one of thrusts to the right, one of switches, then `advance` and `stop`.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ from sackson_envs.core.bits import (
     without,
 )
 from sackson_envs.core.chance import draw
-from sackson_envs.core.compiler import Board, Position, Struct, kernel
+from sackson_envs.core.compiler import Board, Position, Struct, integer, kernel
 from sackson_envs.core.position import PLAYING, TERMINATED, mover
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, OFF_BOARD, RIGHT
@@ -93,7 +93,7 @@ def may_thrust(
 def offer_thrusts(
     view: Struct, position: Position, listed: int, cell: int, steps: int, barred: Cells
 ) -> int:
-    """List the legal thrusts from a cell after the first `listed` actions. Returns the new count."""
+    """List the legal thrusts from a cell after the first `listed` actions, and count on."""
     pieces = occupied(position)
     for side in range(2):
         position.legal[listed] = action_at(view, side, view.spot[cell])
@@ -185,9 +185,9 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
 @kernel
 def destination(view: Struct, position: Position, cell: int, side: int) -> int:
     """Where the mover's thrust from a cell lands. After a pick, it is the picked piece's."""
-    colour = colour_at(position, np.int64(position.at) if position.phase == SWITCH else cell)
+    colour = colour_at(position, integer(position.at) if position.phase == SWITCH else cell)
     steps = range_of(view, position, army(position, mover(position)), cell, colour)
-    return np.int64(view.landing[cell, steps, side])  # type: ignore[return-value]
+    return integer(view.landing[cell, steps, side])
 
 
 @kernel
@@ -225,13 +225,13 @@ def play(board: Board, position: Position, action: int) -> bool:
     view = board.views[player]
     kind, place = divmod(action, len(view.cell))
     if kind == PICK:
-        begin_switch(view, position, np.int64(view.cell[place]))
+        begin_switch(view, position, integer(view.cell[place]))
         return False
     if kind in (LEFT, RIGHT):
-        cell = np.int64(view.cell[place])
+        cell = integer(view.cell[place])
         landing = destination(view, position, cell, kind)
         if position.phase == SWITCH:
-            swap(position, np.int64(position.at), cell)
+            swap(position, integer(position.at), cell)
         if thrust(view, position, cell, landing) and begin_chain(view, position, landing):
             return False
     elif place == ADVANCE:
@@ -271,7 +271,7 @@ def throw(board: Board, position: Position, thrown: int) -> int:
 @kernel
 def score(board: Board, position: Position, player: int) -> int:
     """The bank, plus the worth of the row on which each piece stands."""
-    total = np.int64(position.banked[player])
+    total = integer(position.banked[player])
     for cell in each(army(position, player)):
         total += board.views[player].worth[cell]
-    return total  # type: ignore[return-value]
+    return total

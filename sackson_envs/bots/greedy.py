@@ -1,0 +1,29 @@
+"""The `greedy` bot."""
+
+import numpy as np
+
+from sackson_envs.core import hooks
+from sackson_envs.core.chance import below
+from sackson_envs.core.compiler import Board, Position, Struct, kernel
+from sackson_envs.core.position import legal_action
+from sackson_envs.core.rewards import PER_PLAYER, turn_into_leads, write_standings
+from sackson_envs.core.scratch import copy_of, overwrite, scratch
+
+
+@kernel
+def greedy_action(board: Board, position: Position, stream: Struct) -> int:
+    """The action after which the mover leads by most, before any throw. Ties fall at random."""
+    trial, leads = copy_of(position), scratch(PER_PLAYER).values[: board.players]
+    best, best_lead, ties = 0, -np.inf, 0
+    for index in range(position.choices):
+        overwrite(trial, position)
+        hooks.play(board, trial, legal_action(position, index))
+        write_standings(board, trial, leads)
+        turn_into_leads(leads)
+        if leads[position.player] > best_lead:
+            best_lead, ties = leads[position.player], 0
+        if leads[position.player] == best_lead:
+            ties += 1
+            if below(stream, ties) == 0:
+                best = index
+    return legal_action(position, best)

@@ -1,0 +1,67 @@
+"""The flags that several commands share."""
+
+import argparse
+from typing import Any
+
+from sackson_envs.core.catalog import RULESETS, game_from
+from sackson_envs.core.errors import InvalidOptionError
+from sackson_envs.core.game import Game
+
+_OPTIONS = {option.name: option for r in RULESETS.values() for option in r.known_options}
+
+
+def add_game(parser: argparse.ArgumentParser, optional: bool = False) -> None:
+    """GAME, and a flag for every option of any game."""
+    names = ", ".join(RULESETS)
+    parser.add_argument("game", metavar="GAME", nargs="?" if optional else None, help=names)
+    group = parser.add_argument_group("options of the games")
+    for name, option in _OPTIONS.items():
+        ranges = "; ".join(
+            f"{ruleset.name}: {_span(own.allowed)}"
+            for ruleset in RULESETS.values()
+            for own in ruleset.known_options
+            if own.name == name
+        )
+        kind = int if isinstance(option.allowed, range) else str
+        group.add_argument(
+            f"--{name.replace('_', '-')}", type=kind, help=f"{option.help} ({ranges})"
+        )
+
+
+def _span(allowed: range | tuple[str, ...]) -> str:
+    return f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else " or ".join(allowed)
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    """The flags of a command that plays many games and reports on them."""
+    parser.add_argument("--seed", type=int, help="fixes deals, dice and bots (default: random)")
+    parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+
+
+def _given_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+
+
+def chosen_game(args: argparse.Namespace) -> Game:
+    return game_from(args.game, _given_options(args))
+
+
+def chosen_games(args: argparse.Namespace) -> list[Game]:
+    """The named game, or all of them."""
+    if args.game is not None:
+        return [chosen_game(args)]
+    if given := _given_options(args):
+        flag = next(iter(given)).replace("_", "-")
+        raise InvalidOptionError(f"--{flag} needs a GAME: one of {', '.join(RULESETS)}.")
+    return [game_from(name, {}) for name in RULESETS]
+
+
+def bot_specs(words: list[str]) -> list[str]:
+    """Bots may be set apart by spaces or commas."""
+    return [spec.strip() for word in words for spec in word.split(",") if spec.strip()]
+
+
+def describe(game: Game) -> str:
+    options = ", ".join(f"{name}={value}" for name, value in game.options.items())
+    return game.rules.title + (f" ({options})" if options else "")

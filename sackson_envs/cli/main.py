@@ -1,0 +1,62 @@
+"""Parses the command line, and turns every foreseen error into one line."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from sackson_envs import __version__
+from sackson_envs.cli import selfplay
+from sackson_envs.cli.feedback import announcing_compilation
+from sackson_envs.core.errors import SacksonError
+
+COMMANDS = {
+    "selfplay": selfplay,
+}
+_BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_BAD_INPUT, f"{self.prog}: {_one_line(message)} (see {self.prog} --help)\n")
+
+
+def _one_line(message: object) -> str:
+    """Without line breaks, and without the control characters that a terminal would obey."""
+    line = " ".join(str(message).split())
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="sackson", description="THRUST, hex THRUST and PASSAGE.")
+    parser.add_argument("--version", action="version", version=f"sackson-envs {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, module in COMMANDS.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        command = commands.add_parser(name, help=summary, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if "run" not in args:
+        parser.print_help()
+        return 0
+    try:
+        with announcing_compilation():
+            args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit would flush again.
+        return _PIPE_CLOSED
+    except (SacksonError, OSError) as error:
+        print(f"sackson: {_one_line(error)}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        print("sackson: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    return 0

@@ -1,0 +1,95 @@
+"""One game under an environment's reward options: what the two single environments share."""
+
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+
+from sackson_envs.core.catalog import starting_state
+from sackson_envs.core.checks import brief
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.errors import IllegalActionWarning, InvalidOptionError
+from sackson_envs.core.game import Game
+from sackson_envs.core.pickling import OwnsArrays
+from sackson_envs.core.rewards import LEDGER, NOBODY, open_one, pay_one
+from sackson_envs.core.state import State
+
+NOT_RESET = "The environment has no game yet. Call reset() first."
+
+
+def reset_option(options: object, name: str) -> object:
+    """One of `reset`'s options. Others are ignored, as the libraries' checkers expect."""
+    if options is not None and not isinstance(options, Mapping):
+        raise InvalidOptionError(f"reset's options must be a dict, not {brief(options)}.")
+    return options.get(name) if options else None
+
+
+def first_state(game: Game, position: object, dice: Array, seeded: bool) -> State:
+    """A deal, or the given position. A `State` keeps its dice unless the reset has a seed."""
+    if position is None:
+        return State.dealt(game, dice)
+    state = starting_state(game, position)
+    if seeded or not isinstance(position, State):
+        state.dice = dice
+    return state
+
+
+class Episode(OwnsArrays):
+    """Shaping counts from the position that the episode is made in."""
+
+    def __init__(self, state: State, terms: Array) -> None:
+        self.state = state
+        self.offender = NOBODY
+        self.cut_short = False  # By the environment's limit, not the game's.
+        self._terms = terms
+        self._ledger = np.zeros(1, LEDGER)
+        self.shaping = bool(terms["shaping"][0])
+        if self.shaping:
+            open_one(state.game.rules.board, state.record, terms, self._ledger)
+
+    @property
+    def over(self) -> bool:
+        return self.state.over or self.offender != NOBODY or self.cut_short
+
+    @property
+    def truncated(self) -> bool:
+        return self.state.truncated or self.cut_short
+
+    def act(self, action: object) -> None:
+        """Make the mover's action. An illegal one forfeits or raises, as the terms say."""
+        state = self.state
+        number = state.game.notation.action(action)
+        if state.try_apply(number):
+            return
+        if not self._terms["forfeit"][0]:
+            raise state.refusal(number)
+        # Python remembers every distinct warning, so this one does not list the legal moves.
+        warnings.warn(
+            f"{state.action_name(number)} (action {number}) is not legal for "
+            f"player_{state.player}, who forfeits. "
+            'Use the action mask, or illegal="raise" to see the reason.',
+            IllegalActionWarning,
+            stacklevel=3,
+        )
+        self.offender = state.player
+
+    def pay(self) -> list[float]:
+        """Each player's reward since the last call."""
+        state = self.state
+        if self.cut_short:
+            return (0.0 - self._ledger["paid"][0, : state.game.num_players]).tolist()
+        rewards = np.empty(state.game.num_players)
+        board = state.game.rules.board
+        pay_one(board, state.record, self._terms, self._ledger, self.offender, rewards)
+        return rewards.tolist()
+
+    def observe(self, player: int) -> dict[str, Array]:
+        seen = self.state.observe(player)
+        if self.offender != NOBODY or self.cut_short:
+            seen["action_mask"][:] = 0
+        return seen
+
+    def final_scores(self) -> Array:
+        """Every player's score once the episode is over, and zeros before."""
+        players = self.state.game.num_players
+        return np.array(self.state.scores()) if self.over else np.zeros(players, np.int64)
