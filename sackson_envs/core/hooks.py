@@ -20,7 +20,7 @@ def _hook(name: str) -> Callable[..., Any]:
     def hook(*args: Any) -> Any:
         raise TypeError(f"{name} can only be called from compiled code.")
 
-    @overload(hook, jit_options={"forceinline": True, **OPTIONS}, strict=False)
+    @overload(hook, jit_options=OPTIONS, strict=False)
     def resolve(*args: Any) -> Any:
         for (supplied, dtype), function in _SUPPLIED.items():
             if supplied == name and from_dtype(dtype) == args[0]:

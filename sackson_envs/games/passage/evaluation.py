@@ -46,7 +46,7 @@ def _find_groups(pegs: Cells, through: Passages, found: Struct) -> None:
 
 
 @kernel
-def _find_distances(own: Cells, free: Cells, through: Passages, found: Struct) -> None:
+def _find_distances(own: Cells, through: Passages, found: Struct) -> None:
     """Grow out from each edge, one new peg at a time. The player's groups come free."""
     settled = False
     for pegs in range(FAR):
@@ -59,7 +59,7 @@ def _find_distances(own: Cells, free: Cells, through: Passages, found: Struct) -
             before = found.near[pegs - 1, side] if pegs else 0
             holes = EDGE_HOLES[side] & own
             if pegs:
-                holes = before | (neighbours(before, through) | EDGE_HOLES[side]) & free
+                holes = before | (neighbours(before, through) | EDGE_HOLES[side]) & ~own
             grown = holes
             for index in range(found.group_count):
                 grown |= found.groups[index] if found.halos[index] & holes else 0
@@ -69,11 +69,11 @@ def _find_distances(own: Cells, free: Cells, through: Passages, found: Struct) -
 
 @kernel
 def survey(board: Board, position: Position, player: int, found: Struct) -> None:
-    """Fill a `SURVEY`. Other players' pegs are no obstacle, since a path removes them."""
+    """Fill a `SURVEY`. Others' pegs are no obstacle, since a path removes them and Masters move."""
     own, free = position.pegs[player], rules.enterable(position, player)
     through = rules.links(board, position)
     _find_groups(own, through, found)
-    _find_distances(own, free, through, found)
+    _find_distances(own, through, found)
     found.needed, found.best, found.goals = board.edges * FAR, 0, 0
     for index in range(found.group_count):
         group, needed, goals, missing = found.groups[index], 0, 0, board.edges

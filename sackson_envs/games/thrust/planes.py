@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, each, has, including, load, no_cells
+from sackson_envs.core.bits import Cells, each, including, load, no_cells
 from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
 from sackson_envs.core.position import ON, PLAYING, legal_action
+from sackson_envs.games.thrust.evaluation import gain
 from sackson_envs.games.thrust.geometry import RANGES, Field
 from sackson_envs.games.thrust.rules import (
     CHAIN,
@@ -12,7 +13,6 @@ from sackson_envs.games.thrust.rules import (
     SWITCH,
     army,
     colour_at,
-    destination,
     may_thrust,
     occupied,
     range_of,
@@ -92,9 +92,8 @@ def _paint_gains(board: Board, position: Position, view: Struct, planes: Array) 
         kind, place = divmod(legal_action(position, index), len(view.cell))
         if kind < PICK:
             cell = integer(view.cell[place])
-            landing = destination(view, position, cell, kind)
-            gain = view.worth[landing] * (1 + has(occupied(position), landing)) - view.worth[cell]
-            _set(planes, _at(board, view, cell), GAIN + kind, gain * _PER_POINT_GAINED)
+            level = gain(view, position, cell, kind) * _PER_POINT_GAINED
+            _set(planes, _at(board, view, cell), GAIN + kind, level)
 
 
 @kernel
