@@ -1,5 +1,7 @@
 """Reinforcement-learning environments for THRUST, hex THRUST and PASSAGE, by Sid Sackson."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from sackson_envs import games, hex_thrust_v0, passage_v0, thrust_v0
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.selfplay import SelfplayResult, selfplay
@@ -12,13 +14,19 @@ from sackson_envs.core.errors import (
     InvalidFileError,
     InvalidOptionError,
     InvalidPositionError,
+    InvalidRecordError,
     MissingExtraError,
     OrderError,
     SacksonError,
 )
 from sackson_envs.core.game import Game
+from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.envs import registration as _registration
+from sackson_envs.playing import play
+
+if _TYPE_CHECKING:
+    from sackson_envs.core.picture import Picture, plot_planes
 
 __version__ = "0.1.0"
 
@@ -31,8 +39,11 @@ __all__ = [
     "InvalidFileError",
     "InvalidOptionError",
     "InvalidPositionError",
+    "InvalidRecordError",
     "MissingExtraError",
     "OrderError",
+    "Picture",
+    "Record",
     "SacksonError",
     "SelfplayResult",
     "State",
@@ -44,8 +55,19 @@ __all__ = [
     "hex_thrust_v0",
     "load_state",
     "passage_v0",
+    "play",
+    "plot_planes",
     "selfplay",
     "thrust_v0",
 ]
 
 _registration.register()
+
+
+def __getattr__(name: str) -> object:
+    """Drawing code is imported only when it is asked for."""
+    if name in ("Picture", "plot_planes"):
+        from sackson_envs.core import picture
+
+        return getattr(picture, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

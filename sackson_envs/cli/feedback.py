@@ -35,6 +35,12 @@ def progress_bar(label: str, total: float, unit: str = " games") -> "tqdm[Any]":
     return tqdm(desc=label, total=total, unit=unit, unit_scale=True, leave=False, disable=None)
 
 
+def one_line(message: object) -> str:
+    """Without line breaks, and without the control characters that a terminal would obey."""
+    line = " ".join(str(message).split())
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """Aligned columns. The first `left` hold words, the others numbers."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from sackson_envs import __version__
-from sackson_envs.cli import selfplay
-from sackson_envs.cli.feedback import announcing_compilation
+from sackson_envs.cli import play, replay, rules, selfplay
+from sackson_envs.cli.feedback import announcing_compilation, one_line
 from sackson_envs.core.errors import SacksonError
 
 COMMANDS = {
+    "play": play,
+    "rules": rules,
+    "replay": replay,
     "selfplay": selfplay,
 }
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
@@ -19,13 +22,7 @@ _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(_BAD_INPUT, f"{self.prog}: {_one_line(message)} (see {self.prog} --help)\n")
-
-
-def _one_line(message: object) -> str:
-    """Without line breaks, and without the control characters that a terminal would obey."""
-    line = " ".join(str(message).split())
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+        self.exit(_BAD_INPUT, f"{self.prog}: {one_line(message)} (see {self.prog} --help)\n")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -54,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit would flush again.
         return _PIPE_CLOSED
     except (SacksonError, OSError) as error:
-        print(f"sackson: {_one_line(error)}", file=sys.stderr)
+        print(f"sackson: {one_line(error)}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         print("sackson: interrupted", file=sys.stderr)

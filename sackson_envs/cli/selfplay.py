@@ -16,7 +16,7 @@ from sackson_envs.bots.chunks import Chunk
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.selfplay import play_chunks, win_shares
 from sackson_envs.bots.specs import SPECS, lineup
-from sackson_envs.cli import arguments
+from sackson_envs.cli import arguments, saving
 from sackson_envs.cli.feedback import progress_bar, table
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"one for all seats or one for each: {SPECS} (default: random)",
     )
     parser.add_argument("--games", type=int, help="how many to play")
+    parser.add_argument("--save", metavar="PATH", help=saving.HELP)
     arguments.add_run(parser)
 
 
@@ -45,10 +46,14 @@ def run(args: argparse.Namespace) -> None:
     lineups = [lineup(game, bots, game.num_players, "--bots") for game in games]
     seed = secrets.randbits(32) if args.seed is None else args.seed
     threads = thread_count(args.threads)
+    if save := args.save is not None:
+        saving.check_target(args.save, games, args.games)
     reports = []
     for game, seated in zip(games, lineups, strict=True):
         count = MAX_GAMES if args.games is None else args.games
-        chunks = play_chunks(game, seated, count, seed, threads)
+        chunks = play_chunks(game, seated, count, seed, threads, log=save)
+        if save:
+            chunks = saving.saved(chunks, args.save, game, seated, seed)
         reports.append(
             _report(game, seated, chunks, args.games) | {"seed": seed, "threads": threads}
         )

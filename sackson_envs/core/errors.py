@@ -13,6 +13,10 @@ class InvalidPositionError(SacksonError, ValueError):
     """A position that the game's pieces or phases do not allow."""
 
 
+class InvalidRecordError(SacksonError, ValueError):
+    """A record with a part missing or malformed, or with a move that is not legal."""
+
+
 class InvalidOptionError(SacksonError, ValueError):
     """An unknown game, bot or option, or a value outside what is allowed."""
 

@@ -46,7 +46,7 @@ def notebook_html(record: Record) -> str | None:
 
 
 def _page(record: Record) -> str:
-    slides = zip(scenes(record.final().retrace(), record.names), _captions(record), strict=True)
+    slides = zip(scenes(record.final(), record.names), _captions(record), strict=True)
     return slideshow.page(slides, _title(record))
 
 
@@ -58,12 +58,14 @@ def _captions(record: Record) -> Iterator[str]:
     final, names = record.final(), shown_names(record.game, record.names)
     total = len(record.moves)
     yield f"Start of {_title(record)}"
-    for number, (move, (player, _, _)) in enumerate(zip(record.moves, final.history, strict=True), 1):
+    for number, (move, (player, _, _)) in enumerate(
+        zip(record.moves, final.history, strict=True), 1
+    ):
         result = f". {headline(final, names)}" if number == total and final.over else ""
         yield f"Move {number} of {total}, {names[player]}: {move}{result}"
 
 
 def _frames(record: Record) -> Iterator[tuple[Scene, int]]:
     times = {0: FIRST_FRAME, len(record.moves): LAST_FRAME}
-    for index, frame in enumerate(scenes(record.final().retrace(), record.names)):
+    for index, frame in enumerate(scenes(record.final(), record.names)):
         yield frame, times.get(index, FRAME)

@@ -51,6 +51,11 @@ class Ruleset(ABC):
     @abstractmethod
     def __init__(self, **options: Any) -> None: ...
 
+    @property
+    def package(self) -> str:
+        """The game's folder. It also holds `drawing.py`, and the rules in prose as `NAME.txt`."""
+        return type(self).__module__.rpartition(".")[0]
+
     @abstractmethod
     def action_names(self, player: int) -> list[str | None]:
         """Each action's name when `player` makes it; `None` for a number that is never legal."""

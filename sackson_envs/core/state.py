@@ -1,5 +1,7 @@
 """One game in progress."""
 
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +25,7 @@ from sackson_envs.core.rewards import write_scores
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
+    from sackson_envs.core.picture import Picture
 
 POSITION_FORMAT = 1
 _REFUSED = -2
@@ -81,6 +84,23 @@ class State(OwnsArrays):
     def start(self) -> "State":
         """The position that this state was dealt or loaded in."""
         return State(self._game, self._start.copy(), self.dice.copy())
+
+    @property
+    def history(self) -> Sequence[tuple[int, int, int]]:
+        """For the package's own use: the player, the action and the throw of each move."""
+        return self._history
+
+    def retrace(self) -> Iterator["State"]:
+        """For the package's own use: `start()`, and the state after each move since."""
+        history, walker = self._history.copy(), self.start()
+        yield self.start()
+        for count, (_, action, thrown) in enumerate(history, 1):
+            walker.try_apply(action, thrown)
+            state = _Retraced.__new__(_Retraced)
+            vars(state).update(vars(walker), _whole_history=history, _count=count)
+            state.record, state.dice = walker.record.copy(), walker.dice.copy()
+            del state._history
+            yield state
 
     def legal_actions(self) -> list[int]:
         """The legal actions, ascending."""
@@ -176,6 +196,15 @@ class State(OwnsArrays):
         header = {"format": POSITION_FORMAT, "game": self._game.name, "options": self._game.options}
         return header | self._game.rules.write(self.record)
 
+    def draw(self, *, legal: bool = False, names: Sequence[str] | None = None) -> "Picture":
+        """A picture of the position. `legal` marks the legal moves; `names` are the players'."""
+        from sackson_envs.core.picture import picture_of
+
+        return picture_of(self, legal, names)
+
+    def _repr_svg_(self) -> str:
+        return self.draw().svg()
+
     def __copy__(self) -> "State":
         return self.copy()
 
@@ -188,6 +217,17 @@ class State(OwnsArrays):
     def __repr__(self) -> str:
         turn = "over" if self.over else f"player_{self._player} to move"
         return f"<State of {self._game}: {turn}>"
+
+
+class _Retraced(State):
+    """Copies its moves only when it needs them, or a game's states would take quadratic memory."""
+
+    _whole_history: list[tuple[int, int, int]]
+    _count: int
+
+    @cached_property
+    def _history(self) -> list[tuple[int, int, int]]:  # type: ignore[override]
+        return self._whole_history[: self._count]
 
 
 @quick_entry

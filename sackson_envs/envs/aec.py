@@ -20,7 +20,7 @@ from sackson_envs.envs.spaces import observation_space, planes_space
 _ALL_LEFT = "The game is over and every agent has left. Call reset()."
 
 
-class TurnEnv(AECEnv):
+class TurnEnv(rendering.Renders, AECEnv):
     """Every seat is an agent: `player_0`, `player_1` and so on.
 
     It does the checks of PettingZoo's stock wrappers itself, as they would cost more than a step.
@@ -81,6 +81,8 @@ class TurnEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self._skip_agent_selection = None
         self._publish(self._episode)
+        if self.render_mode == "human":
+            self.render()
 
     def step(self, action: Any) -> None:
         episode = self._episode or self._running()
@@ -112,7 +114,7 @@ class TurnEnv(AECEnv):
         return self.position.observe(0)["observation"]
 
     def render(self) -> Any:
-        return rendering.render(self.position, self.render_mode)
+        return self._frame(self.position)
 
     def close(self) -> None:
         """There is nothing to release."""

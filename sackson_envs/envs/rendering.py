@@ -1,11 +1,16 @@
-"""The render modes that all environments share."""
+"""The render modes that all environments share, and their pictures in notebooks."""
 
+import sys
+import time
 from typing import Any
 
+import gymnasium
+
 from sackson_envs.core.checks import one_of
+from sackson_envs.core.errors import OrderError
 from sackson_envs.core.state import State
 
-RENDER_MODES = ["ansi"]
+RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 2
 
 
@@ -14,6 +19,64 @@ def render_mode_of(mode: object) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-def render(state: State, mode: str | None) -> Any:
-    """What `env.render()` returns for a position."""
-    return str(state) if mode == "ansi" else None
+class Renders:
+    """Gives an environment its render modes, and a picture at the end of a notebook cell."""
+
+    render_mode: str | None
+    _shown_at = 0.0
+    _display: tuple[int, str] | None = None  # The number of a notebook's cell, and an id in it.
+
+    def _on_view(self) -> State:
+        """The game that people see. Raises `OrderError` before a reset."""
+        return self.position  # type: ignore[attr-defined]
+
+    def _frame(self, state: State) -> Any:
+        """What `render()` returns for a position."""
+        if self.render_mode == "ansi":
+            return str(state)
+        if self.render_mode == "rgb_array":
+            return state.draw().pixels()
+        if self.render_mode == "human":
+            self._show(state)
+        return None
+
+    def _show(self, state: State) -> None:
+        """In a notebook a picture that changes in place; elsewhere the text board."""
+        shell, period = _notebook_shell(), 1 / self.metadata["render_fps"]  # type: ignore[attr-defined]
+        if shell or (sys.stdout and sys.stdout.isatty()):  # A log has nobody to wait for.
+            time.sleep(min(max(self._shown_at + period - time.time(), 0), period))
+            self._shown_at = time.time()
+        if not shell:
+            from sackson_envs.core.scenes import board_text
+
+            print(board_text(state, sys.stdout), end="\n\n", flush=True)
+            return
+        from IPython.display import display, update_display
+
+        if self._display and self._display[0] == shell.execution_count:
+            update_display(state, display_id=self._display[1])
+        else:
+            self._display = shell.execution_count, display(state, display_id=True).display_id
+
+    def _repr_svg_(self) -> str | None:
+        try:
+            return self._on_view().draw().svg()
+        except OrderError:
+            return None
+
+
+def draw_through_wrappers() -> None:
+    """`gymnasium.make` returns a wrapper, which would hide the environment's picture."""
+    if shell := _notebook_shell():
+        shell.display_formatter.formatters["image/svg+xml"].for_type(gymnasium.Wrapper, _inner_svg)
+
+
+def _inner_svg(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> str | None:
+    drawn = wrapper if hasattr(wrapper, "_repr_svg_") else wrapper.unwrapped
+    return drawn._repr_svg_() if hasattr(drawn, "_repr_svg_") else None
+
+
+def _notebook_shell() -> Any:
+    """The IPython shell, if this process is a notebook's kernel. Imports nothing."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None

@@ -21,7 +21,9 @@ from sackson_envs.envs.episode import NOT_RESET, Episode, first_state, reset_opt
 from sackson_envs.envs.spaces import observation_space
 
 
-class SeatEnv(seating.HasOpponent, OwnsArrays, gymnasium.Env[dict[str, Array], Any]):
+class SeatEnv(
+    seating.HasOpponent, rendering.Renders, OwnsArrays, gymnasium.Env[dict[str, Array], Any]
+):
     """A step is the learner's action and the opponents' replies up to the learner's next one.
 
     Keywords beyond those named are the game's options.
@@ -54,6 +56,7 @@ class SeatEnv(seating.HasOpponent, OwnsArrays, gymnasium.Env[dict[str, Array], A
         self._episode: Episode | None = None
         self._choices = np.zeros(1, chance.STREAM)
         self._seat = 0
+        rendering.draw_through_wrappers()
 
     @property
     def position(self) -> State:
@@ -118,7 +121,7 @@ class SeatEnv(seating.HasOpponent, OwnsArrays, gymnasium.Env[dict[str, Array], A
         return episode.state.action_mask().view(np.bool_) & (not episode.over)
 
     def render(self) -> Any:
-        return rendering.render(self.position, self.render_mode)
+        return self._frame(self.position)
 
     def _reply(self, state: State, seat: int, choices: Array) -> None:
         while not state.over and (player := state.player) != seat:

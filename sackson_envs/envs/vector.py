@@ -46,7 +46,9 @@ def _autoreset_mode(mode: object) -> AutoresetMode:
     return AutoresetMode[one_of("autoreset_mode", word, [*_MODES.values(), "disabled"]).upper()]
 
 
-class SeatVectorEnv(seating.HasOpponent, OwnsArrays, VectorEnv[dict[str, Array], Any, Array]):
+class SeatVectorEnv(
+    seating.HasOpponent, rendering.Renders, OwnsArrays, VectorEnv[dict[str, Array], Any, Array]
+):
     """`num_envs` games of `SeatEnv`, stepped by one compiled call.
 
     `threads`, `dtype` and `copy` are as for `Game.batch`. Keywords beyond those named are the
@@ -121,6 +123,8 @@ class SeatVectorEnv(seating.HasOpponent, OwnsArrays, VectorEnv[dict[str, Array],
                 raise InvalidPositionError(seating.ENDS_TOO_SOON)
             self._started = True
         super().reset(seed=seed if isinstance(seed, int) else None)
+        if self.render_mode == "human":
+            self.render()
         return {"observation": out.planes, "action_mask": out.masks}, self._infos(out, chosen)
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
@@ -141,6 +145,8 @@ class SeatVectorEnv(seating.HasOpponent, OwnsArrays, VectorEnv[dict[str, Array],
                 IllegalActionWarning,
                 stacklevel=2,
             )
+        if self.render_mode == "human":
+            self.render()
         seen = {"observation": out.planes, "action_mask": out.masks}
         return seen, out.rewards, out.terminated, out.truncated, infos
 
@@ -157,10 +163,13 @@ class SeatVectorEnv(seating.HasOpponent, OwnsArrays, VectorEnv[dict[str, Array],
             return self._table.state(self._table.index(i))
 
     def render(self) -> Any:
-        if self.render_mode is None:
-            return None
-        frames = (rendering.render(self.state(i), self.render_mode) for i in range(self.num_envs))
-        return tuple(frames)
+        """A frame for each game. A person is shown only the first game."""
+        if self.render_mode in (None, "human"):
+            return self.render_mode and self._frame(self._on_view())
+        return tuple(self._frame(self.state(i)) for i in range(self.num_envs))
+
+    def _on_view(self) -> State:
+        return self.state(0)
 
     def _ready(self) -> Matches:
         if not self._started:

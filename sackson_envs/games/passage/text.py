@@ -18,6 +18,12 @@ def open_passages(boards: Array, position: Array) -> rules.Passages:
     return rules.open_passages(boards[0], position[0])
 
 
+@quick_entry
+def links(boards: Array, position: Array) -> rules.Passages:
+    """For Python: the passages that black does not close, as `open_passages` gives them."""
+    return rules.links(boards[0], position[0])
+
+
 def text(options: Mapping[str, Any], board: Array, position: Array, scores: list[int]) -> str:
     data = positions.write(options, position)
     triangles = options["board"] == "triangle"

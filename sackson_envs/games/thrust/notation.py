@@ -4,7 +4,7 @@ from sackson_envs.core.bits import count, has, load
 from sackson_envs.core.compiler import Array, integer, quick_entry
 from sackson_envs.core.position import mover
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import OFF_BOARD, Field
+from sackson_envs.games.thrust.geometry import OFF_BOARD, Field, route
 
 _PATTERNS = ("{}L", "{}R", "switch {}")
 _OTHERS = ("advance", "stop")
@@ -55,6 +55,13 @@ def why_illegal(field: Field, board: Array, position: Array, action: int) -> str
     if phase == rules.CHAIN:
         return "a chain goes on only with a capture"
     return "a switch needs two pieces of different colours"
+
+
+def thrust_path(field: Field, board: Array, position: Array, cell: int, side: int) -> list[int]:
+    """The cells of a legal thrust of the mover, from its start to its landing."""
+    points = field.seen_from(field.seats[board["players"][0]][position["player"][0]])
+    steps = _facts(board, position, cell, side)[1]
+    return [cell, *route({point: c for c, point in enumerate(points)}, points[cell], side)[:steps]]
 
 
 @quick_entry

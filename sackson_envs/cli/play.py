@@ -1,0 +1,184 @@
+"""Play in the terminal, against bots or other people.
+
+Type a move such as b4L or "peg d5", or one of: moves, hint, undo, save, rules, help, quit.
+"""
+
+import argparse
+import contextlib
+import itertools
+import os
+import sys
+from collections.abc import Callable
+
+from sackson_envs.bots.sitting import HUMAN, Sitting
+from sackson_envs.bots.specs import SPECS
+from sackson_envs.cli import arguments, rules
+from sackson_envs.cli.feedback import one_line, table
+from sackson_envs.cli.replay import standing
+from sackson_envs.core.catalog import RULESETS
+from sackson_envs.core.checks import squeezed
+from sackson_envs.core.errors import InvalidOptionError, SacksonError
+from sackson_envs.core.record import Record
+from sackson_envs.core.state import State
+
+_HELP = (
+    ("a move", "as in the list of legal moves; a cell alone will do if only one move names it"),
+    ("moves", "list the legal moves, and the moves made so far"),
+    ("hint", "ask a search for a good move"),
+    ("undo", "take back your last move, and the replies to it"),
+    ("save [FILE]", "write the game as a record, for sackson replay or --resume"),
+    ("rules", "explain the game"),
+    ("quit", "leave; Ctrl-D does too"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser, optional=True)
+    parser.add_argument(
+        "--opponent",
+        "--bots",
+        nargs="+",
+        default=["greedy"],
+        metavar="BOT",
+        help=f"one for all other seats or one for each: {HUMAN}, {SPECS} (default: greedy)",
+    )
+    parser.add_argument("--seat", type=int, help="yours (default: the one that is to move)")
+    parser.add_argument("--names", nargs="+", metavar="NAME", help="one for each player")
+    parser.add_argument("--seed", type=int, help="fixes deal, dice and bots (default: random)")
+    parser.add_argument("--save", metavar="FILE", help="keep a record here, after every move")
+    parser.add_argument("--resume", metavar="FILE", help="go on from a record, in place of GAME")
+
+
+def run(args: argparse.Namespace) -> None:
+    state, names = _start(args)
+    specs = arguments.bot_specs(args.opponent)
+    opponents = specs[0] if len(specs) == 1 else specs
+    sitting = Sitting(state, opponents, args.seat, args.names or names, args.seed)
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (importing it gives input() its arrow keys)
+    _Dialogue(sitting, args.save).run()
+
+
+def _start(args: argparse.Namespace) -> tuple[State, tuple[str, ...] | None]:
+    if (args.game is None) == (args.resume is None):
+        raise InvalidOptionError(f"Give either a GAME ({', '.join(RULESETS)}) or --resume FILE.")
+    if args.resume is None:
+        return arguments.chosen_game(args).new(args.seed), None
+    arguments.chosen_games(args)  # Refuses a game's options, which the record has fixed.
+    record = Record.load(args.resume)
+    state = record.final()
+    state.dice = record.game.new(args.seed).dice
+    return state, record.names
+
+
+class _Dialogue:
+    def __init__(self, sitting: Sitting, autosave: str | None) -> None:
+        self._sitting, self._autosave = sitting, autosave
+        self._file = autosave  # The one that `save` writes without asking.
+        self._commands: dict[str, Callable[[], None]] = {
+            "moves": self._list_moves,
+            "hint": self._hint,
+            "undo": self._undo,
+            "rules": lambda: print(rules.prose(sitting.state.game)),
+            "help": self._help,
+            "?": self._help,
+        }
+
+    def run(self) -> None:
+        if self._autosave is not None:  # A path that cannot be written should fail before play.
+            self._sitting.record().save(self._autosave)
+        print(f"{arguments.describe(self._sitting.state.game)}. Type help for the commands.")
+        self._go_on()
+        while (line := self._ask(self._prompt())) is not None:
+            if squeezed(line) in ("quit", "exit", "q"):
+                break
+            try:
+                self._obey(line)
+            except (SacksonError, OSError) as error:
+                print(one_line(error))
+
+    def _prompt(self) -> str:
+        state = self._sitting.state
+        return "undo, save or quit> " if state.over else f"{self._sitting.names[state.player]}> "
+
+    def _ask(self, prompt: str) -> str | None:
+        """The next line, or None at the end of the input."""
+        try:
+            line = input(prompt)
+        except EOFError:
+            print()
+            return None
+        if not sys.stdin.isatty():
+            print(one_line(line))
+        return line.strip()
+
+    def _obey(self, line: str) -> None:
+        word, *rest = line.split(maxsplit=1) or ["moves"]
+        if word.lower() == "save":
+            self._save(rest[0].strip("\"'") if rest else None)
+        elif word.lower() in self._commands and not rest:
+            self._commands[word.lower()]()
+        else:
+            self._sitting.play(self._completed(line))
+            self._go_on()
+
+    def _completed(self, line: str) -> str:
+        """The legal move of which the line is the cell or the digits, if there is just one."""
+        typed = squeezed(line)
+        fitting = [name for name in self._legal() if typed in (name.split()[-1], name.rstrip("LR"))]
+        return fitting[0] if len(fitting) == 1 else line
+
+    def _go_on(self) -> None:
+        """Let the bots reply, and show where that leaves the game."""
+        from sackson_envs.core.scenes import board_text
+
+        sitting = self._sitting
+        try:
+            for seat, moves in itertools.groupby(sitting.replies(), lambda reply: reply[0]):
+                print(f"{sitting.names[seat]}: {', '.join(move for _, move in moves)}")
+            print(f"\n{board_text(sitting.state, sys.stdout)}")
+            if sitting.state.over:
+                print(f"\n{standing(sitting.state, sitting.names)}")
+            else:
+                print(f"Legal: {', '.join(self._legal())}")
+        finally:
+            if self._autosave is not None:
+                sitting.record().save(self._autosave)
+
+    def _legal(self) -> list[str]:
+        state = self._sitting.state
+        return [state.action_name(action) for action in state.legal_actions()]
+
+    def _list_moves(self) -> None:
+        state = self._sitting.state
+        made = zip(state.history, state.moves, strict=True)
+        for number, (seat, turn) in enumerate(itertools.groupby(made, lambda m: m[0][0]), 1):
+            print(f"{number:4}. {self._sitting.names[seat]}: {', '.join(m for _, (m, _) in turn)}")
+        print(f"Legal: {', '.join(self._legal()) or 'nothing, since the game is over'}")
+
+    def _hint(self) -> None:
+        print(f"Hint: {self._sitting.state.action_name(self._sitting.hint())}")
+
+    def _undo(self) -> None:
+        if self._sitting.can_undo:
+            self._sitting.undo()
+            self._go_on()
+        else:
+            print("There is no move of yours to take back.")
+
+    def _save(self, given: str | None) -> None:
+        path = os.path.expanduser(given or self._file or f"{self._sitting.state.game.name}.json")
+        if "\0" in path:
+            raise InvalidOptionError("A file's name cannot hold a null character.")
+        if path != self._file and os.path.isfile(path):
+            answer = self._ask(f"{one_line(path)} exists. Replace it? [y/N] ")
+            if squeezed(answer or "") not in ("y", "yes"):
+                print("Not saved.")
+                return
+        self._sitting.record().save(path)
+        self._file = path
+        print(f"Saved {one_line(path)}")
+
+    def _help(self) -> None:
+        print(table(("Type", "to"), _HELP, left=2))

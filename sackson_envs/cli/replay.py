@@ -1,0 +1,40 @@
+"""Check a record move by move, and print its final position and scores."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from sackson_envs.cli import arguments
+from sackson_envs.cli.feedback import table
+from sackson_envs.core.record import Record
+from sackson_envs.core.state import State
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a record, as play or selfplay saves it")
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="PICTURE",
+        help="draw every move to a .gif or .html file, or the end to a .svg or .png file",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from sackson_envs.core.scenes import board_text
+
+    record = Record.load(args.file)
+    if args.output is not None:
+        record.export(args.output)
+    final, count = record.final(), len(record.moves)
+    print(f"{arguments.describe(record.game)}: {count:,} legal move{'s' * (count != 1)}\n")
+    print(f"{board_text(final, sys.stdout)}\n\n{standing(final, record.names)}")
+
+
+def standing(state: State, names: Sequence[str] | None) -> str:
+    """A table of the scores, and the result or whose turn it is."""
+    from sackson_envs.core.scenes import headline, shown_names
+
+    players = enumerate(zip(shown_names(state.game, names), state.scores(), strict=True))
+    rows = [(str(seat), name, str(score)) for seat, (name, score) in players]
+    return f"{table(('seat', 'name', 'score'), rows, left=2)}\n{headline(state, names)}"

@@ -1,0 +1,230 @@
+"""A game written down: its start, its moves by name and its dice."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sackson_envs.core.catalog import load_state
+from sackson_envs.core.checks import as_integer, brief
+from sackson_envs.core.errors import (
+    IllegalActionError,
+    InvalidOptionError,
+    InvalidPositionError,
+    InvalidRecordError,
+)
+from sackson_envs.core.files import atomic_write, read_json
+from sackson_envs.core.game import Game
+from sackson_envs.core.limits import MAX_NAME_LENGTH, MAX_RECORD_MOVES
+from sackson_envs.core.position import NO_THROW
+from sackson_envs.core.state import State
+
+RECORD_FORMAT = 1
+_KEYS = ("format", "names", "start", "moves", "dice")
+_OPTIONAL_KEYS = ("names", "dice")
+
+
+class Record:
+    """An immutable game, finished or not, whose every move is known to be legal.
+
+    Make one with `Record.of`, `Record.load` or `Record.from_dict`.
+    """
+
+    def __init__(self, state: State, names: Sequence[str] | None = None) -> None:
+        if not isinstance(state, State):
+            raise InvalidOptionError(
+                f"A record is made of a State, such as env.unwrapped.position, not {brief(state)}."
+            )
+        self._final = state.copy()
+        self._names = player_names(state.game, names)
+        moves = state.moves
+        _check_length(len(moves))
+        self._moves = tuple(move for move, _ in moves)
+        self._dice = tuple(dice for _, dice in moves if dice is not None)
+
+    @classmethod
+    def of(cls, state: State, names: Sequence[str] | None = None) -> "Record":
+        """The state's start and all moves since, with a name for each player if you like."""
+        return cls(state, names)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Record":
+        """Read a file that `save` wrote, and check each move."""
+        data = read_json(path)
+        try:
+            return cls.from_dict(data)
+        except InvalidRecordError as error:
+            raise InvalidRecordError(f"{path}: {error}") from None
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Record":
+        """The record that `to_dict` described, with each move checked."""
+        _check_outline(data)
+        try:
+            state = load_state(data["start"])
+        except InvalidPositionError as error:
+            raise InvalidRecordError(f"The record's start: {error}") from None
+        try:
+            names = player_names(state.game, data.get("names"))
+        except InvalidOptionError as error:
+            raise InvalidRecordError(f"The record's {error}") from None
+        _replay(state, data["moves"], data.get("dice", []))
+        return cls(state, names)
+
+    @property
+    def game(self) -> Game:
+        return self._final.game
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self._names
+
+    @property
+    def moves(self) -> tuple[str, ...]:
+        return self._moves
+
+    @property
+    def dice(self) -> tuple[str, ...]:
+        """The throws after the start, in order."""
+        return self._dice
+
+    def states(self) -> list[State]:
+        """The start, and the state after each move."""
+        return list(self._final.retrace())
+
+    def final(self) -> State:
+        """The state after the last move, as a copy to play on from."""
+        return self._final.copy()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": RECORD_FORMAT,
+            "names": None if self._names is None else list(self._names),
+            "start": self._final.start().to_dict(),
+            "moves": list(self._moves),
+            "dice": list(self._dice),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a JSON file, whole or not at all."""
+        lines = [
+            f' "{key}": {json.dumps(value, ensure_ascii=False)}'
+            for key, value in self.to_dict().items()
+        ]
+        with atomic_write(path) as file:
+            file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Draw every move to a `.gif` or `.html` file, or the end to a `.svg` or `.png` file."""
+        from sackson_envs.core import replay
+
+        replay.export(self, path)
+
+    def _repr_html_(self) -> str | None:
+        from sackson_envs.core import replay
+
+        return replay.notebook_html(self)
+
+    def _repr_svg_(self) -> str:
+        return self._final.draw(names=self._names).svg()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.game, self._moves))
+
+    def __repr__(self) -> str:
+        return f"<Record of {self.game}: {len(self._moves)} moves, scores {self._final.scores()}>"
+
+
+def player_names(game: Game, names: object) -> tuple[str, ...] | None:
+    """A user's `names`, checked."""
+    if names is None:
+        return None
+    if not isinstance(names, list | tuple) or len(names) != game.num_players:
+        raise InvalidOptionError(
+            f"names must be a list of {game.num_players}, one for each player, not {brief(names)}."
+        )
+    for name in names:
+        if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH or not name.strip():
+            raise InvalidOptionError(
+                f"names must be texts of 1 to {MAX_NAME_LENGTH} characters, not {brief(name)}."
+            )
+        if any(map(_is_control, name)):
+            raise InvalidOptionError(f"names cannot hold control characters, as {name!r} does.")
+    return tuple(names)
+
+
+def _is_control(letter: str) -> bool:
+    """Whether a terminal would obey it, or XML refuse it."""
+    return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or letter in "\ufffe\uffff"
+
+
+def _check_length(moves: int) -> None:
+    if moves > MAX_RECORD_MOVES:
+        raise InvalidRecordError(
+            f"The record has {moves:,} moves, more than the limit of {MAX_RECORD_MOVES:,}."
+        )
+
+
+def _check_outline(data: object) -> None:
+    if not isinstance(data, Mapping):
+        raise InvalidRecordError(f"A record is a dict with {', '.join(_KEYS)}, not {brief(data)}.")
+    if "game" in data and "phase" in data:
+        raise InvalidRecordError("This is a position, not a record: load_state reads it.")
+    version = as_integer(data.get("format"))
+    if version != RECORD_FORMAT and "format" in data:
+        newer = " Upgrade sackson-envs to read it." if (version or 0) > RECORD_FORMAT else ""
+        raise InvalidRecordError(
+            f"The record's format is {brief(data['format'])}, "
+            f"and this release reads format {RECORD_FORMAT}.{newer}"
+        )
+    for key in data:
+        if key not in _KEYS:
+            raise InvalidRecordError(
+                f"The record has an unknown key {brief(key)}. Its keys are {', '.join(_KEYS)}."
+            )
+    for key in _KEYS:
+        if key not in data and key not in _OPTIONAL_KEYS:
+            raise InvalidRecordError(f"The record lacks the key {key!r}.")
+    # Text would make load_state open a file of the record's choosing.
+    if not isinstance(data["start"], Mapping):
+        raise InvalidRecordError(f"The record's start must be a dict, not {brief(data['start'])}.")
+    for key in ("moves", "dice"):
+        if not isinstance(data.get(key, []), list | tuple):
+            raise InvalidRecordError(f"The record's {key} must be a list, not {brief(data[key])}.")
+    _check_length(len(data["moves"]))
+
+
+def _replay(state: State, moves: Sequence[Any], dice: Sequence[Any]) -> None:
+    """Make the moves. Each is offered the next throw, and takes it if it leads to one."""
+    if dice and not state.game.rules.throw_names:
+        raise InvalidRecordError(f"The record lists dice, but {state.game.name} has none.")
+    if len(dice) > len(moves):
+        raise InvalidRecordError(f"The record lists {len(dice)} throws for {len(moves)} moves.")
+    throws = []
+    for number, throw in enumerate(dice, 1):
+        try:
+            throws.append(state.game.notation.throw(throw))
+        except IllegalActionError as error:
+            raise InvalidRecordError(f"Throw {number}: {error}") from None
+    used = 0
+    for number, move in enumerate(moves, 1):
+        try:
+            action = state.parse_action(move)
+            if not state.try_apply(action, throws[used] if used < len(throws) else NO_THROW):
+                raise state.refusal(action)
+        except IllegalActionError as error:
+            raise InvalidRecordError(f"Move {number}: {error}") from None
+        used += state.history[-1][2] != NO_THROW
+        if used > len(throws):
+            raise InvalidRecordError(
+                f"Move {number}: {brief(move)} leads to throw {used} of the dice, "
+                f"but the record lists {len(throws)}."
+            )
+    if used < len(throws):
+        raise InvalidRecordError(
+            f"The record lists {len(throws)} throws of the dice, but its moves lead to {used}."
+        )

@@ -1,0 +1,264 @@
+"""PASSAGE's two boards as shapes, and the clicks that make its moves."""
+
+import functools
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import Any
+
+from sackson_envs.core.bits import unpacked
+from sackson_envs.core.scenes import Gesture, Played, Spot
+from sackson_envs.core.state import State
+from sackson_envs.games.passage import rules
+from sackson_envs.games.passage.geometry import (
+    DIAGONAL,
+    EAST,
+    EDGES,
+    HOLES,
+    NAMES,
+    NORTH,
+    SIZE,
+    SPOTS,
+)
+from sackson_envs.games.passage.notation import TASKS
+from sackson_envs.games.passage.text import links, open_passages
+from sackson_envs.render import palette, terminal
+from sackson_envs.render.palette import mix
+from sackson_envs.render.shapes import (
+    Circle,
+    Line,
+    Point,
+    Polygon,
+    Scene,
+    Shape,
+    Text,
+    arrow,
+    towards,
+)
+from sackson_envs.render.sheet import Board
+from sackson_envs.render.tokens import lettered_die, lettered_disc, tint, token
+
+COLOURS = {
+    "Y": palette.YELLOW,
+    "O": palette.ORANGE,
+    "R": palette.RED,
+    "V": palette.VIOLET,
+    "B": palette.BLUE,
+    "G": palette.GREEN,
+    "K": palette.BLACK,
+}
+GROOVE = mix(palette.DARK_WOOD, palette.WOOD_EDGE, 0.6)
+HOLE = mix(palette.WOOD_EDGE, palette.BLACK, 0.4)
+PEG_RADIUS, MASTER_RADIUS = 11, 15.5
+HEIGHT = 672
+KEY_HEIGHT = 632  # Of the dice, and of the key beside them.
+CROWN = ((-7, 5.5), (-8.5, -4.5), (-3.6, 0), (0, -7.5), (3.6, 0), (8.5, -4.5), (7, 5.5))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a board's holes and discs lie in its picture."""
+
+    width: int
+    origin: Point  # Of a1, where no hole is.
+    right: float  # From one column to the next.
+    up: Point  # From one row to the next.
+    disc_radius: float
+    discs: tuple[Point, ...]  # Within a square, in the order in which a position lists them.
+
+    def point(self, column: float, row: float) -> Point:
+        x, y = self.origin
+        return x + column * self.right + row * self.up[0], y + row * self.up[1]
+
+    def centre(self, hole: int) -> Point:
+        return self.point(hole % SIZE, hole // SIZE)
+
+    def ends(self, passage: tuple[int, int]) -> tuple[Point, Point]:
+        return self.centre(passage[0]), self.centre(passage[1])
+
+
+LAYOUTS = {
+    "square": Layout(624, (78, 542), 70, (0, -70), 19, ((1 / 2, 1 / 2),)),
+    "triangle": Layout(
+        944, (348, 532), 78, (-39, -39 * math.sqrt(3)), 13.5, ((1 / 3, 2 / 3), (2 / 3, 1 / 3))
+    ),
+}
+
+
+def board(
+    state: State, last_turn: Sequence[Played], offered: Sequence[int], picked: str | None
+) -> Board:
+    position, options = state.to_dict(), state.game.options
+    layout, tables = LAYOUTS[options["board"]], state.game.rules.board
+    pegs = {HOLES[name]: player for name, player in position["pegs"].items()}
+    linking = _pairs(links(tables, state.record))
+
+    shapes = list(_frame(layout))
+    for passage in _pairs(tables["passages"][0]):
+        ends = layout.ends(passage)
+        shapes += [Line(ends, GROOVE, 1.6)] if passage in linking else _shut(*ends)
+    for passage in _pairs(open_passages(tables, state.record)):
+        shapes += _open(*layout.ends(passage))
+    shapes += _discs(layout, position)
+
+    marks = {_hole(action): palette.LAST_MOVE for _, action in last_turn if action < rules.STOP}
+    marks |= {_hole(action): palette.LEGAL for action in offered if action < rules.STOP}
+    for hole, edge in marks.items():
+        glow = palette.LEGAL_GLOW if edge == palette.LEGAL else palette.LAST_MOVE_GLOW
+        reach = MASTER_RADIUS + 5 if NAMES[hole] in position["masters"] else PEG_RADIUS + 5
+        shapes.append(Circle(layout.centre(hole), reach + 2 * (hole in pegs), glow, edge, 2))
+    shapes += [Circle(layout.centre(hole), 5.5, HOLE, palette.WOOD, 1.5) for hole in NAMES]
+    for one, other in linking:
+        if one in pegs and pegs[one] == pegs.get(other):
+            shapes += _link(*layout.ends((one, other)), pegs[one])
+    for hole, player in pegs.items():
+        shapes += _peg(layout.centre(hole), player, NAMES[hole] in position["masters"])
+    for before, action in last_turn:
+        shapes += _step(layout, before, action, palette.LAST_MOVE)
+    for action in offered:
+        shapes += _step(layout, state, action, palette.LEGAL)
+
+    owners = list(pegs.values())
+    return Board(
+        layout.width,
+        HEIGHT,
+        [*shapes, *_dice(position["dice"], (72, KEY_HEIGHT), 42)],
+        title=state.game.rules.title,
+        subtitle=f"Link {options['edges']} edges. "
+        f"Round {position['round']} of {options['max_rounds']}",
+        task=_task(position),
+        notes=[
+            f"{owners.count(player)} peg{'s' * (owners.count(player) != 1)}"
+            for player in range(options["players"])
+        ],
+    )
+
+
+def gesture(state: State, action: int) -> Gesture:
+    """A click on the hole. The button for a turn of the dice shows the faces that it leads to."""
+    if action < rules.STOP:
+        hole = _hole(action)
+        centre = LAYOUTS[state.game.options["board"]].centre(hole)
+        return Gesture(action, (Spot(NAMES[hole], centre, 24),))
+    if action == rules.STOP:
+        return Gesture(action)
+    after = state.copy()
+    after.apply(action)
+    faces = after.to_dict()["dice"]
+    return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), faces))
+
+
+def coloured(text: str) -> str:
+    def paint(found: re.Match[str]) -> str:
+        if found["disc"]:
+            return terminal.on(COLOURS[found[0]], found[0])
+        return terminal.on(tint(int(found[0][1])) if found["peg"] else palette.OPEN, found[0])
+
+    marks = r"(?P<disc>(?<![a-zA-Z])[YORVBGK](?![a-z]))|(?P<peg>\[\d\]| \d(?: |$))|---|[|/]"
+    lines = text.split("\n")
+    rows = 2 * SIZE - 1
+    grid = [line[:2] + re.sub(marks, paint, line[2:]) for line in lines[:rows]]
+    notes = [re.sub(r"(?P<disc>\b[YORVBG]\b)", paint, line) for line in lines[rows:]]
+    return "\n".join([*grid, *notes])
+
+
+def _hole(action: int) -> int:
+    return action % SPOTS
+
+
+def _pairs(passages: Sequence[int]) -> list[tuple[int, int]]:
+    """The two holes of each passage in the east, north and diagonal bitboards."""
+    steps = zip(passages, (EAST, NORTH, DIAGONAL), strict=True)
+    return [(hole, hole + step) for holes, step in steps for hole in unpacked(holes)]
+
+
+def _task(position: Mapping[str, Any]) -> str:
+    phase = rules.PHASES.index(position["phase"])
+    if phase in TASKS:
+        task = TASKS[phase] + (f", from {position['at']}" if position["at"] else "")
+        return task[0].upper() + task[1:]
+    return f"Game over: {'the edges are linked' if phase == rules.OVER else 'no rounds are left'}"
+
+
+@functools.cache
+def _frame(layout: Layout) -> tuple[Shape, ...]:
+    """The board with its four edges, its coordinates and the key to its marks."""
+    low, high = -0.42, SIZE - 0.58
+    corners = (low, low), (high, low), (high, high), (low, high)
+    frame = tuple(layout.point(*corner) for corner in corners)
+    shapes: list[Shape] = [Polygon(frame, palette.WOOD, palette.WOOD_EDGE, 3, 26)]
+    for holes in EDGES.values():
+        shapes.append(Line(layout.ends((holes[0], holes[-1])), mix(GROOVE, palette.WOOD, 0.45), 34))
+    for index in range(SIZE):
+        shapes += [
+            Text(layout.point(index, -0.68), ascii_lowercase[index], 13, palette.FAINT_INK),
+            Text(layout.point(-0.68, index), str(index + 1), 13, palette.FAINT_INK),
+        ]
+    y = KEY_HEIGHT
+    shapes += [*_open((236, y), (262, y)), *_shut((330, y), (350, y))]
+    shapes += [*_link((404, y), (430, y), 0), *_peg((522, y), 0, True)]
+    labels = {276: "open", 352: "shut", 442: "linked", 546: "Master"}
+    return (*shapes, *(Text((x, y), s, 13, palette.FAINT_INK, "start") for x, s in labels.items()))
+
+
+def _open(one: Point, other: Point) -> list[Shape]:
+    length = math.dist(one, other)
+    dots = [towards(one, other, length / 2 + offset) for offset in (-9, 0, 9)]
+    return [Line((one, other), palette.OPEN, 12), *(Circle(dot, 2, palette.WHITE) for dot in dots)]
+
+
+def _shut(one: Point, other: Point) -> list[Shape]:
+    x, y = towards(one, other, math.dist(one, other) / 2)
+    return [Line(((x - 4, y - dy), (x + 4, y + dy)), palette.BLACK, 2.2) for dy in (-4, 4)]
+
+
+def _link(one: Point, other: Point, player: int) -> list[Shape]:
+    return [Line((one, other), palette.INK, 7.5), Line((one, other), tint(player), 5)]
+
+
+def _peg(at: Point, player: int, is_master: bool) -> list[Shape]:
+    if not is_master:
+        return token(player, at, PEG_RADIUS)
+    crown = tuple((at[0] + x, at[1] + y) for x, y in CROWN)
+    return [*token(player, at, MASTER_RADIUS), Polygon(crown, palette.legible_on(tint(player)))]
+
+
+def _discs(layout: Layout, position: Mapping[str, Any]) -> list[Shape]:
+    """Those whose colour shows on a die are larger and brighter, as is black."""
+    shapes: list[Shape] = []
+    for row, letters in enumerate(reversed(position["discs"])):
+        for index, letter in enumerate(letters):
+            column, part = divmod(index, len(layout.discs))
+            right, up = layout.discs[part]
+            at, colour = layout.point(column + right, row + up), COLOURS[letter]
+            if letter in position["dice"] + "K":
+                radius = layout.disc_radius
+                shapes.append(Circle((at[0] + 0.7, at[1] + 2), radius, palette.SHADOW))
+                shapes += lettered_disc(at, radius, colour, letter, mix(colour, palette.INK, 0.5))
+            else:
+                radius = 0.82 * layout.disc_radius
+                shapes += [
+                    Circle(at, radius, mix(colour, palette.PAPER, 0.66), colour, 1.3),
+                    Text(at, letter, 1.1 * radius, mix(colour, palette.INK, 0.7)),
+                ]
+    return shapes
+
+
+def _dice(faces: str, first: Point, side: float) -> list[Shape]:
+    return [
+        shape
+        for index, face in enumerate(faces)
+        for shape in lettered_die(
+            (first[0] + 1.22 * side * index, first[1]), side, COLOURS[face], face
+        )
+    ]
+
+
+def _step(layout: Layout, state: State, action: int, colour: str) -> list[Shape]:
+    """An arrow from the end of the path to a new peg. Other actions have none."""
+    if action >= rules.MASTER:
+        return []
+    ends = layout.ends((int(state.record["at"][0]), _hole(action)))
+    return arrow(ends, colour, 4, palette.WHITE, (MASTER_RADIUS + 4, MASTER_RADIUS + 2))

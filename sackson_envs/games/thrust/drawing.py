@@ -1,0 +1,224 @@
+"""THRUST's two boards as shapes, and the clicks that make its moves."""
+
+import functools
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from string import ascii_lowercase
+from typing import cast
+
+from sackson_envs.core.bits import unpacked
+from sackson_envs.core.scenes import Gesture, Played, Spot
+from sackson_envs.core.state import State
+from sackson_envs.games.thrust import rules
+from sackson_envs.games.thrust.geometry import LEFT, RECTANGLE, RIGHT, STAR, Field
+from sackson_envs.games.thrust.notation import thrust_path
+from sackson_envs.games.thrust.ruleset import Thrust
+from sackson_envs.render import palette, terminal
+from sackson_envs.render.shapes import Point, Polygon, Shape, Text, around, arrow, box, square
+from sackson_envs.render.sheet import Board
+from sackson_envs.render.tokens import lettered_disc, outline, tint, token
+
+COLOURS = {"r": palette.RED, "g": palette.GREEN, "b": palette.BLUE}
+TASKS = {
+    "move": "Choose a move",
+    "switch": "Swap {at} with a piece, and thrust",
+    "chain": "Capture again with {at}, or stop",
+    "over": "Game over: a player could not move",
+}
+LAST_MOVE = palette.LAST_MOVE_GLOW, palette.LAST_MOVE
+LEGAL = palette.LEGAL_GLOW, palette.LEGAL
+PICKED = palette.LEGAL, palette.LEGAL
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a field's cells lie in its picture."""
+
+    field: Field
+    size: tuple[int, int]
+    origin: Point  # Of column a and row 1.
+    step: Point  # From one column to the next, and from one row to the next.
+    radius: float  # Of a piece.
+
+    def point(self, column: float, row: float) -> Point:
+        return self.origin[0] + column * self.step[0], self.origin[1] - row * self.step[1]
+
+    def centre(self, cell: int) -> Point:
+        return self.point(*self.field.points[cell])
+
+    def tile(self, cell: int, fill: str, edge: str | None = None) -> Shape:
+        if self.field is RECTANGLE:
+            return Polygon(square(self.centre(cell), self.step[0] - 1.5), fill, edge, 2, 4)
+        reach = 2 * self.step[0] / math.sqrt(3) - 1.4
+        return Polygon(around(self.centre(cell), [reach] * 6), fill, edge, 2, 5)
+
+    def spot(self, cell: int) -> Spot:
+        return Spot(self.field.names[cell], self.centre(cell), self.radius + 6)
+
+
+LAYOUTS = {
+    RECTANGLE: Layout(RECTANGLE, (384, 624), (82, 558), (54, 54), 19.5),
+    STAR: Layout(STAR, (752, 784), (82, 714), (24, 24 * math.sqrt(3)), 17.5),
+}
+
+
+def board(
+    state: State, last_turn: Sequence[Played], offered: Sequence[int], picked: str | None
+) -> Board:
+    ruleset, position = _ruleset(state), state.to_dict()
+    field, layout = ruleset.field, LAYOUTS[ruleset.field]
+    pieces = {field.cells[name]: piece for name, piece in position["pieces"].items()}
+    trails = [path for before, action in last_turn for path in _paths(before, action)]
+    offers = [path for action in offered for path in _paths(state, action)]
+
+    marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
+    marks |= {path[-1]: LEGAL for path in offers}
+    marks |= {field.cells[name]: PICKED for name in (position["at"], picked) if name}
+    shapes = list(_rectangle() if field is RECTANGLE else _star(ruleset.players))
+    shapes += [layout.tile(cell, *colours) for cell, colours in marks.items()]
+    if field is STAR:
+        empty = [cell for cell in field.cells.values() if cell not in pieces and cell not in marks]
+        shapes += [Text(layout.centre(c), field.names[c], 11, palette.FAINT_INK) for c in empty]
+    for cell, piece in pieces.items():
+        shapes += _piece(layout, cell, piece)
+    for paths, colour in ((trails, palette.LAST_MOVE), (offers, palette.LEGAL)):
+        for path in (path for path in paths if len(path) > 1):
+            tail, tip = (0.62 * layout.radius * (end in pieces) for end in (path[0], path[-1]))
+            points = [layout.centre(cell) for cell in path]
+            shapes += arrow(points, colour, 3.6, palette.WHITE, (tail, tip))
+    shapes += _captures(layout, last_turn, state)
+
+    banks = zip(position["banked"], state.scores(), strict=True)
+    neutrals = ", grey is neutral" if field.neutral_seats(ruleset.players) else ""
+    return Board(
+        *layout.size,
+        shapes,
+        title=ruleset.title,
+        subtitle=f"{ruleset.players} players{neutrals}",
+        task=TASKS[position["phase"]].format(**position),
+        notes=[f"bank {banked} + rows {score - banked}" for banked, score in banks],
+    )
+
+
+def gesture(state: State, action: int) -> Gesture:
+    """A piece and then its landing cell. A pick, or a capture in a chain, takes one click."""
+    layout = LAYOUTS[_ruleset(state).field]
+    kind = action // math.prod(layout.field.grid)
+    if kind == rules.OTHER:
+        return Gesture(action)
+    [path] = _paths(state, action)
+    one_click = kind == rules.PICK or state.record["phase"][0] == rules.CHAIN
+    return Gesture(
+        action, tuple(map(layout.spot, [path[-1]] if one_click else [path[0], path[-1]]))
+    )
+
+
+def coloured(text: str) -> str:
+    def piece(found: re.Match[str]) -> str:
+        owner, colour = found[0]
+        return terminal.on(tint(_owner(owner)), owner) + terminal.on(COLOURS[colour], colour)
+
+    return re.sub(r"\b[0-5n][rgb]\b", piece, text)
+
+
+def _ruleset(state: State) -> Thrust:
+    return cast(Thrust, state.game.rules)
+
+
+def _owner(letter: str) -> int | None:
+    return None if letter == "n" else int(letter)
+
+
+def _paths(state: State, action: int) -> list[list[int]]:
+    """The cells along which a legal action takes each piece. A pick's path is its one cell."""
+    ruleset = _ruleset(state)
+    view = ruleset.board["views"][0, state.player]
+    kind, place = divmod(action, len(view["cell"]))
+    if kind in (LEFT, RIGHT):
+        cell = int(view["cell"][place])
+        return [thrust_path(ruleset.field, ruleset.board, state.record, cell, kind)]
+    if kind == rules.PICK:
+        return [[int(view["cell"][place])]]
+    army = unpacked(state.record["armies"][0, state.player])
+    return [[cell, int(view["ahead"][cell])] for cell in army] if place == rules.ADVANCE else []
+
+
+def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:
+    at, owner, colour = layout.centre(cell), piece[0], piece[1]
+    gem = lettered_disc(at, 0.62 * layout.radius, COLOURS[colour], colour.upper(), palette.WHITE)
+    return [*token(_owner(owner), at, layout.radius), *gem]
+
+
+def _captures(layout: Layout, last_turn: Sequence[Played], state: State) -> list[Shape]:
+    """A tag on each cell where the last turn took a piece, with the points that it banked."""
+    shapes: list[Shape] = []
+    afters = [*(played.before for played in last_turn), state][1:]
+    for (before, action), after in zip(last_turn, afters, strict=True):
+        gain = int((after.record["banked"] - before.record["banked"]).sum())
+        if gain:
+            x, y = layout.centre(_paths(before, action)[0][-1])
+            top = y - layout.radius - 13
+            shapes += [
+                Polygon(box(x - 15, top, 30, 16), palette.LAST_MOVE, palette.WHITE, 1.2, 8),
+                Text((x, top + 8), f"+{gain}", 11.5, palette.WHITE, bold=True),
+            ]
+    return shapes
+
+
+@functools.cache
+def _rectangle() -> tuple[Shape, ...]:
+    layout, (rows, columns) = LAYOUTS[RECTANGLE], RECTANGLE.grid
+    left, top = layout.point(-0.5, rows - 0.5)
+    frame = box(left - 7, top - 7, columns * layout.step[0] + 14, rows * layout.step[1] + 14)
+    shapes: list[Shape] = [Polygon(frame, palette.WOOD_EDGE, rounding=10)]
+    for cell, (x, y) in enumerate(RECTANGLE.points):
+        shapes.append(layout.tile(cell, palette.WOOD if (x + y) % 2 else palette.DARK_WOOD))
+    shapes += _coordinates(layout, columns, below=-0.92, beside=-0.95)
+    for player, column in enumerate((4.03, 4.66)):
+        shapes += token(player, layout.point(column, rows - 0.25), 8)
+        seen = RECTANGLE.seen_from(player)
+        for cell in range(0, len(seen), columns):
+            at = layout.point(column, RECTANGLE.points[cell][1])
+            shapes += _worth(player, at, RECTANGLE.worth[seen[cell][1]])
+    return (*shapes, Text(layout.point(4.35, -0.92), "worth", 13, palette.FAINT_INK))
+
+
+@functools.cache
+def _star(players: int) -> tuple[Shape, ...]:
+    layout, rows = LAYOUTS[STAR], len(STAR.worth)
+    reach = (rows // 2) * layout.step[1]
+    rim = around(layout.centre(STAR.cells["m9"]), [reach, reach / math.sqrt(3)] * 6)
+    shapes: list[Shape] = [
+        Polygon(rim, None, palette.WOOD_EDGE, 66),
+        Polygon(rim, palette.DARK_WOOD, palette.DARK_WOOD, 60),
+    ]
+    owners: dict[int, int | None] = dict.fromkeys(STAR.neutral_seats(players))
+    owners |= {seat: player for player, seat in enumerate(STAR.seats[players])}
+    fills = dict.fromkeys(STAR.cells.values(), palette.WOOD)
+    for seat, owner in owners.items():
+        pale = palette.mix(tint(owner), palette.WHITE, 0.5)
+        for cell, (_, row) in enumerate(STAR.seen_from(seat)):
+            if row < STAR.home_rows:
+                fills[cell] = palette.mix(palette.WOOD, pale, 0.72)
+    shapes += [layout.tile(cell, fill) for cell, fill in fills.items()]
+    shapes += _coordinates(layout, 1 + max(x for x, _ in STAR.points), below=-1.2, beside=-2.3)
+    for row, worth in enumerate(STAR.worth):
+        shapes += _worth(0, layout.point(26.25, row), worth)
+    x, y = layout.point(25.3, rows - 1)
+    return (
+        *shapes,
+        Text((x, y), "worth of a row, from one's own tip", 12, palette.FAINT_INK, "end"),
+    )
+
+
+def _coordinates(layout: Layout, columns: int, below: float, beside: float) -> list[Shape]:
+    labels = {layout.point(x, below): ascii_lowercase[x] for x in range(columns)}
+    labels |= {layout.point(beside, y): str(y + 1) for y in range(len(layout.field.worth))}
+    return [Text(at, label, 13, palette.FAINT_INK) for at, label in labels.items()]
+
+
+def _worth(player: int, at: Point, worth: int) -> list[Shape]:
+    colour = palette.mix(palette.CARD, palette.LAST_MOVE_GLOW, worth / max(STAR.worth))
+    return [outline(player, at, 14, colour), Text(at, str(worth), 13, palette.INK, bold=True)]

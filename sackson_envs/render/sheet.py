@@ -1,0 +1,136 @@
+"""A sheet of paper with a board on the left and the standing of the game on the right."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sackson_envs.render import palette
+from sackson_envs.render.shapes import Line, Polygon, Scene, Shape, Text, box
+from sackson_envs.render.tokens import token
+
+PANEL_WIDTH = 240
+MARGIN = 22
+CARD_WIDTH = PANEL_WIDTH - MARGIN
+CARD_HEIGHT = 44
+LINE_HEIGHT = 18
+SMALLEST_TEXT = 8
+
+
+@dataclass(frozen=True)
+class Board:
+    """What a game draws. Sizes are multiples of 16, which video encoders take without scaling."""
+
+    width: int
+    height: int
+    shapes: Sequence[Shape]
+    title: str
+    subtitle: str
+    task: str  # what the player to move has to do, or why the game ended
+    notes: Sequence[str]  # a few words under each player's name
+
+
+@dataclass(frozen=True)
+class Standing:
+    headline: str
+    names: Sequence[str]
+    scores: Sequence[int]
+    marked: Sequence[int]  # the player to move, or the winners
+    over: bool
+    last_mover: int | None
+    last_moves: Sequence[str]
+    legal_moves: Sequence[str]
+
+
+def paper(width: int, height: int) -> Shape:
+    return Polygon(box(0.5, 0.5, width - 1, height - 1), palette.PAPER, palette.PAPER_EDGE, 1, 16)
+
+
+def sheet(board: Board, standing: Standing) -> Scene:
+    width, left = board.width + PANEL_WIDTH, board.width
+    shapes = [
+        paper(width, board.height),
+        *board.shapes,
+        Text((left, 40), board.title, 27, palette.INK, "start", bold=True),
+        _fitted(left, 68, board.subtitle, 13, palette.FAINT_INK, CARD_WIDTH),
+        Line(((left, 88), (left + CARD_WIDTH, 88)), palette.PAPER_EDGE),
+        _fitted(left, 112, standing.headline, 17, palette.INK, CARD_WIDTH, bold=True),
+        _fitted(left, 134, board.task, 13, palette.FAINT_INK, CARD_WIDTH),
+    ]
+    top = 156
+    for player, note in enumerate(board.notes):
+        shapes += _card(left, top, player, note, standing)
+        top += CARD_HEIGHT + 6
+    top += 18
+    if standing.last_mover is not None:
+        shapes += token(standing.last_mover, (left + 100, top), 6.5)
+        shapes += _move_list(left, top, "LAST MOVE", standing.last_moves, palette.LAST_MOVE, 3)
+    if standing.legal_moves:
+        top += 4 * LINE_HEIGHT + 12
+        lines = (board.height - MARGIN - top) // LINE_HEIGHT
+        shapes += _move_list(left, top, "LEGAL MOVES", standing.legal_moves, palette.LEGAL, lines)
+    scores = ", ".join(f"{n} {s}" for n, s in zip(standing.names, standing.scores, strict=True))
+    description = f"{board.title}. {standing.headline}. Scores: {scores}."
+    return Scene(width, board.height, tuple(shapes), description)
+
+
+def _card(left: int, top: int, player: int, note: str, standing: Standing) -> list[Shape]:
+    area, middle = box(left, top, CARD_WIDTH, CARD_HEIGHT), top + CARD_HEIGHT / 2
+    shapes: list[Shape]
+    if player not in standing.marked:
+        shapes = [Polygon(area, palette.CARD, rounding=10)]
+    elif standing.over:
+        gold = palette.mix(palette.LAST_MOVE_GLOW, palette.WHITE, 0.55)
+        shapes = [Polygon(area, gold, palette.INK, 2, 10)]
+    else:
+        pointer = (left - 12, middle - 7), (left - 3, middle), (left - 12, middle + 7)
+        shapes = [Polygon(area, palette.WHITE, palette.INK, 2, 10), Polygon(pointer, palette.INK)]
+    name, score = standing.names[player], str(standing.scores[player])
+    room = CARD_WIDTH - 62 - _width(score, 21)
+    return [
+        *shapes,
+        *token(player, (left + 23, middle), 11),
+        _fitted(left + 45, middle - 8, name, 14, palette.INK, room, bold=True),
+        _fitted(left + 45, middle + 10, note, 12, palette.FAINT_INK, room),
+        Text((left + CARD_WIDTH - 12, middle), score, 21, palette.INK, "end", bold=True),
+    ]
+
+
+def _move_list(
+    left: int, top: int, heading: str, moves: Sequence[str], colour: str, most_lines: int
+) -> list[Shape]:
+    rows: list[list[str]] = [[]]
+    for move in moves:
+        if rows[-1] and _width(", ".join([*rows[-1], move]), 13) > CARD_WIDTH:
+            rows.append([])
+        rows[-1].append(move)
+    lines = [", ".join(row) for row in rows]
+    if len(rows) > most_lines:
+        lines[most_lines - 1 :] = [f"and {sum(map(len, rows[most_lines - 1 :]))} more"]
+    return [
+        Text((left, top), heading, 11.5, colour, "start", bold=True),
+        *(
+            Text((left, top + 3 + LINE_HEIGHT * row), line, 13, palette.INK, "start")
+            for row, line in enumerate(lines, 1)
+        ),
+    ]
+
+
+def _fitted(
+    left: float, y: float, text: str, size: float, colour: str, room: float, bold: bool = False
+) -> Text:
+    """Text that shrinks to fit its room, and is cut only when it would become unreadable."""
+    size = max(SMALLEST_TEXT, min(size, int(room / _width(text or " ", 1.05 if bold else 1))))
+    while _width(text, size) > room:
+        text = text[:-4] + "..."
+    return Text((left, y), text, size, colour, "start", bold)
+
+
+def _width(text: str, size: float) -> float:
+    """An estimate, since the reader's browser chooses the font of an SVG."""
+
+    def ems(letter: str) -> float:
+        if letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF":
+            return 1
+        return 0.31 if letter in " ,.:;'!()/fijlrt" else 0.72 if letter.isupper() else 0.57
+
+    return size * sum(map(ems, text))
