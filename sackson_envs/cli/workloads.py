@@ -1,0 +1,162 @@
+"""The loops that `sackson bench` times. Each plays uniformly random actions and counts resets.
+
+A function here sets one up and returns it as a `Work`.
+"""
+
+import hashlib
+import itertools
+import random
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import gymnasium
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sackson_envs.bots.selfplay import play_chunks
+from sackson_envs.bots.specs import bot
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.game import Game
+from sackson_envs.envs.aec import TurnEnv
+from sackson_envs.envs.registration import gymnasium_id
+
+Work: TypeAlias = Callable[[], int]
+"""Does a little work, and returns the number of steps in it."""
+Key = TypeVar("Key")
+
+SIMULATIONS = 1000
+
+
+def median_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, float]:
+    """Steps a second. The works take turns, after a first call that may compile."""
+    for work in works.values():
+        work()
+    rates: dict[Key, list[float]] = {key: [] for key in works}
+    for _ in range(rounds):
+        for key, work in works.items():
+            work()  # Untimed: it refills the CPU's caches.
+            began = time.perf_counter()
+            steps = work()
+            while (elapsed := time.perf_counter() - began) < seconds:
+                steps += work()
+            rates[key].append(steps / elapsed)
+    return {key: statistics.median(values) for key, values in rates.items()}
+
+
+def _pick(mask: Array, rng: random.Random) -> int:
+    legal = mask.view(np.bool_).nonzero()[0]
+    return int(legal[int(rng.random() * len(legal))])
+
+
+def pettingzoo_loop(env: Any) -> Work:
+    """One game of any AEC environment with an int8 action mask."""
+    rng = random.Random(0)
+    env.reset(seed=0)
+
+    def work() -> int:
+        steps = 0
+        env.reset()
+        for _ in env.agent_iter():
+            seen, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                env.step(_pick(seen["action_mask"], rng))
+                steps += 1
+        return steps
+
+    return work
+
+
+def aec(game: Game) -> Work:
+    return pettingzoo_loop(TurnEnv(game.name, **game.options))
+
+
+def single(game: Game) -> Work:
+    """The learner's steps in one episode against `random`."""
+    env = gymnasium.make(gymnasium_id(game.name), opponent="random", **game.options)
+    rng = random.Random(0)
+    env.reset(seed=0)
+
+    def work() -> int:
+        (seen, _), steps, over = env.reset(), 0, False
+        while not over:
+            seen, _, terminated, truncated, _ = env.step(_pick(seen["action_mask"], rng))
+            steps, over = steps + 1, terminated or truncated
+        return steps
+
+    return work
+
+
+def vector_loop(envs: Any) -> Work:
+    """The learner's steps in any vector environment that resets on the next step."""
+    rng, rows = np.random.default_rng(0), np.arange(envs.num_envs + 1)
+    masks = envs.reset(seed=0)[0]["action_mask"]
+
+    def work() -> int:
+        nonlocal masks
+        legal = np.flatnonzero(masks.view(np.bool_))
+        bounds = np.searchsorted(legal, rows * masks.shape[1])
+        counts = np.diff(bounds)
+        picks = bounds[:-1] + (rng.random(len(counts)) * counts).astype(np.int64)
+        actions = np.append(legal, 0)[picks] % masks.shape[1]  # An ended game has no action.
+        masks = envs.step(actions)[0]["action_mask"]
+        return int(np.count_nonzero(counts))
+
+    return work
+
+
+def vector(game: Game, n: int, threads: int | None = None) -> Work:
+    options = {"opponent": "random", "threads": threads, **game.options}
+    return vector_loop(gymnasium.make_vec(gymnasium_id(game.name), n, **options))
+
+
+def batch(
+    game: Game, n: int, threads: int | None = None, dtype: DTypeLike = np.float32, copy: bool = True
+) -> Work:
+    games = game.batch(n, 0, threads, dtype, copy)
+    held = games.reset()
+
+    def work() -> int:
+        nonlocal held  # As in a user's loop, the last step lives while the next is written.
+        held = games.step(games.random_actions())
+        return n
+
+    return work
+
+
+def playouts(game: Game, threads: int | None = None) -> Work:
+    chunks = play_chunks(game, "random", 10**12, 0, threads)
+    return lambda: int(next(chunks).lengths.sum())
+
+
+def search(game: Game) -> Work:
+    """Simulations of searches from the first position of a game."""
+    searcher, seeds = bot(f"mcts:{SIMULATIONS}", 0), itertools.count()
+
+    def work() -> int:
+        state = game.new(next(seeds))
+        searcher.act(state)
+        return SIMULATIONS if len(state.legal_actions()) > 1 else 0  # One action needs no search.
+
+    return work
+
+
+def checksum(game: Game, threads: int | None = None) -> str:
+    """A digest of fixed games: their deals, dice, moves, planes, masks, rewards and bots' choices.
+
+    It holds only whole numbers and correctly rounded ones, so it is the same on every machine.
+    """
+    digest = hashlib.sha256()
+    games = game.batch(256, 0, threads, np.uint8)
+    games.reset()
+    for _ in range(64):
+        for array in games.step(games.random_actions()):
+            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+    for bots in ("random", "greedy"):
+        chunks = list(play_chunks(game, bots, 64, 0, threads))
+        digest.update(str([row for chunk in chunks for row in chunk.scores.tolist()]).encode())
+        digest.update(str([n for chunk in chunks for n in chunk.lengths.tolist()]).encode())
+    return digest.hexdigest()[:12]
