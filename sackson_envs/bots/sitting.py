@@ -94,6 +94,5 @@ class Sitting:
         seats = range(self.state.game.num_players)
         alone = len(seats) - len(self._bots) == 1
         names = {seat: "You" if alone else f"Player {seat}" for seat in seats}
-        names |= {seat: each.name[: MAX_NAME_LENGTH - 2] for seat, each in self._bots.items()}
-        given = list(names.values())
-        return [f"{name} {seat}" if given.count(name) > 1 else name for seat, name in names.items()]
+        names |= {seat: each.name[-MAX_NAME_LENGTH:] for seat, each in self._bots.items()}
+        return list(names.values())

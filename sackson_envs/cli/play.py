@@ -5,6 +5,7 @@ Type a move such as b4L or "peg d5", or one of: moves, hint, undo, save, rules, 
 
 import argparse
 import contextlib
+import io
 import itertools
 import os
 import sys
@@ -17,7 +18,7 @@ from sackson_envs.cli.feedback import one_line, table
 from sackson_envs.cli.replay import standing
 from sackson_envs.core.catalog import RULESETS
 from sackson_envs.core.checks import squeezed
-from sackson_envs.core.errors import InvalidOptionError, SacksonError
+from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, SacksonError
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 
@@ -54,6 +55,8 @@ def run(args: argparse.Namespace) -> None:
     specs = arguments.bot_specs(args.opponent)
     opponents = specs[0] if len(specs) == 1 else specs
     sitting = Sitting(state, opponents, args.seat, args.names or names, args.seed)
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")  # A stray byte is a typing slip like any other.
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (importing it gives input() its arrow keys)
@@ -100,7 +103,12 @@ class _Dialogue:
 
     def _prompt(self) -> str:
         state = self._sitting.state
-        return "undo, save or quit> " if state.over else f"{self._sitting.names[state.player]}> "
+        return "undo, save or quit> " if state.over else f"{self._who(state.player)}> "
+
+    def _who(self, seat: int) -> str:
+        """With the name that the text board uses."""
+        name = self._sitting.names[seat]
+        return f"player_{seat}" if name == f"Player {seat}" else f"{name} (player_{seat})"
 
     def _ask(self, prompt: str) -> str | None:
         """The next line, or None at the end of the input."""
@@ -127,7 +135,9 @@ class _Dialogue:
         """The legal move of which the line is the cell or the digits, if there is just one."""
         typed = squeezed(line)
         fitting = [name for name in self._legal() if typed in (name.split()[-1], name.rstrip("LR"))]
-        return fitting[0] if len(fitting) == 1 else line
+        if len(fitting) > 1:
+            raise IllegalActionError(f"{typed} could be {' or '.join(fitting)}. Type one of them.")
+        return fitting[0] if fitting else line
 
     def _go_on(self) -> None:
         """Let the bots reply, and show where that leaves the game."""
@@ -136,7 +146,7 @@ class _Dialogue:
         sitting = self._sitting
         try:
             for seat, moves in itertools.groupby(sitting.replies(), lambda reply: reply[0]):
-                print(f"{sitting.names[seat]}: {', '.join(move for _, move in moves)}")
+                print(f"{self._who(seat)}: {', '.join(move for _, move in moves)}")
             print(f"\n{board_text(sitting.state, sys.stdout)}")
             if sitting.state.over:
                 print(f"\n{standing(sitting.state, sitting.names)}")
@@ -154,7 +164,7 @@ class _Dialogue:
         state = self._sitting.state
         made = zip(state.history, state.moves, strict=True)
         for number, (seat, turn) in enumerate(itertools.groupby(made, lambda m: m[0][0]), 1):
-            print(f"{number:4}. {self._sitting.names[seat]}: {', '.join(m for _, (m, _) in turn)}")
+            print(f"{number:4}. {self._who(seat)}: {', '.join(m for _, (m, _) in turn)}")
         print(f"Legal: {', '.join(self._legal()) or 'nothing, since the game is over'}")
 
     def _hint(self) -> None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import table
+from sackson_envs.cli.feedback import progress_bar, table
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 
@@ -21,11 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from sackson_envs.core.replay import export
     from sackson_envs.core.scenes import board_text
 
     record = Record.load(args.file)
     if args.output is not None:
-        record.export(args.output)
+        with progress_bar("Drawing", len(record.moves) + 1, " positions") as bar:
+            export(record, args.output, bar.update)
     final, count = record.final(), len(record.moves)
     print(f"{arguments.describe(record.game)}: {count:,} legal move{'s' * (count != 1)}\n")
     print(f"{board_text(final, sys.stdout)}\n\n{standing(final, record.names)}")

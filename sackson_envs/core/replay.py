@@ -1,7 +1,8 @@
 """A whole record drawn: as a page with a slider, or as an animation."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 from sackson_envs.core.errors import InvalidOptionError
 from sackson_envs.core.files import atomic_write
@@ -12,12 +13,15 @@ from sackson_envs.core.scenes import headline, scene, scenes, shown_names
 from sackson_envs.render import slideshow
 from sackson_envs.render.shapes import Scene
 
+Progress: TypeAlias = Callable[[int], object] | None
+
 KINDS = (".gif", ".html", ".svg", ".png")
 # Milliseconds for which an animation shows its first and last position, and those between.
 FIRST_FRAME, FRAME, LAST_FRAME = 1200, 600, 3500
 
 
-def export(record: Record, path: str | os.PathLike[str]) -> None:
+def export(record: Record, path: str | os.PathLike[str], progress: Progress = None) -> None:
+    """`progress` is called with 1 for each position that is drawn."""
     kind = file_kind(path, KINDS)
     if kind in (".svg", ".png"):
         record.final().draw(names=record.names).save(path)
@@ -29,13 +33,13 @@ def export(record: Record, path: str | os.PathLike[str]) -> None:
         )
     with atomic_write(path) as file:
         if kind == ".html":
-            file.write(_page(record).encode())
+            file.write(_page(record, progress).encode())
         else:
             from sackson_envs.render import gif  # Pages do without Pillow.
 
             final = record.final()
             samples = [scene(final.start(), record.names), scene(final, record.names)]
-            gif.write(file, _frames(record), samples)
+            gif.write(file, _frames(record, progress), samples)
 
 
 def notebook_html(record: Record) -> str | None:
@@ -45,8 +49,15 @@ def notebook_html(record: Record) -> str | None:
     return slideshow.embedded(_page(record), scene(record.final(), record.names), _title(record))
 
 
-def _page(record: Record) -> str:
-    slides = zip(scenes(record.final(), record.names), _captions(record), strict=True)
+def _scenes(record: Record, progress: Progress) -> Iterator[Scene]:
+    for each in scenes(record.final(), record.names):
+        yield each
+        if progress:
+            progress(1)
+
+
+def _page(record: Record, progress: Progress = None) -> str:
+    slides = zip(_scenes(record, progress), _captions(record), strict=True)
     return slideshow.page(slides, _title(record))
 
 
@@ -58,14 +69,13 @@ def _captions(record: Record) -> Iterator[str]:
     final, names = record.final(), shown_names(record.game, record.names)
     total = len(record.moves)
     yield f"Start of {_title(record)}"
-    for number, (move, (player, _, _)) in enumerate(
-        zip(record.moves, final.history, strict=True), 1
-    ):
+    movers = [player for player, _, _ in final.history]
+    for number, (move, player) in enumerate(zip(record.moves, movers, strict=True), 1):
         result = f". {headline(final, names)}" if number == total and final.over else ""
         yield f"Move {number} of {total}, {names[player]}: {move}{result}"
 
 
-def _frames(record: Record) -> Iterator[tuple[Scene, int]]:
+def _frames(record: Record, progress: Progress) -> Iterator[tuple[Scene, int]]:
     times = {0: FIRST_FRAME, len(record.moves): LAST_FRAME}
-    for index, frame in enumerate(scenes(record.final(), record.names)):
+    for index, frame in enumerate(_scenes(record, progress)):
         yield frame, times.get(index, FRAME)

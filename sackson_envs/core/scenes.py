@@ -92,7 +92,10 @@ def headline(state: State, names: Sequence[str] | None) -> str:
 
 
 def shown_names(game: Game, names: Sequence[str] | None) -> Sequence[str]:
-    return names or [f"Player {player}" for player in range(game.num_players)]
+    """Players who share a name, as bots do, are told apart by their numbers."""
+    if not names:
+        return [f"Player {player}" for player in range(game.num_players)]
+    return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names)]
 
 
 def _winners(state: State) -> list[int]:

@@ -11,9 +11,9 @@ from sackson_envs.render import pixels
 from sackson_envs.render.palette import VIVID, channels
 from sackson_envs.render.shapes import Scene
 
-UNCHANGED = 255  # the palette's transparent entry, through which the frame before shows
+UNCHANGED = 255  # The palette's transparent entry, through which the frame before shows.
 EXACT_COLOURS = 64
-KEEP_FRAME = 1  # GIF's name for this is "do not dispose"
+KEEP_FRAME = 1  # GIF's name for this is "do not dispose".
 
 
 def write(file: IO[bytes], frames: Iterable[tuple[Scene, int]], samples: Sequence[Scene]) -> None:

@@ -12,7 +12,8 @@ from sackson_envs.render.shapes import Heatmap, Line, Polygon, Scene, Shape, Tex
 from sackson_envs.render.sheet import MARGIN, paper
 
 WIDTH = 960
-TILE = 128  # the longer side of a map, at most
+TILE = 128  # The longer side of a map, at most.
+NARROWEST = 80  # Room for a name.
 GAP = 20
 LABEL_HEIGHT = 46
 # The colours of 0, of the least value above it, and of 1. The jump keeps small values visible.
@@ -24,7 +25,7 @@ def heatmaps(planes: NDArray[np.float32], names: Sequence[str], title: str) -> S
     rows, columns, count = planes.shape
     cell = TILE // max(rows, columns)
     width, height = columns * cell, rows * cell
-    across = (WIDTH - 2 * MARGIN + GAP) // (max(width, 90) + GAP)
+    across = (WIDTH - 2 * MARGIN + GAP) // (max(width, NARROWEST) + GAP)
     pitch = (WIDTH - 2 * MARGIN + GAP) // across
     shapes: list[Shape] = [Text((MARGIN, 36), title, 19, palette.INK, "start", bold=True), *_key()]
     for index, name in enumerate(names):

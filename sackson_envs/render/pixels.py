@@ -11,7 +11,7 @@ from functools import lru_cache
 from PIL import Image, ImageDraw, ImageFont
 
 from sackson_envs.render.palette import PAPER, channels, opacity
-from sackson_envs.render.shapes import Circle, Heatmap, Line, Point, Polygon, Scene, Text
+from sackson_envs.render.shapes import Circle, Heatmap, Line, Point, Polygon, Scene, Shape, Text
 
 OVERSAMPLING = 4
 CURVE_STEPS = 6
@@ -24,8 +24,19 @@ Stamp = tuple[tuple[int, int, int], tuple[int, int], Image.Image]  # colour, cor
 def image(scene: Scene, scale: float = 1, mode: str = "RGB") -> Image.Image:
     """What no shape covers is transparent in the mode "RGBA", and paper in the mode "RGB"."""
     size = round(scene.width * scale), round(scene.height * scale)
-    canvas = Image.new(mode, size, PAPER + "00")
-    for shape in scene.shapes:
+    canvas = _backdrop(scene.shapes[: scene.backdrop], size, scale, mode).copy()
+    return _painted(canvas, scene.shapes[scene.backdrop :], scale)
+
+
+@lru_cache(maxsize=8)
+def _backdrop(
+    shapes: tuple[Shape, ...], size: tuple[int, int], scale: float, mode: str
+) -> Image.Image:
+    return _painted(Image.new(mode, size, PAPER + "00"), shapes, scale)
+
+
+def _painted(canvas: Image.Image, shapes: Sequence[Shape], scale: float) -> Image.Image:
+    for shape in shapes:
         if isinstance(shape, Heatmap):
             _paste_heatmap(canvas, shape, scale)
         else:
@@ -132,7 +143,7 @@ def _text(text: Text, scale: float) -> Stamp:
     left = text.at[0] - length * {"start": 0, "middle": 0.5, "end": 1}[text.anchor]
     stencil = _Stencil([(left, text.at[1]), (left + length, text.at[1])], text.size, scale)
     # Pillow's font has one weight, so bold is an outline.
-    outline = round(text.size * zoom / 36) if text.bold else 0
+    outline = round(text.size * zoom / 48) if text.bold else 0
     origin = stencil.place((left, text.baseline))
     stencil.pen.text(origin, text.text, 255, font, anchor="ls", stroke_width=outline)
     return stencil.lift(text.fill)

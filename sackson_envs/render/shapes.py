@@ -91,6 +91,7 @@ class Scene:
     height: int
     shapes: tuple[Shape, ...]
     description: str
+    backdrop: int = 0  # So many shapes at the back are the same in every scene of a game.
 
 
 def towards(start: Point, goal: Point, distance: float) -> Point:

@@ -22,11 +22,12 @@ class Board:
 
     width: int
     height: int
+    backdrop: Sequence[Shape]  # What play never changes.
     shapes: Sequence[Shape]
     title: str
     subtitle: str
-    task: str  # what the player to move has to do, or why the game ended
-    notes: Sequence[str]  # a few words under each player's name
+    task: str  # What the player to move has to do, or why the game ended.
+    notes: Sequence[str]  # A few words under each player's name.
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Standing:
     headline: str
     names: Sequence[str]
     scores: Sequence[int]
-    marked: Sequence[int]  # the player to move, or the winners
+    marked: Sequence[int]  # The player to move, or the winners.
     over: bool
     last_mover: int | None
     last_moves: Sequence[str]
@@ -49,6 +50,7 @@ def sheet(board: Board, standing: Standing) -> Scene:
     width, left = board.width + PANEL_WIDTH, board.width
     shapes = [
         paper(width, board.height),
+        *board.backdrop,
         *board.shapes,
         Text((left, 40), board.title, 27, palette.INK, "start", bold=True),
         _fitted(left, 68, board.subtitle, 13, palette.FAINT_INK, CARD_WIDTH),
@@ -70,7 +72,7 @@ def sheet(board: Board, standing: Standing) -> Scene:
         shapes += _move_list(left, top, "LEGAL MOVES", standing.legal_moves, palette.LEGAL, lines)
     scores = ", ".join(f"{n} {s}" for n, s in zip(standing.names, standing.scores, strict=True))
     description = f"{board.title}. {standing.headline}. Scores: {scores}."
-    return Scene(width, board.height, tuple(shapes), description)
+    return Scene(width, board.height, tuple(shapes), description, 1 + len(board.backdrop))
 
 
 def _card(left: int, top: int, player: int, note: str, standing: Standing) -> list[Shape]:

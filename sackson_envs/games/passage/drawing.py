@@ -95,7 +95,7 @@ def board(
     pegs = {HOLES[name]: player for name, player in position["pegs"].items()}
     linking = _pairs(links(tables, state.record))
 
-    shapes = list(_frame(layout))
+    shapes: list[Shape] = []
     for passage in _pairs(tables["passages"][0]):
         ends = layout.ends(passage)
         shapes += [Line(ends, GROOVE, 1.6)] if passage in linking else _shut(*ends)
@@ -124,6 +124,7 @@ def board(
     return Board(
         layout.width,
         HEIGHT,
+        _frame(layout),
         [*shapes, *_dice(position["dice"], (72, KEY_HEIGHT), 42)],
         title=state.game.rules.title,
         subtitle=f"Link {options['edges']} edges. "

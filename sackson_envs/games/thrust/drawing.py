@@ -76,8 +76,7 @@ def board(
     marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
     marks |= {path[-1]: LEGAL for path in offers}
     marks |= {field.cells[name]: PICKED for name in (position["at"], picked) if name}
-    shapes = list(_rectangle() if field is RECTANGLE else _star(ruleset.players))
-    shapes += [layout.tile(cell, *colours) for cell, colours in marks.items()]
+    shapes = [layout.tile(cell, *colours) for cell, colours in marks.items()]
     if field is STAR:
         empty = [cell for cell in field.cells.values() if cell not in pieces and cell not in marks]
         shapes += [Text(layout.centre(c), field.names[c], 11, palette.FAINT_INK) for c in empty]
@@ -94,6 +93,7 @@ def board(
     neutrals = ", grey is neutral" if field.neutral_seats(ruleset.players) else ""
     return Board(
         *layout.size,
+        _rectangle() if field is RECTANGLE else _star(ruleset.players),
         shapes,
         title=ruleset.title,
         subtitle=f"{ruleset.players} players{neutrals}",
@@ -117,10 +117,10 @@ def gesture(state: State, action: int) -> Gesture:
 
 def coloured(text: str) -> str:
     def piece(found: re.Match[str]) -> str:
-        owner, colour = found[0]
+        owner, colour = found.groups()
         return terminal.on(tint(_owner(owner)), owner) + terminal.on(COLOURS[colour], colour)
 
-    return re.sub(r"\b[0-5n][rgb]\b", piece, text)
+    return re.sub(r"\b([0-5n])([rgb])\b", piece, text)
 
 
 def _ruleset(state: State) -> Thrust:
