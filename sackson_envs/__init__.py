@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from sackson_envs import games, hex_thrust_v0, passage_v0, thrust_v0
+from sackson_envs.bots.arena import ArenaResult, Rating, arena
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.selfplay import SelfplayResult, selfplay
 from sackson_envs.bots.specs import as_bot, bot
@@ -31,6 +32,7 @@ if _TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "ArenaResult",
     "Batch",
     "Bot",
     "Game",
@@ -43,11 +45,13 @@ __all__ = [
     "MissingExtraError",
     "OrderError",
     "Picture",
+    "Rating",
     "Record",
     "SacksonError",
     "SelfplayResult",
     "State",
     "Step",
+    "arena",
     "as_bot",
     "bot",
     "game",

@@ -18,6 +18,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.machine import check_memory, thread_count
 
+WIN_PARTS = 60  # The parts of one win. Any number of tied players divides it.
 _CHUNK_SECONDS = 0.25
 _LARGEST_CHUNK, _LARGEST_LOGGED_CHUNK = 2**16, 2**11
 # A network's output can differ in its last bits with the size of its input, so that size is fixed.
@@ -28,6 +29,11 @@ def win_shares(scores: Array, truncated: Array) -> Array:
     """Games × players: 1 for a sole winner, shared in a tie, and 0 for all after truncation."""
     on_top = scores == scores.max(axis=1, keepdims=True)
     return on_top / on_top.sum(axis=1, keepdims=True) * ~truncated[:, None]
+
+
+def win_parts(scores: Array, truncated: Array) -> Array:
+    """`win_shares` as whole numbers, whose sums do not depend on the order of adding."""
+    return np.rint(WIN_PARTS * win_shares(scores, truncated)).astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import numpy as np
 
 from sackson_envs.bots.chunks import Chunk
 from sackson_envs.bots.kinds import Bot
-from sackson_envs.bots.selfplay import play_chunks, win_shares
+from sackson_envs.bots.selfplay import WIN_PARTS, play_chunks, win_parts
 from sackson_envs.bots.specs import SPECS, lineup
 from sackson_envs.cli import arguments, saving
 from sackson_envs.cli.feedback import progress_bar, table
@@ -76,8 +76,7 @@ def _report(
             steps += int(chunk.lengths.sum())
             truncated += int(chunk.truncated.sum())
             scores += chunk.scores.sum(axis=0)
-            # In sixtieths, which any tie divides, so the sum does not depend on the chunks' sizes.
-            wins += np.rint(60 * win_shares(chunk.scores, chunk.truncated)).sum(axis=0)
+            wins += win_parts(chunk.scores, chunk.truncated).sum(axis=0)
             seconds = time.perf_counter() - began
             bar.update((games if count else min(seconds, _SECONDS)) - bar.n)
             if count is None and seconds >= _SECONDS:
@@ -94,7 +93,7 @@ def _report(
         "mean_length": steps / games,
         "truncated_rate": truncated / games,
         "mean_scores": (scores / games).tolist(),
-        "win_rates": (wins / 60 / games).tolist(),
+        "win_rates": (wins / WIN_PARTS / games).tolist(),
     }
 
 

@@ -9,3 +9,4 @@ MAX_ROUNDS = 1_000_000
 MAX_THREADS = 1024
 MAX_SIMULATIONS = 1_000_000
 MAX_GAMES = 10**12
+MAX_ARENA_TABLES = 1000  # The choices of bots that meet: 45 bots for two seats, 12 for six.
