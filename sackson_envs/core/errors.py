@@ -33,5 +33,9 @@ class MissingExtraError(SacksonError, ImportError):
     """A library that belongs to an extra is not installed."""
 
 
+class ClusterError(SacksonError, ConnectionError):
+    """A Ray cluster that does not answer, or whose workers cannot play."""
+
+
 class IllegalActionWarning(UserWarning):
     """An illegal action ended a game under `illegal="forfeit"`."""

@@ -1,7 +1,7 @@
 """What a game tells Python about itself. Its compiled side is in `hooks`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -26,6 +26,14 @@ class Option:
         if isinstance(self.allowed, range):
             return whole_number(self.name, value, self.allowed[0], self.allowed[-1])
         return one_of(self.name, value, self.allowed)
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Part of a deal: each place in turn gets one of the items that are left, all equally likely."""
+
+    items: Mapping[str, int]  # How many there are of each kind.
+    places: Sequence[str]
 
 
 class Ruleset(ABC):
@@ -71,6 +79,14 @@ class Ruleset(ABC):
     @abstractmethod
     def read(self, data: Mapping[str, Any]) -> Array:
         """The position that `data` describes. Raises `InvalidPositionError` if it cannot be."""
+
+    @abstractmethod
+    def bags(self) -> list[Bag]:
+        """The deal as single draws, for toolkits that want every chance event spelled out."""
+
+    @abstractmethod
+    def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
+        """The position, as `write` gives it, after an item was drawn for each place of `bags`."""
 
     @abstractmethod
     def text(self, position: Array, scores: list[int]) -> str:

@@ -1,12 +1,12 @@
 """PASSAGE as the core sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sackson_envs.core import hooks
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.limits import MAX_ROUNDS
-from sackson_envs.core.ruleset import Option, Ruleset
+from sackson_envs.core.ruleset import Bag, Option, Ruleset
 from sackson_envs.games.passage import (
     evaluation,
     geometry,
@@ -72,6 +72,31 @@ class Passage(Ruleset):
 
     def read(self, data: Mapping[str, Any]) -> Array:
         return positions.read(self.options, self.board, data)
+
+    def bags(self) -> list[Bag]:
+        halves = (" upper", " lower") if self.options["board"] == "triangle" else ("",)
+        one_set = dict.fromkeys(geometry.COLOURS, geometry.DISCS_PER_COLOUR)
+        one_set[geometry.DISCS[geometry.BLACK]] = 1
+        lines = range(1, geometry.SIZE)
+        places = [f"disc {row}.{column}{h}" for row in lines for column in lines for h in halves]
+        return [
+            Bag({colour: count * len(halves) for colour, count in one_set.items()}, places),
+            Bag(dict.fromkeys(self.throw_names, 1), ["dice"]),
+        ]
+
+    def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
+        discs = "".join(drawn[:-1])
+        width = len(discs) // (geometry.SIZE - 1)
+        return {
+            "discs": [discs[start : start + width] for start in range(0, len(discs), width)],
+            "pegs": {},
+            "masters": [None] * self.options["players"],
+            "dice": drawn[-1],
+            "round": 0,
+            "player": 0,
+            "phase": "setup",
+            "at": None,
+        }
 
     def text(self, position: Array, scores: list[int]) -> str:
         return text.text(self.options, self.board, position, scores)

@@ -1,11 +1,12 @@
 """THRUST and hex THRUST as the core sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from sackson_envs.core import hooks
+from sackson_envs.core.bits import unpacked
 from sackson_envs.core.compiler import Array
-from sackson_envs.core.ruleset import Option, Ruleset
+from sackson_envs.core.ruleset import Bag, Option, Ruleset
 from sackson_envs.games.thrust import evaluation, geometry, notation, planes, positions, rules, text
 
 for _field in (geometry.RECTANGLE, geometry.STAR):
@@ -58,6 +59,31 @@ class Thrust(Ruleset):
 
     def read(self, data: Mapping[str, Any]) -> Array:
         return positions.read(self.field, self.board, data)
+
+    def bags(self) -> list[Bag]:
+        armies = dict.fromkeys(geometry.COLOURS, self.field.per_colour)
+        return [Bag(armies, home) for _, home in self._homes()]
+
+    def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
+        places = [(owner, cell) for owner, home in self._homes() for cell in home]
+        return {
+            "pieces": {cell: f"{o}{c}" for (o, cell), c in zip(places, drawn, strict=True)},
+            "banked": [0] * self.players,
+            "player": 0,
+            "phase": "move",
+            "at": None,
+        }
+
+    def _homes(self) -> list[tuple[int | str, list[str]]]:
+        """The owner of each army, and the cells on which it is dealt."""
+        homes = self.board["views"]["home"][0, : self.board["armies"][0]]
+        return [
+            (
+                army if army < self.players else positions.NEUTRAL,
+                [self.field.names[cell] for cell in unpacked(home)],
+            )
+            for army, home in enumerate(homes)
+        ]
 
     def text(self, position: Array, scores: list[int]) -> str:
         return text.text(self.field, position, scores)
