@@ -29,13 +29,13 @@ class PlayBoard(anywidget.AnyWidget):
     view = traitlets.Dict().tag(sync=True)
 
     def __init__(self, sitting: Sitting, pause: float) -> None:
+        for _ in sitting.replies():
+            pass
         super().__init__()
         self._sitting, self._pause = sitting, pause
         self._picked: str | None = None
         self._serial = 0
         self.on_msg(self._clicked)
-        for _ in sitting.replies():
-            pass
         self._show()
 
     @property
@@ -60,6 +60,8 @@ class PlayBoard(anywidget.AnyWidget):
             elif name == "Hint":
                 self._show("Thinking...", busy=True)
                 self._offer_hint(sitting.hint())
+            elif name == "Ask the bot again":
+                self._await_replies()
             else:
                 sitting.undo()
                 self._picked = None
@@ -81,6 +83,9 @@ class PlayBoard(anywidget.AnyWidget):
     def _play(self, action: int | str) -> None:
         self._sitting.play(action)
         self._picked = None
+        self._await_replies()
+
+    def _await_replies(self) -> None:
         self._show_briefly()
         for _ in self._sitting.replies():
             self._show_briefly()
@@ -109,7 +114,12 @@ class PlayBoard(anywidget.AnyWidget):
         begun = [g for g in gestures if g.spots and g.spots[0].name == self._picked]
         spots = [*(g.spots[0] for g in gestures if g.spots), *(g.spots[-1] for g in begun)]
         offered = [g.action for g in begun or gestures] if only is None else [only]
-        tools = {"Hint": sitting.awaits_person, "Undo": sitting.can_undo}
+        stuck = not (sitting.awaits_person or state.over)
+        tools = {
+            "Hint": sitting.awaits_person,
+            "Undo": sitting.can_undo,
+            "Ask the bot again": stuck,
+        }
         self._serial += 1
         self.view = {
             "serial": self._serial,

@@ -193,8 +193,9 @@ def _frame(layout: Layout) -> tuple[Shape, ...]:
     for holes in EDGES.values():
         shapes.append(Line(layout.ends((holes[0], holes[-1])), mix(GROOVE, palette.WOOD, 0.45), 34))
     for index in range(SIZE):
+        below = layout.point(index, 0)[0], layout.point(index, -0.68)[1]
         shapes += [
-            Text(layout.point(index, -0.68), ascii_lowercase[index], 13, palette.FAINT_INK),
+            Text(below, ascii_lowercase[index], 13, palette.FAINT_INK),
             Text(layout.point(-0.68, index), str(index + 1), 13, palette.FAINT_INK),
         ]
     y = KEY_HEIGHT

@@ -71,7 +71,9 @@ def board(
     field, layout = ruleset.field, LAYOUTS[ruleset.field]
     pieces = {field.cells[name]: piece for name, piece in position["pieces"].items()}
     trails = [path for before, action in last_turn for path in _paths(before, action)]
-    offers = [path for action in offered for path in _paths(state, action)]
+    # The arrows of an advance would bury all others, so they show only when it is offered alone.
+    drawn = [action for action in offered if _kind(state, action) != rules.OTHER] or offered
+    offers = [path for action in drawn for path in _paths(state, action)]
 
     marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
     marks |= {path[-1]: LEGAL for path in offers}
@@ -105,7 +107,7 @@ def board(
 def gesture(state: State, action: int) -> Gesture:
     """A piece and then its landing cell. A pick, or a capture in a chain, takes one click."""
     layout = LAYOUTS[_ruleset(state).field]
-    kind = action // math.prod(layout.field.grid)
+    kind = _kind(state, action)
     if kind == rules.OTHER:
         return Gesture(action)
     [path] = _paths(state, action)
@@ -125,6 +127,10 @@ def coloured(text: str) -> str:
 
 def _ruleset(state: State) -> Thrust:
     return cast(Thrust, state.game.rules)
+
+
+def _kind(state: State, action: int) -> int:
+    return action // math.prod(state.game.rules.grid)
 
 
 def _owner(letter: str) -> int | None:

@@ -1,0 +1,14 @@
+"""The tour runs from its first cell to its last."""
+
+import nbformat
+from helpers import ROOT
+from nbclient import NotebookClient
+
+
+def test_the_tour_runs_and_shows_pictures_a_board_and_a_replay(tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert {"image/svg+xml", "text/html", "application/vnd.jupyter.widget-view+json"} <= kinds
+    assert not [output for output in outputs if output.get("name") == "stderr"]
