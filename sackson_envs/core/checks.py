@@ -71,3 +71,13 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InvalidOptionError(f"{name} must be True or False, not {brief(value)}.")
     return bool(value)
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a float from `low` to `high`, both included."""
+    number = value if isinstance(value, float | np.floating) else as_integer(value)
+    if number is None or not low <= number <= high:
+        raise InvalidOptionError(
+            f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}."
+        )
+    return float(number)

@@ -10,3 +10,7 @@ MAX_THREADS = 1024
 MAX_SIMULATIONS = 1_000_000
 MAX_GAMES = 10**12
 MAX_ARENA_TABLES = 1000  # The choices of bots that meet: 45 bots for two seats, 12 for six.
+MAX_ARCHIVE_BYTES = 256 * 2**20  # Of weights or a checkpoint, packed and unpacked.
+MAX_ARCHIVE_ARRAYS = 1000
+MAX_WIDTH = 1024  # Of the recipes' network.
+MAX_RADIUS = 8
