@@ -152,7 +152,7 @@ def test_replay_prints_the_end_and_draws_what_is_asked_for(sackson, tmp_path):
         out = sackson(f"replay game.json --output {output}")
         assert (tmp_path / output).read_bytes().startswith(start)
     score = se.Record.load(SAMPLE).final().scores()[0]
-    assert re.search(rf"0 +<script> +{score}\n1 +a & b +0\nWinner: <script>\n$", out)
+    assert re.search(rf"0 +{score} +<script>\n1 +0 +a & b\nWinner: <script>\n$", out)
 
 
 def test_replay_names_an_illegal_move_and_draws_nothing(sackson, tmp_path):

@@ -128,6 +128,10 @@ def test_a_faulty_record_is_refused_with_the_cause(change, message):
         se.Record.from_dict(data)
 
 
+def test_accents_mean_the_same_however_they_are_composed():
+    assert se.Record.from_dict(sample(names=["e\u0301", "x"])).names == ("\u00e9", "x")
+
+
 def test_a_position_is_not_mistaken_for_a_record():
     with pytest.raises(se.InvalidRecordError, match="a position, not a record"):
         se.Record.from_dict(sample()["start"])

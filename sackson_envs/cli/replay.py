@@ -38,5 +38,6 @@ def standing(state: State, names: Sequence[str] | None) -> str:
     from sackson_envs.core.scenes import headline, shown_names
 
     players = enumerate(zip(shown_names(state.game, names), state.scores(), strict=True))
-    rows = [(str(seat), name, str(score)) for seat, (name, score) in players]
-    return f"{table(('seat', 'name', 'score'), rows, left=2)}\n{headline(state, names)}"
+    # Names go last, since a terminal may show their letters at any width.
+    rows = [(str(seat), str(score), name) for seat, (name, score) in players]
+    return f"{table(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"

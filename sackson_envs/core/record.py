@@ -154,7 +154,7 @@ def player_names(game: Game, names: object) -> tuple[str, ...] | None:
             )
         if any(map(_is_control, name)):
             raise InvalidOptionError(f"names cannot hold control characters, as {name!r} does.")
-    return tuple(names)
+    return tuple(unicodedata.normalize("NFC", name) for name in names)
 
 
 def _is_control(letter: str) -> bool:
@@ -176,10 +176,11 @@ def _check_outline(data: object) -> None:
         raise InvalidRecordError("This is a position, not a record: load_state reads it.")
     version = as_integer(data.get("format"))
     if version != RECORD_FORMAT and "format" in data:
-        newer = " Upgrade sackson-envs to read it." if (version or 0) > RECORD_FORMAT else ""
+        newer = (version or 0) > RECORD_FORMAT
+        advice = "Upgrade sackson-envs to read it." if newer else "It is a plain whole number."
         raise InvalidRecordError(
             f"The record's format is {brief(data['format'])}, "
-            f"and this release reads format {RECORD_FORMAT}.{newer}"
+            f"and this release reads format {RECORD_FORMAT}. {advice}"
         )
     for key in data:
         if key not in _KEYS:

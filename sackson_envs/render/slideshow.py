@@ -47,5 +47,6 @@ def embedded(html: str, scene: Scene, title: str) -> str:
         f'<div style="max-width:{scene.width}px"><div style="position:relative;'
         f'padding-bottom:calc({ratio:.2f}% + {CONTROLS_HEIGHT}px)">'
         f'<iframe title="{escape(title)}" sandbox="allow-scripts" srcdoc="{escape(html)}"'
-        ' style="position:absolute;width:100%;height:100%;border:0;color-scheme:light"></iframe></div></div>'
+        ' style="position:absolute;width:100%;height:100%;border:0;color-scheme:light">'
+        "</iframe></div></div>"
     )
