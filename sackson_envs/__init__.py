@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from sackson_envs import games, hex_thrust_v0, passage_v0, thrust_v0
 from sackson_envs.bots.arena import ArenaResult, Rating, arena
 from sackson_envs.bots.kinds import Bot
-from sackson_envs.bots.selfplay import SelfplayResult, selfplay
+from sackson_envs.bots.selfplay import SelfplayResult
 from sackson_envs.bots.specs import as_bot, bot
 from sackson_envs.core.batch import Batch, Step
 from sackson_envs.core.catalog import game, load_state
 from sackson_envs.core.errors import (
+    ClusterError,
     IllegalActionError,
     IllegalActionWarning,
     InvalidFileError,
@@ -24,7 +25,9 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.envs import registration as _registration
+from sackson_envs.interop.dataset import Dataset, Samples
 from sackson_envs.playing import play
+from sackson_envs.running import selfplay
 
 if _TYPE_CHECKING:
     from sackson_envs.core.picture import Picture, plot_planes
@@ -35,6 +38,8 @@ __all__ = [
     "ArenaResult",
     "Batch",
     "Bot",
+    "ClusterError",
+    "Dataset",
     "Game",
     "IllegalActionError",
     "IllegalActionWarning",
@@ -48,6 +53,7 @@ __all__ = [
     "Rating",
     "Record",
     "SacksonError",
+    "Samples",
     "SelfplayResult",
     "State",
     "Step",

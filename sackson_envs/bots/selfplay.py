@@ -22,7 +22,7 @@ WIN_PARTS = 60  # The parts of one win. Any number of tied players divides it.
 _CHUNK_SECONDS = 0.25
 _LARGEST_CHUNK, _LARGEST_LOGGED_CHUNK = 2**16, 2**11
 # A network's output can differ in its last bits with the size of its input, so that size is fixed.
-_OUTSIDE_CHUNK = 256
+OUTSIDE_CHUNK = 256
 
 
 def win_shares(scores: Array, truncated: Array) -> Array:
@@ -117,7 +117,7 @@ def _chunks(
     smallest = 8 * threads
     size = smallest
     while first < end:
-        count = min(_OUTSIDE_CHUNK - first % _OUTSIDE_CHUNK if outside else size, end - first)
+        count = min(OUTSIDE_CHUNK - first % OUTSIDE_CHUNK if outside else size, end - first)
         began = time.perf_counter()
         chunk = play_chunk(game, bots, key, first, count, threads, log)
         fitting = int(count * _CHUNK_SECONDS / (time.perf_counter() - began))

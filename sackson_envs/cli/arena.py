@@ -18,6 +18,7 @@ from sackson_envs.cli.feedback import one_line, progress_bar, table
 from sackson_envs.core.checks import whole_number
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
+from sackson_envs.interop.runs import playing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--games", type=int, default=1000, help="in all, rounded up to whole deals (default: 1000)"
     )
     arguments.add_run(parser)
+    arguments.add_ray(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     game, bots = arguments.chosen_game(args), arguments.bot_specs(args.bots)
     games = whole_number("games", args.games, 1, MAX_GAMES)
-    with progress_bar(game.rules.title, games) as bar:
-        result = arena(game, bots, games, args.seed, args.threads, progress=bar.update)
+    with playing(args.ray, args.threads) as play, progress_bar(game.rules.title, games) as bar:
+        result = arena(game, bots, games, args.seed, args.threads, progress=bar.update, source=play)
     print(json.dumps(_report(game, result), indent=2) if args.json else _text(game, result))
 
 

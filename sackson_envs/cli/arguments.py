@@ -39,6 +39,17 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
 
 
+def add_ray(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ray",
+        nargs="?",
+        const="local",
+        metavar="ADDRESS",
+        help="play on the Ray cluster at HOST:PORT or auto, with at most --threads workers; "
+        "without an address, on a local Ray that is stopped afterwards",
+    )
+
+
 def _given_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
 

@@ -5,22 +5,26 @@ Without GAME it plays all three games. Without --games it plays each for a few s
 
 import argparse
 import json
+import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
 from sackson_envs.bots.chunks import Chunk
 from sackson_envs.bots.kinds import Bot
-from sackson_envs.bots.selfplay import WIN_PARTS, play_chunks, win_parts
+from sackson_envs.bots.selfplay import WIN_PARTS, win_parts
 from sackson_envs.bots.specs import SPECS, lineup
 from sackson_envs.cli import arguments, saving
 from sackson_envs.cli.feedback import progress_bar, table
+from sackson_envs.core.checks import whole_number
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.machine import thread_count
+from sackson_envs.interop.runs import open_run, playing
 
 _SECONDS = 2.0
 
@@ -35,8 +39,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"one for all seats or one for each: {SPECS} (default: random)",
     )
     parser.add_argument("--games", type=int, help="how many to play")
-    parser.add_argument("--save", metavar="PATH", help=saving.HELP)
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--save", metavar="PATH", help=saving.HELP)
+    output.add_argument(
+        "--dataset",
+        metavar="DIR",
+        help="write the games as Parquet, going on from those that DIR holds; "
+        "without GAME, into a folder in DIR for each game",
+    )
     arguments.add_run(parser)
+    arguments.add_ray(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -44,40 +56,58 @@ def run(args: argparse.Namespace) -> None:
     games = arguments.chosen_games(args)
     bots = specs[0] if len(specs) == 1 else specs
     lineups = [lineup(game, bots, game.num_players, "--bots") for game in games]
-    seed = secrets.randbits(32) if args.seed is None else args.seed
+    count = MAX_GAMES if args.games is None else whole_number("games", args.games, 1, MAX_GAMES)
+    seed = None if args.seed is None else whole_number("seed", args.seed, 0)
+    if seed is None and args.dataset is None:  # A dataset has a seed of its own.
+        seed = secrets.randbits(32)
     threads = thread_count(args.threads)
     if save := args.save is not None:
         saving.check_target(args.save, games, args.games)
     reports = []
-    for game, seated in zip(games, lineups, strict=True):
-        count = MAX_GAMES if args.games is None else args.games
-        chunks = play_chunks(game, seated, count, seed, threads, log=save)
-        if save:
-            chunks = saving.saved(chunks, args.save, game, seated, seed)
-        reports.append(
-            _report(game, seated, chunks, args.games) | {"seed": seed, "threads": threads}
-        )
-        if not args.json:
-            print(_text(game, reports[-1]), end="\n" if game is games[-1] else "\n\n", flush=True)
+    with playing(args.ray, args.threads) as play:
+        if args.ray is not None:
+            from sackson_envs.interop.ray_tasks import usable_workers
+
+            threads = usable_workers(args.threads)
+        for game, seated in zip(games, lineups, strict=True):
+            folder = args.dataset
+            if folder and not args.game:
+                folder = os.path.join(folder, game.name)
+            with open_run(play, game, seated, count, seed, args.threads, folder, save) as opened:
+                chunks = opened.played
+                if save:
+                    chunks = saving.saved(chunks, args.save, game, seated, opened.seed)
+                report = _report(game, seated, opened.stored, chunks, args.games)
+            where = {"threads": threads, "ray": args.ray, "dataset": folder}
+            reports.append(report | {"seed": opened.seed} | where)
+            if not args.json:
+                end = "\n" if game is games[-1] else "\n\n"
+                print(_text(game, reports[-1]), end=end, flush=True)
     if args.json:
         print(json.dumps(reports[0] if args.game else reports, indent=2))
 
 
 def _report(
-    game: Game, bots: list[Bot], chunks: Iterator[Chunk], count: int | None
+    game: Game, bots: list[Bot], stored: Iterable[Chunk], chunks: Iterator[Chunk], count: int | None
 ) -> dict[str, Any]:
-    """Add up the chunks as they come, to their end or, without a count, for a few seconds."""
-    games = steps = truncated = 0
+    """Add up the chunks as they come, to their end or, without a count, for a few seconds.
+
+    The games that a dataset held already count in the results, but not in the speed.
+    """
+    games = steps = truncated = old_games = old_steps = 0
     scores, wins = np.zeros(game.num_players), np.zeros(game.num_players)
     began, seconds = time.perf_counter(), 0.0
     with progress_bar(game.rules.title, count or _SECONDS, " games" if count else " s") as bar:
-        for chunk in chunks:
+        for chunk, is_new in chain(zip(stored, repeat(False)), zip(chunks, repeat(True))):
             games += len(chunk.scores)
             steps += int(chunk.lengths.sum())
             truncated += int(chunk.truncated.sum())
             scores += chunk.scores.sum(axis=0)
             wins += win_parts(chunk.scores, chunk.truncated).sum(axis=0)
-            seconds = time.perf_counter() - began
+            if is_new:
+                seconds = time.perf_counter() - began
+            else:
+                old_games, old_steps, began = games, steps, time.perf_counter()
             bar.update((games if count else min(seconds, _SECONDS)) - bar.n)
             if count is None and seconds >= _SECONDS:
                 break
@@ -86,10 +116,11 @@ def _report(
         "options": game.options,
         "bots": [bot.name for bot in bots],
         "games": games,
+        "games_stored_before": old_games,
         "steps": steps,
         "seconds": seconds,
-        "games_per_second": games / seconds,
-        "steps_per_second": steps / seconds,
+        "games_per_second": (games - old_games) / seconds if seconds else 0.0,
+        "steps_per_second": (steps - old_steps) / seconds if seconds else 0.0,
         "mean_length": steps / games,
         "truncated_rate": truncated / games,
         "mean_scores": (scores / games).tolist(),
@@ -104,10 +135,13 @@ def _text(game: Game, report: dict[str, Any]) -> str:
         (str(seat), bot, f"{score:.1f}", f"{wins:.1%}")
         for seat, (bot, score, wins) in enumerate(seats)
     ]
+    old, workers = report["games_stored_before"], "Ray workers" if report["ray"] else "threads"
+    stored = f"{report['games']:,} games in {report['dataset']}, {old:,} of them from before\n"
     return (
         f"{arguments.describe(game)}\n"
-        f"{report['games']:,} games in {report['seconds']:.2f} s "
-        f"(threads {report['threads']}, seed {report['seed']})\n"
+        f"{stored if report['dataset'] else ''}"
+        f"{report['games'] - old:,} games in {report['seconds']:.2f} s "
+        f"({workers} {report['threads']}, seed {report['seed']})\n"
         f"{report['games_per_second']:,.0f} games/s, {report['steps_per_second']:,.0f} steps/s, "
         f"mean length {report['mean_length']:.1f} steps{truncated}\n"
         + table(("seat", "bot", "mean score", "win rate"), rows, left=2)

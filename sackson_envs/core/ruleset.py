@@ -30,7 +30,7 @@ class Option:
 
 @dataclass(frozen=True)
 class Bag:
-    """Part of a deal: each place in turn gets one of the items that are left, all equally likely."""
+    """Part of a deal: each place in turn gets one of the items left, all equally likely."""
 
     items: Mapping[str, int]  # How many there are of each kind.
     places: Sequence[str]
@@ -51,6 +51,7 @@ class Ruleset(ABC):
     plane_names: tuple[str, ...]
     num_actions: int
     action_planes: int  # Actions begin with this many grids; the rest belong to no cell.
+    leaping_planes = 0  # The first grids may hold actions that end far from their cell.
     max_actions: int
     max_score: int
     lowest_margin: float  # No margin reward is lower.
@@ -63,6 +64,13 @@ class Ruleset(ABC):
     def package(self) -> str:
         """The game's folder. It also holds `drawing.py`, and the rules in prose as `NAME.txt`."""
         return type(self).__module__.rpartition(".")[0]
+
+    def landings(self, planes: Array, games: Array, spots: Array) -> Array:
+        """For some spots of some games, the spot where each leaping action from there would end.
+
+        `planes` are bytes, as games × spots × planes. A spot is a place in a flat plane.
+        """
+        return np.empty((len(spots), 0), np.int64)
 
     @abstractmethod
     def action_names(self, player: int) -> list[str | None]:

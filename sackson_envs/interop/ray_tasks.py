@@ -1,0 +1,161 @@
+"""A run of games as Ray tasks. Ray places them, and runs one again if its worker dies."""
+
+import math
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sackson_envs
+from sackson_envs.bots.chunks import Chunk
+from sackson_envs.bots.compiled import OUTSIDE
+from sackson_envs.bots.kinds import Bot
+from sackson_envs.bots.selfplay import OUTSIDE_CHUNK, play_chunks
+from sackson_envs.bots.specs import Player, lineup
+from sackson_envs.core.checks import whole_number
+from sackson_envs.core.errors import ClusterError, InvalidOptionError, SacksonError
+from sackson_envs.core.game import Game
+from sackson_envs.core.limits import MAX_GAMES
+from sackson_envs.core.machine import thread_count
+from sackson_envs.interop.ray import ray
+
+TASK_SECONDS = 0.5
+TASKS_PER_SECOND = 200  # On a large cluster tasks grow longer, so that the driver keeps up.
+_GROWTH = 32  # A task has at most this many times the games of the one that it was sized by.
+_LARGEST_TASK, _LARGEST_LOGGED_TASK = 2**20, 2**13
+_TASKS_PER_CPU = 3  # Given out and not yet passed on. This bounds the driver's memory.
+_RETRIES = 10
+
+
+@dataclass(frozen=True)
+class _Job:
+    """What all tasks of a run share."""
+
+    game: Game
+    bots: list[Bot]
+    seed: int
+    log: bool
+    convert: Callable[[Chunk], Any] | None
+
+
+@ray.remote(num_cpus=1, max_retries=_RETRIES)
+def _play(job: _Job, version: str, first: int, count: int) -> tuple[list[Any], float]:
+    """The chunks of some games, and the seconds that they took. For no games it only compiles."""
+    if version != sackson_envs.__version__:
+        raise ClusterError(
+            f"A Ray worker has sackson-envs {sackson_envs.__version__}, and this process has "
+            f"{version}. Install the same release on every node."
+        )
+    chunks = play_chunks(job.game, job.bots, count or 1, job.seed, 1, first=first, log=job.log)
+    began = time.perf_counter()
+    results = [job.convert(chunk) if job.convert else chunk for chunk in chunks] if count else []
+    return results, time.perf_counter() - began
+
+
+def play_on_ray(
+    game: Game,
+    bots: Player | Sequence[Player],
+    games: int,
+    seed: int,
+    threads: int | None = None,
+    *,
+    first: int = 0,
+    log: bool = False,
+    convert: Callable[[Chunk], Any] | None = None,
+) -> Generator[Any, None, None]:
+    """As `play_chunks`, on the Ray that this process has joined, using at most `threads` CPUs.
+
+    The workers pass each chunk through `convert`. Closing the generator cancels their tasks.
+    """
+    seated = lineup(game, bots, game.num_players, "bots")
+    games = whole_number("games", games, 1, MAX_GAMES)
+    seed = whole_number("seed", seed, 0)
+    most = None if threads is None else thread_count(threads)
+    try:
+        job = ray.put(_Job(game, seated, seed, log, convert))
+    except (TypeError, AttributeError) as error:
+        raise InvalidOptionError(
+            f"Ray sends the bots to its workers, and these cannot be pickled: {error.__cause__}"
+        ) from error
+    if not _cluster_cpus():
+        warnings.warn("The Ray cluster has no CPUs. Waiting for a node to join.", stacklevel=2)
+
+    def submit(start: int, count: int) -> Any:
+        return _play.remote(job, sackson_envs.__version__, start, count)
+
+    warming = [submit(first, 0) for _ in range(min(usable_workers(most), games))]
+    try:
+        for task in warming:
+            _result(task)
+    finally:
+        _cancel(warming)
+    # A bot in Python must be shown the same groups of games as it is without Ray.
+    unit = OUTSIDE_CHUNK if any(bot.code == OUTSIDE for bot in seated) else 1
+    largest = _LARGEST_LOGGED_TASK if log else _LARGEST_TASK
+    return _stream(submit, first, first + games, most, unit, largest)
+
+
+def _cluster_cpus() -> int:
+    return int(ray.cluster_resources().get("CPU", 0))
+
+
+def usable_workers(most: int | None) -> int:
+    cpus = max(1, _cluster_cpus())
+    return min(cpus, most or cpus)
+
+
+def _stream(
+    submit: Callable[[int, int], Any], first: int, end: int, most: int | None, unit: int, cap: int
+) -> Generator[Any, None, None]:
+    """Keep the CPUs supplied with tasks, and pass their chunks on in the order of the games."""
+    tasks: deque[tuple[Any, int]] = deque()
+    size, cpus, room, counted = 1, 1, 1, -math.inf
+    try:
+        while tasks or first < end:
+            if time.monotonic() - counted > TASK_SECONDS:  # Nodes come and go.
+                cpus, counted = usable_workers(most), time.monotonic()
+                # Where Ray has more CPUs than the run may use, no task would wait in a queue.
+                room = cpus if cpus < _cluster_cpus() else _TASKS_PER_CPU * cpus
+            while first < end and len(tasks) < room:
+                # Tasks shrink towards the end, so that all CPUs finish together.
+                stop = first + min(size, max(size // 8, (end - first) // (2 * cpus), 1))
+                stop = min(-(-stop // unit) * unit, end)
+                tasks.append((submit(first, stop - first), stop - first))
+                first = stop
+            task, count = tasks[0]
+            chunks, seconds = _result(task)
+            tasks.popleft()
+            wanted = max(TASK_SECONDS, cpus / TASKS_PER_SECOND)
+            size = max(1, min(int(count * wanted / seconds), _GROWTH * count, cap))
+            yield from chunks
+    finally:
+        _cancel(task for task, _ in tasks)
+
+
+def _result(task: Any) -> tuple[list[Any], float]:
+    try:
+        return ray.get(task)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, SacksonError):
+            raise error.cause from None
+        last_line = str(error.cause).strip().rpartition("\n")[2]
+        if last_line.startswith(("ModuleNotFoundError", "No module named")):
+            raise ClusterError(
+                f"A Ray worker lacks a module ({last_line}). Every node needs sackson-envs and "
+                "whatever the bots import."
+            ) from error
+        raise
+    except ray.exceptions.WorkerCrashedError as error:
+        raise ClusterError(
+            f"The same games killed {_RETRIES + 1} Ray workers in a row. Ray's logs say why."
+        ) from error
+    except ray.exceptions.RayError as error:
+        raise ClusterError(f"Ray could not finish the games: {error}") from error
+
+
+def _cancel(tasks: Iterable[Any]) -> None:
+    if ray.is_initialized():  # Otherwise the call would start a Ray, with its default settings.
+        for task in tasks:
+            ray.cancel(task)

@@ -1,0 +1,164 @@
+"""A multi-agent environment and a module that obeys its masks, for RLlib's current API."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sackson_envs.core.catalog import as_game
+from sackson_envs.core.checks import brief, whole_number
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, OrderError
+from sackson_envs.core.extras import require
+from sackson_envs.core.game import Game
+from sackson_envs.core.state import State
+from sackson_envs.envs.aec import TurnEnv
+from sackson_envs.envs.spaces import planes_space
+
+require("torch", "ray")
+require("ray.rllib", "ray")
+
+import torch  # noqa: E402
+from ray.rllib.core.columns import Columns  # noqa: E402
+from ray.rllib.core.rl_module.apis import ValueFunctionAPI  # noqa: E402
+from ray.rllib.core.rl_module.torch import TorchRLModule  # noqa: E402
+from ray.rllib.env.multi_agent_env import MultiAgentEnv  # noqa: E402
+from torch import nn  # noqa: E402
+
+_BARRED = -1e9  # Not minus infinity, whose entropy is not a number.
+
+
+class MultiAgentGame(MultiAgentEnv):
+    """Every seat is an agent, and only the one to move observes and acts.
+
+    `config` has `game`, a game's name, and any keyword of the PettingZoo environment. An agent is
+    paid when it next observes. At the end all observe, with masks of zeros.
+    """
+
+    def __init__(self, config: Mapping[str, Any] | None = None) -> None:
+        if not isinstance(config, Mapping) or "game" not in config:
+            raise InvalidOptionError(
+                f'env_config must name a game, as in {{"game": "thrust"}}, not {brief(config)}.'
+            )
+        self._turns = TurnEnv(**config)
+        self.game, self.render_mode = self._turns.game, self._turns.render_mode
+        self.possible_agents = list(self._turns.possible_agents)
+        self.agents = self.possible_agents.copy()
+        mask = spaces.Box(0, 1, (self.game.num_actions,), np.float32)
+        seen = spaces.Dict({"observations": planes_space(self.game), "action_mask": mask})
+        self.observation_spaces = dict.fromkeys(self.agents, seen)
+        self.action_spaces = dict(self._turns.action_spaces)
+        super().__init__()
+
+    @property
+    def position(self) -> State:
+        """The live state."""
+        return self._turns.position
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[Any, Any], dict[Any, Any]]:
+        self._turns.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self.agents = self.possible_agents.copy()
+        self._owed = dict.fromkeys(self.agents, 0.0)
+        self._has_acted: set[str] = set()
+        return self._views([self._turns.agent_selection]), {}
+
+    def step(self, action_dict: Mapping[Any, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        turns = self._turns
+        if any(turns.last(observe=False)[2:4]):
+            raise OrderError("The game is over. Call reset().")
+        mover = turns.agent_selection
+        if not isinstance(action_dict, Mapping) or mover not in action_dict:
+            raise IllegalActionError(
+                f"step takes a dict with an action for {mover}, not {brief(action_dict)}."
+            )
+        turns.step(action_dict[mover])
+        self._has_acted.add(mover)
+        for agent, reward in turns.rewards.items():
+            self._owed[agent] += reward
+        ended, cut = turns.terminations[mover], turns.truncations[mover]
+        shown = self.possible_agents if ended or cut else [turns.agent_selection]
+        # RLlib books a reward on an agent's last action, so one that has none yet must wait.
+        paid = [agent for agent in shown if ended or cut or agent in self._has_acted]
+        rewards = {agent: self._owed[agent] for agent in paid}
+        self._owed |= dict.fromkeys(paid, 0.0)
+        flags = (dict.fromkeys([*shown, "__all__"], flag) for flag in (ended, cut))
+        infos = {agent: turns.infos[agent] for agent in shown} if ended or cut else {}
+        return self._views(shown), rewards, next(flags), next(flags), infos
+
+    def render(self) -> Any:
+        return self._turns.render()
+
+    def _views(self, agents: list[str]) -> dict[Any, Any]:
+        views = {agent: self._turns.observe(agent) for agent in agents}
+        return {
+            agent: {
+                "observations": seen["observation"],
+                "action_mask": seen["action_mask"].astype(np.float32),
+            }
+            for agent, seen in views.items()
+        }
+
+
+class MaskedModule(TorchRLModule, ValueFunctionAPI):
+    """A small residual network that gives illegal actions no probability.
+
+    `model_config` has `game`, a `Game` or a name, and may set `channels` and `blocks`.
+    """
+
+    def setup(self) -> None:
+        config = self.model_config if isinstance(self.model_config, Mapping) else {}
+        game = self._game(config.get("game"))
+        width = whole_number("channels", config.get("channels", 32), 1, 4096)
+        blocks = whole_number("blocks", config.get("blocks", 2), 0, 256)
+        rows, columns, planes = game.observation_shape
+        self.stem = nn.Conv2d(planes, width, 1)
+        self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(blocks))
+        self.on_cells = nn.Conv2d(width, game.rules.action_planes, 1)
+        self.others = nn.Linear(width, game.num_actions - game.rules.action_planes * rows * columns)
+        self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+
+    def _game(self, given: object) -> Game:
+        if given is None:
+            raise InvalidOptionError('model_config must have the game, as in {"game": "thrust"}.')
+        game, space = as_game(given), self.observation_space
+        if space is not None and space["observations"].shape != game.observation_shape:
+            raise InvalidOptionError(
+                f"model_config has {game}, whose planes are {game.observation_shape}, but the "
+                f"environment's are {space['observations'].shape}. Give both the same options."
+            )
+        return game
+
+    def _features(self, planes: torch.Tensor) -> torch.Tensor:
+        features = self.stem(planes.permute(0, 3, 1, 2)).relu()
+        for block in self.blocks:
+            features = features + block(features).relu()
+        return features
+
+    def _logits(self, features: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+        parts = self.on_cells(features).flatten(1), self.others(features.mean((2, 3)))
+        return torch.cat(parts, 1).masked_fill(masks == 0, _BARRED)
+
+    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        return {Columns.ACTION_DIST_INPUTS: self._forward_train(batch)[Columns.ACTION_DIST_INPUTS]}
+
+    def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        seen = batch[Columns.OBS]
+        features = self._features(seen["observations"])
+        logits = self._logits(features, seen["action_mask"])
+        return {Columns.ACTION_DIST_INPUTS: logits, Columns.EMBEDDINGS: features}
+
+    def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> torch.Tensor:
+        if embeddings is None:
+            embeddings = self._features(batch[Columns.OBS]["observations"])
+        return self.value(embeddings.mean((2, 3))).squeeze(1)
+
+    @torch.no_grad()
+    def best_actions(self, planes: Array, masks: Array) -> Array:
+        """The likeliest legal action in each game. This method is a bot for `selfplay`."""
+        device = self.stem.weight.device
+        features = self._features(torch.as_tensor(planes, device=device))
+        return self._logits(features, torch.as_tensor(masks, device=device)).argmax(1).cpu().numpy()
