@@ -77,10 +77,14 @@ def play_chunk(
 
     if not count:
         play(0, 0)
-    share(play, count, threads, 1 + count // (_BLOCKS_PER_THREAD * threads), halt)
+    block = 1 + count // (_BLOCKS_PER_THREAD * threads)
+    share(play, count, threads, block, halt)
     while len(waiting := np.flatnonzero(positions["status"] == PLAYING)):
         orders[waiting] = ask_outside(table, bots, waiting, positions["player"][waiting])
-        share(play, count, threads if codes.max() > 0 else 1, halt=halt)
+        if codes.max() > 0:
+            share(play, count, threads, block, halt)
+        else:
+            play(0, count)
 
     chunk = (first, scores, lengths, positions["status"] == TRUNCATED)
     if not log:

@@ -11,7 +11,8 @@ from sackson_envs.bots.compiled import OUTSIDE, choose, new_halt, new_tree
 from sackson_envs.core import chance
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.checks import brief
-from sackson_envs.core.compiler import Array, entry
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.core.game import Game
 from sackson_envs.core.pickling import OwnsArrays
@@ -96,21 +97,23 @@ class CompiledBot(Bot):
         return int(self._act(state.game, state.record.copy(), _FIRST, choices, threads=1)[0])
 
     def act_in_table(self, table: Table, games: Array, choices: Array) -> Array:
-        threads = table.threads if self.code > 0 else table.step_threads
+        threads = table.threads if self.code > 0 else table.threads_for(len(games))
         return self._act(table.game, table.positions, games, choices, threads)
 
     def _act(
         self, game: Game, positions: Array, games: Array, choices: Array, threads: int
     ) -> Array:
         actions, halt = np.empty(len(games), np.int64), new_halt()
+        arrays = (game.rules.board, positions, self.code, choices, halt)
 
         def act(start: int, stop: int) -> None:
             nodes, part = new_tree(game, [self.code]), slice(start, stop)
-            board = game.rules.board
-            _choose(board, positions, games[part], self.code, choices, nodes, halt, actions[part])
+            _choose(stop - start, 1, *arrays, games[part], nodes, actions[part])
 
-        if self.code * len(games) < _LONG_SEARCH:
-            share(act, len(games), threads)
+        if self.code <= 0:
+            _choose(len(games), threads, *arrays, games, None, actions)
+        elif self.code * len(games) < _LONG_SEARCH:
+            act(0, len(games))
         else:
             act(0, 0)  # Compiling stays on this thread, where Ctrl-C reaches it.
             share(act, len(games), threads, block=1 + len(games) // (8 * threads), halt=halt)
@@ -164,16 +167,18 @@ def _legal(state: State, action: int) -> int:
     return action
 
 
-@entry
+@crew_entry
 def _choose(
     boards: Array,
     positions: Array,
-    games: Array,
     code: int,
     choices: Array,
-    nodes: Any,
     halt: Array,
+    games: Array,
+    nodes: Any,
     actions: Array,
+    start: int,
+    stop: int,
 ) -> None:
-    for k in range(len(games)):
+    for k in range(start, stop):
         actions[k] = choose(boards[0], positions[games[k]], code, choices[games[k]], nodes, halt)

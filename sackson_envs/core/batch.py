@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sackson_envs.core import chance
+from sackson_envs.core.bits import natural
 from sackson_envs.core.checks import flag, whole_number
 from sackson_envs.core.compiler import Array, entry
+from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.errors import IllegalActionWarning, OrderError
 from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.pickling import OwnsArrays
@@ -28,7 +30,6 @@ from sackson_envs.core.position import (
 from sackson_envs.core.rewards import NOBODY, open_ledger, open_one, pay, reward_terms
 from sackson_envs.core.state import State
 from sackson_envs.core.table import Table
-from sackson_envs.core.threads import share
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
@@ -166,13 +167,9 @@ class Batch(OwnsArrays):
         table = self.table
         planes, *rest, flat = self._outputs()
         kept = (self.game.rules.board, self._terms, table.positions, table.dice, table.ledgers)
-        offenders: list[int] = []
-        share(
-            lambda start, stop: offenders.append(_step(*kept, orders, flat, *rest, start, stop)),
-            table.n,
-            table.step_threads,
-        )
-        if (game := min(offenders)) < table.n:
+        forfeits = np.zeros(table.n, np.bool_)
+        _step(table.n, table.step_threads, *kept, orders, flat, *rest, forfeits)
+        if forfeits[game := forfeits.argmax()]:
             warnings.warn(
                 f"Game {game}: action {orders[game]} is not legal, so its player forfeits, as does "
                 'any other with an illegal action. Use the action mask, or illegal="raise".',
@@ -195,7 +192,7 @@ def _random_actions(positions: Array, choices: Array, actions: Array) -> None:
         actions[i] = random_action(positions[i], choices[i])
 
 
-@entry
+@crew_entry
 def _step(
     boards: Array,
     all_terms: Array,
@@ -209,13 +206,13 @@ def _step(
     rewards: Array,
     terminated: Array,
     truncated: Array,
+    forfeits: Array,
     start: int,
     stop: int,
-) -> int:
-    """Carry out each game's order. Returns the first game that forfeits, or the batch's size."""
+) -> None:
+    """Carry out each game's order."""
     board, terms = boards[0], all_terms[0]
-    first_forfeit = len(positions)
-    for i in range(start, stop):
+    for i in range(natural(start), stop):
         position, order, status = positions[i], orders[i], PLAYING
         if order < 0:
             for player in range(board.players):
@@ -226,7 +223,7 @@ def _step(
                 offender, status = NOBODY, position.status
             else:
                 offender, status = mover(position), TERMINATED
-                first_forfeit = min(first_forfeit, i)
+                forfeits[i] = True
             pay(board, position, terms, ledgers[i], offender, rewards[i])
         if status != PLAYING or order <= _ADOPT:
             if order != _ADOPT:
@@ -236,4 +233,3 @@ def _step(
         players[i] = mover(position)
         write_planes(board, position, mover(position), planes[i])
         write_mask(position, mover(position), masks[i])
-    return first_forfeit

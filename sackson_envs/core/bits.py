@@ -92,6 +92,19 @@ def _lowest(builder: Any, cells: Any) -> Any:
 
 
 @intrinsic
+def natural(_: Any, number: Any) -> Any:
+    """A number that is never negative. Indexing with it needs no test for counting from the end."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        if value.type.width < _WORD:
+            return builder.zext(value, ir.IntType(_WORD))
+        builder.assume(builder.icmp_signed(">=", value, value.type(0)))
+        return value
+
+    return _emit(types.int64(number), emit)
+
+
+@intrinsic
 def load(_: Any, field: Any) -> Any:
     """The bitboard in a field of a record."""
     if not isinstance(field, types.Record):
@@ -120,6 +133,35 @@ def has(_: Any, cells: Any, cell: Any) -> Any:
         types.boolean(_width(cells), types.int64),
         lambda b, cells, cell: b.trunc(b.lshr(cells, b.zext(cell, cells.type)), ir.IntType(1)),
     )
+
+
+@intrinsic
+def holds(_: Any, field: Any, cell: Any) -> Any:
+    """`has(load(field), cell)`, reading only the half of a wide bitboard that has the cell."""
+
+    def emit(builder: Any, cells: Any, cell: Any) -> Any:
+        if isinstance(field, types.Record):
+            words = builder.bitcast(cells, cell.type.as_pointer())
+            cells = builder.load(builder.gep(words, [builder.lshr(cell, cell.type(6))]))
+            cell = builder.and_(cell, cell.type(_WORD - 1))
+        return builder.trunc(builder.lshr(cells, cell), ir.IntType(1))
+
+    return _emit(types.boolean(field, types.int64), emit)
+
+
+@intrinsic
+def only_if(_: Any, cells: Any, condition: Any) -> Any:
+    """The cells or none, without a branch for the CPU to guess wrong."""
+
+    def emit(builder: Any, cells: Any, condition: Any) -> Any:
+        # Through an empty instruction, or the optimiser would see a choice and make it a branch.
+        word = ir.IntType(_WORD)
+        mask = builder.asm(
+            ir.FunctionType(word, [word]), "", "=r,0", [builder.sext(condition, word)], False
+        )
+        return builder.and_(cells, builder.sext(mask, cells.type))
+
+    return _emit(_width(cells)(_width(cells), types.boolean), emit)
 
 
 @intrinsic

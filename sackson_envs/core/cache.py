@@ -27,7 +27,7 @@ from numba.core.compiler import CompileResult
 from sackson_envs.core.files import atomic_write
 
 _PACKAGE = Path(__file__).parent.parent
-_COMPILED = re.compile(rb"^@(kernel|entry|quick_entry|intrinsic)\b", re.MULTILINE)
+_COMPILED = re.compile(rb"^@(kernel|\w*entry|intrinsic|overload)\b", re.MULTILINE)
 _IMPORT = re.compile(rb"^from sackson_envs\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 _DIGEST_BYTES = hashlib.sha256().digest_size
 

@@ -6,8 +6,9 @@ machine plays a game. They stand outside the position, so a bot cannot read the 
 
 import numpy as np
 
+from sackson_envs.core.bits import natural
 from sackson_envs.core.checks import whole_number
-from sackson_envs.core.compiler import Array, Struct, integer, kernel
+from sackson_envs.core.compiler import Array, Struct, kernel
 
 STREAM = np.dtype([("state", np.uint64)], align=True)
 DICE, CHOICES = 0, 1  # The purposes: deals and dice, and the choices of bots.
@@ -45,7 +46,7 @@ def below(stream: Struct, bound: int) -> int:
     """A number from 0 to `bound - 1`. Its bias is under `bound / 2**48`; `bound <= 2**16`."""
     stream.state += _STRIDE
     fraction = _scrambled(stream.state) >> np.uint64(16)
-    return integer((fraction * np.uint64(bound)) >> np.uint64(48))
+    return natural((fraction * np.uint64(bound)) >> np.uint64(48))
 
 
 @kernel

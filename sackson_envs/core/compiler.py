@@ -16,6 +16,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from sackson_envs.core.cache import SourceKeyedCache
+from sackson_envs.core.pipeline import InnerCompiler
 
 Array: TypeAlias = NDArray[Any]
 # NumPy records, which compiled code passes by reference and reads by attribute.
@@ -28,12 +29,13 @@ integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INNER_OPTIONS = OPTIONS | {"forceinline": True, "pipeline_class": InnerCompiler}
 
 
 def kernel(function: F) -> F:
     """Compile a function into the compiled code that calls it. Python does not call it."""
-    return register_jitable(forceinline=True, **OPTIONS)(function)
+    return register_jitable(**INNER_OPTIONS)(function)
 
 
 def entry(function: F) -> F:
@@ -47,7 +49,7 @@ def quick_entry(function: F) -> F:
 
 
 def _cached(function: F, nogil: bool) -> F:
-    dispatcher = njit(nogil=nogil, no_cfunc_wrapper=True, **OPTIONS)(function)
+    dispatcher = njit(nogil=nogil, **OPTIONS)(function)
     dispatcher._cache = SourceKeyedCache(function)
     return dispatcher
 

@@ -12,6 +12,7 @@ from numba import from_dtype
 from numba.extending import overload
 
 from sackson_envs.core.compiler import OPTIONS, Array, Board, Position, Struct
+from sackson_envs.core.pipeline import HookCompiler
 
 _SUPPLIED: dict[tuple[str, np.dtype[Any]], Callable[..., Any]] = {}
 
@@ -20,7 +21,7 @@ def _hook(name: str) -> Callable[..., Any]:
     def hook(*args: Any) -> Any:
         raise TypeError(f"{name} can only be called from compiled code.")
 
-    @overload(hook, jit_options=OPTIONS, strict=False)
+    @overload(hook, jit_options={"pipeline_class": HookCompiler, **OPTIONS}, strict=False)
     def resolve(*args: Any) -> Any:
         for (supplied, dtype), function in _SUPPLIED.items():
             if supplied == name and from_dtype(dtype) == args[0]:

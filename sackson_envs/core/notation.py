@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.core.checks import as_integer, brief, squeezed
-from sackson_envs.core.compiler import Array
+from sackson_envs.core.compiler import Array, quick_entry
 from sackson_envs.core.errors import IllegalActionError
 from sackson_envs.core.ruleset import Ruleset
 
@@ -36,6 +36,9 @@ class Notation:
 
         Where `ignored` is true, any integer will do, and becomes 0.
         """
+        is_plain = type(values) is np.ndarray and values.dtype == np.int64 and ignored is None
+        if is_plain and values.shape == (count,) and _all_below(copy := values.copy(), self._size):
+            return copy
         try:
             array = np.asarray(values.cpu() if hasattr(values, "cpu") else values)
         except (TypeError, ValueError, RuntimeError) as error:
@@ -49,7 +52,7 @@ class Notation:
         if array.dtype.kind in "iu" and not mixed:
             array = array if ignored is None else array * ~ignored
             numbers = array.astype(np.int64)
-            if numbers.view(np.uint64).max(initial=0) < self._size:
+            if _all_below(numbers, self._size):
                 return numbers
         items = values if mixed else array.tolist()
         return np.array([self._action_in(game, item) for game, item in enumerate(items)], np.int64)
@@ -67,3 +70,11 @@ class Notation:
         faces = " ".join(dict.fromkeys("".join(self._throws).upper()))
         size = len(next(iter(self._throws)))
         raise IllegalActionError(f"dice must be {size} of the letters {faces}, not {brief(dice)}.")
+
+
+@quick_entry
+def _all_below(numbers: Array, bound: int) -> bool:
+    fit = True
+    for index in range(len(numbers)):
+        fit &= (numbers[index] >= 0) & (numbers[index] < bound)
+    return fit

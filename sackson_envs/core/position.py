@@ -3,10 +3,20 @@
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
 from sackson_envs.core import hooks
+from sackson_envs.core.bits import natural
 from sackson_envs.core.chance import below
-from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
+from sackson_envs.core.compiler import (
+    INNER_OPTIONS,
+    Array,
+    Board,
+    Position,
+    Struct,
+    kernel,
+)
 from sackson_envs.core.scratch import scratch
 
 MAX_PLAYERS = 6
@@ -45,12 +55,12 @@ def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> n
 
 @kernel
 def legal_action(position: Position, index: int) -> int:
-    return integer(position.legal[index])
+    return natural(position.legal[index])
 
 
 @kernel
 def mover(position: Position) -> int:
-    return integer(position.player)
+    return natural(position.player)
 
 
 @kernel
@@ -85,12 +95,21 @@ def step(board: Board, position: Position, action: int, dice: Struct) -> int:
     return thrown
 
 
-@kernel
 def write_planes(board: Board, position: Position, player: int, planes: Array) -> None:
     """A player's planes, flat: bytes as the game paints them, or the same divided by 255."""
-    if planes.itemsize == 1:
-        hooks.paint(board, position, player, planes.view(np.uint8))
-        return
+    raise TypeError("write_planes can only be called from compiled code.")
+
+
+@overload(write_planes, jit_options=INNER_OPTIONS, strict=False)
+def _by_type(board: Any, position: Any, player: Any, planes: Any) -> Any:
+    return _write_bytes if planes.dtype == types.uint8 else _write_floats
+
+
+def _write_bytes(board: Board, position: Position, player: int, planes: Array) -> None:
+    hooks.paint(board, position, player, planes)
+
+
+def _write_floats(board: Board, position: Position, player: int, planes: Array) -> None:
     painted = scratch(_CANVAS).bytes[: len(planes)]
     hooks.paint(board, position, player, painted)
     for index in range(len(planes)):
@@ -103,4 +122,4 @@ def write_mask(position: Position, player: int, mask: Array) -> None:
         mask[action] = 0
     if player == position.player:
         for index in range(position.choices):
-            mask[position.legal[index]] = 1
+            mask[legal_action(position, index)] = 1

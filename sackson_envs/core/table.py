@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from sackson_envs.core import chance
 from sackson_envs.core.checks import brief, whole_number
 from sackson_envs.core.compiler import Array, entry
+from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.errors import (
     IllegalActionError,
     InvalidOptionError,
@@ -22,13 +23,12 @@ from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import is_legal, mover, write_mask, write_planes
 from sackson_envs.core.rewards import LEDGER
 from sackson_envs.core.state import State
-from sackson_envs.core.threads import share
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
 
 # Waking a thread costs about as much as stepping this many games.
-_GAMES_PER_THREAD = 128
+_GAMES_PER_THREAD = 64
 
 
 class Exclusive:
@@ -75,7 +75,7 @@ class Table(OwnsArrays):
         self.dice = np.zeros(self.n, chance.STREAM)
         self.choices = np.zeros(self.n, chance.STREAM)
         self.ledgers = np.zeros(self.n, LEDGER)
-        self.step_threads = max(1, min(self.threads, self.n // _GAMES_PER_THREAD))
+        self.step_threads = self.threads_for(n)
         self.in_use = Exclusive()
 
     @property
@@ -88,6 +88,10 @@ class Table(OwnsArrays):
     def output_bytes(self) -> int:
         """The memory of one game's planes and mask."""
         return self.plane_size * self.dtype.itemsize + self.game.num_actions
+
+    def threads_for(self, count: int) -> int:
+        """The threads that are worth using for one step of that many games."""
+        return max(1, min(self.threads, count // _GAMES_PER_THREAD))
 
     def seed(self, key: int, first: int = 0) -> None:
         self.dice[:] = chance.streams(key, chance.DICE, self.n, first)
@@ -141,10 +145,8 @@ class Table(OwnsArrays):
         """The planes and masks of the players to move in some of the games."""
         planes, masks = self.new_views(len(games), dtype)
         flat, board = planes.reshape(len(games), self.plane_size), self.game.rules.board
-        share(
-            lambda a, b: _observe(board, self.positions, games[a:b], flat[a:b], masks[a:b]),
-            len(games),
-            max(1, min(self.threads, len(games) // _GAMES_PER_THREAD)),
+        _observe(
+            len(games), self.threads_for(len(games)), board, self.positions, games, flat, masks
         )
         return planes, masks
 
@@ -169,9 +171,17 @@ def _first_illegal(positions: Array, games: Array, actions: Array) -> int:
     return -1
 
 
-@entry
-def _observe(boards: Array, positions: Array, games: Array, planes: Array, masks: Array) -> None:
-    for k in range(len(games)):
+@crew_entry
+def _observe(
+    boards: Array,
+    positions: Array,
+    games: Array,
+    planes: Array,
+    masks: Array,
+    start: int,
+    stop: int,
+) -> None:
+    for k in range(start, stop):
         position = positions[games[k]]
         write_planes(boards[0], position, mover(position), planes[k])
         write_mask(position, mover(position), masks[k])

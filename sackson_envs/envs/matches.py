@@ -9,7 +9,9 @@ import numpy as np
 from sackson_envs.bots.compiled import NO_ACTION, OUTSIDE, new_halt, new_tree, play_on
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.outside import ask_outside
-from sackson_envs.core.compiler import Array, entry, integer
+from sackson_envs.core.bits import natural
+from sackson_envs.core.compiler import Array, integer
+from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import (
     PLAYING,
@@ -77,15 +79,15 @@ class Matches(OwnsArrays):
             *(out.planes.reshape(table.n, -1), *out[1:], halt),
         )
 
-        def advance(start: int, stop: int) -> None:
-            _advance(*arrays, new_tree(table.game, codes), start, stop)
+        def search(start: int, stop: int) -> None:
+            _advance(stop - start, 1, *arrays, new_tree(table.game, codes), start)
 
         while True:
             if max(codes) > 0:
-                advance(0, 0)  # Compiling stays on this thread, where Ctrl-C reaches it.
-                share(advance, table.n, table.threads, 1 + table.n // (8 * table.threads), halt)
+                search(0, 0)  # Compiling stays on this thread, where Ctrl-C reaches it.
+                share(search, table.n, table.threads, 1 + table.n // (8 * table.threads), halt)
             else:
-                share(advance, table.n, table.step_threads)
+                _advance(table.n, table.step_threads, *arrays, None, 0)
             if OUTSIDE not in codes or not len(games := np.flatnonzero(orders == _WAITING)):
                 return
             players = table.positions["player"][games]
@@ -105,7 +107,7 @@ class Matches(OwnsArrays):
             raise
 
 
-@entry
+@crew_entry
 def _advance(
     boards: Array,
     all_terms: Array,
@@ -125,13 +127,14 @@ def _advance(
     scores: Array,
     halt: Array,
     nodes: Any,
+    first: int,
     start: int,
     stop: int,
 ) -> None:
     """Leaves `_WAITING` as the order of a game that an outside bot must move in, else `SKIP`."""
     board, terms = boards[0], all_terms[0]
     paid = scratch(PER_PLAYER).values[: board.players]
-    for i in range(start, stop):
+    for i in range(natural(first + start), first + stop):
         position, match, order = positions[i], matches[i], orders[i]
         if order == SKIP:
             continue

@@ -2,20 +2,25 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, count, each, lowest_cell
+from sackson_envs.core.bits import Cells, count, each, lowest_cell, natural, only_if
 from sackson_envs.core.compiler import Board, Position, Struct, kernel
+from sackson_envs.core.lanes import load_lanes, store_lanes, where_any
+from sackson_envs.core.layers import add_to_cells
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES
+from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES, SPOTS
 from sackson_envs.games.passage.rules import Passages, neighbours
 
 FAR = 12  # Edges that would take more pegs than this, or cannot be reached, count as this many.
+_DIGITS = FAR.bit_length()
 SIDES = len(EDGE_HOLES)
 
 SURVEY = np.dtype(
     [
         # `near[k, edge]`: the holes that k new pegs can link to the edge, the hole's own included.
         ("near", np.int64, (FAR, SIDES)),
+        # The least such k for each edge and hole.
+        ("distance", np.uint8, (SIDES, SPOTS)),
         ("groups", np.int64, (len(HOLES),)),
         ("halos", np.int64, (len(HOLES),)),  # Each group with its neighbours.
         ("group_count", np.int64),
@@ -46,25 +51,47 @@ def _find_groups(pegs: Cells, through: Passages, found: Struct) -> None:
 
 
 @kernel
-def _find_distances(own: Cells, through: Passages, found: Struct) -> None:
-    """Grow out from each edge, one new peg at a time. The player's groups come free."""
-    settled = False
+def _grow_from_edges(own: Cells, through: Passages, found: Struct) -> None:
+    """Fill `near`, for the four edges at once. Each level is one more peg; own groups come free."""
+    for side in range(SIDES):
+        found.near[0, side] = EDGE_HOLES[side]
+    edges = load_lanes(found.near[0])
+    holes = edges & own
     for pegs in range(FAR):
-        if settled:
-            for side in range(SIDES):
-                found.near[pegs, side] = found.near[pegs - 1, side]
-            continue
-        settled = pegs > 0
-        for side in range(SIDES):
-            before = found.near[pegs - 1, side] if pegs else 0
-            holes = EDGE_HOLES[side] & own
-            if pegs:
-                holes = before | (neighbours(before, through) | EDGE_HOLES[side]) & ~own
-            grown = holes
-            for index in range(found.group_count):
-                grown |= found.groups[index] if found.halos[index] & holes else 0
-            found.near[pegs, side] = grown
-            settled &= grown == before
+        joined = holes
+        for index in range(found.group_count):
+            joined = joined | where_any(holes & found.halos[index]) & found.groups[index]
+        store_lanes(found.near[pegs], joined)
+        holes = joined | (neighbours(joined, through) | edges) & ~own
+
+
+@kernel
+def _count_levels(found: Struct) -> None:
+    """Fill `distance`: the number of levels that lack a hole, found one binary digit at a time."""
+    for side in range(SIDES):
+        for hole in range(SPOTS):
+            found.distance[side, hole] = 0
+        for digit in range(_DIGITS):
+            odd = 0
+            for pegs in range((1 << digit) - 1, FAR, 1 << digit):
+                odd ^= ~found.near[pegs, side]
+            add_to_cells(found.distance[side], odd, 1 << digit)
+
+
+@kernel
+def pegs_to_edge(found: Struct, side: int, hole: int) -> int:
+    return natural(found.distance[side, hole])
+
+
+@kernel
+def _nearest_edges(found: Struct, hole: int, edges: int) -> tuple[int, int]:
+    """The pegs from a hole to that many edges, and to the last of them."""
+    a, b = pegs_to_edge(found, 0, hole), pegs_to_edge(found, 1, hole)
+    c, d = pegs_to_edge(found, 2, hole), pegs_to_edge(found, 3, hole)
+    a, b, c, d = min(a, b), max(a, b), min(c, d), max(c, d)
+    a, b, c, d = min(a, c), max(a, c), min(b, d), max(b, d)
+    b, c = min(b, c), max(b, c)
+    return a + b + c * (edges > 2) + d * (edges > 3), b if edges == 2 else c if edges == 3 else d
 
 
 @kernel
@@ -73,24 +100,22 @@ def survey(board: Board, position: Position, player: int, found: Struct) -> None
     own, free = position.pegs[player], rules.enterable(position, player)
     through = rules.links(board, position)
     _find_groups(own, through, found)
-    _find_distances(own, through, found)
-    found.needed, found.best, found.goals = board.edges * FAR, 0, 0
+    _grow_from_edges(own, through, found)
+    _count_levels(found)
+    least, best, goals = board.edges * FAR, 0, 0
     for index in range(found.group_count):
-        group, needed, goals, missing = found.groups[index], 0, 0, board.edges
-        for pegs in range(FAR):
-            for side in range(SIDES):
-                before = found.near[pegs - 1, side] if pegs else 0
-                arrives = bool(group & found.near[pegs, side] & ~before)
-                missing -= arrives
-                goals |= found.near[pegs, side] if arrives else 0
-            needed += max(missing, 0)
-            if missing <= 0 or needed > found.needed:
-                break
-        if needed < found.needed:
-            found.needed, found.best, found.goals = needed, 0, 0
-        if needed == found.needed:
-            found.best |= group
-            found.goals |= goals & found.halos[index] & free
+        hole, beside = lowest_cell(found.groups[index]), 0
+        needed, farthest = _nearest_edges(found, hole, board.edges)
+        for side in range(SIDES):
+            pegs = pegs_to_edge(found, side, hole)
+            last = min(farthest, FAR - 1)
+            beside |= only_if(found.near[min(pegs, last), side], pegs <= last)
+        if needed < least:
+            least, best, goals = needed, 0, 0
+        if needed == least:
+            best |= found.groups[index]
+            goals |= beside & found.halos[index] & free
+    found.needed, found.best, found.goals = least, best, goals
 
 
 @kernel

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, each
-from sackson_envs.core.compiler import Array, Board, Position, kernel
-from sackson_envs.core.position import ON, PLAYING
+from sackson_envs.core.bits import natural
+from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
+from sackson_envs.core.layers import LAYERS, copy_bytes, paint_cell, take_row
+from sackson_envs.core.position import ON, PLAYING, mover
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.evaluation import FAR, SIDES, SURVEY, survey
-from sackson_envs.games.passage.geometry import BLACK, DICE, EDGES, LOWER, UPPER
+from sackson_envs.games.passage.evaluation import FAR, SIDES, SURVEY, pegs_to_edge, survey
+from sackson_envs.games.passage.geometry import BLACK, DICE, EDGES, LOWER, SIZE, SPOTS, UPPER
 
 _COLOUR_NAMES = ("yellow", "orange", "red", "violet", "blue", "green")
 _DISC_NAMES = (*_COLOUR_NAMES, "black")
@@ -39,6 +40,15 @@ _PER_PEG = ON // FAR
 _PER_PEG_NEEDED = ON // (SIDES * FAR)
 _PER_FACE = ON // (len(_COLOUR_NAMES) - 1)
 
+_WORK = np.dtype(
+    [
+        ("layers", np.int64, (LAYERS,)),
+        ("row", np.uint8, (LAYERS,)),
+        ("constants", np.uint8, (MASTERS,)),
+        ("cells", [("near", np.uint8, (SIDES,))], (SPOTS,)),
+    ]
+)
+
 
 def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
     names = [*_FIXED_PLANES, *(f"opponent_{k}" for k in range(1, players))]
@@ -50,68 +60,72 @@ def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
 
 
 @kernel
-def _mark(board: Board, planes: Array, plane: int, holes: Cells, level: int) -> None:
-    for hole in each(holes):
-        planes[np.uint64(hole * board.planes + plane)] = level
+def _fill_constants(
+    board: Board, position: Position, observer: int, needed: int, levels: Array
+) -> None:
+    for plane in range(MASTERS):
+        levels[plane] = 0
+    for die in range(DICE):
+        levels[SHOWING + position.dice[die]] = ON
+    if position.status == PLAYING:
+        levels[PHASE + position.phase] = ON
+    turns_away = position.player - observer + board.players * (position.player < observer)
+    levels[SEAT] = ON * observer // (board.players - 1)
+    levels[TO_MOVE] = ON * (board.players - turns_away) // board.players
+    levels[NEEDED] = needed * _PER_PEG_NEEDED
+    for digit in range(3):
+        levels[ROUNDS + digit] = (board.max_rounds - position.round) >> 8 * digit & ON
 
 
 @kernel
-def _paint_constants(
-    board: Board, position: Position, observer: int, needed: int, planes: Array
+def _fill_layers(
+    board: Board, position: Position, observer: int, found: Struct, layers: Array
 ) -> None:
-    """Write the first cell, and copy it to all others, which also clears the other planes."""
-    for plane in range(board.planes):
-        planes[plane] = 0
-    for die in range(DICE):
-        planes[SHOWING + position.dice[die]] = ON
-        if board.skill:
-            planes[board.planes - DICE + die] = position.dice[die] * _PER_FACE
-    if position.status == PLAYING:
-        planes[PHASE + position.phase] = ON
-    turns_away = position.player - observer + board.players * (position.player < observer)
-    planes[SEAT] = ON * observer // (board.players - 1)
-    planes[TO_MOVE] = ON * (board.players - turns_away) // board.players
-    planes[NEEDED] = needed * _PER_PEG_NEEDED
-    for digit in range(3):
-        planes[ROUNDS + digit] = (board.max_rounds - position.round) >> 8 * digit & ON
-    done = board.planes
-    while done < len(planes):
-        source, target = planes[:done], planes[done:]
-        for index in range(done):
-            target[index] = source[index]
-        done *= 2
+    """A bitboard for each plane from `MASTERS` on."""
+    for layer in range(LAYERS):
+        layers[layer] = 0
+    through = rules.open_passages(board, position)
+    layers[0] = position.masters
+    if position.phase == rules.PLACE:
+        end = 1 << position.at
+        reach = rules.spread(end, rules.enterable(position, mover(position)), through)
+        layers[PATH_END - MASTERS], layers[REACHABLE - MASTERS] = end, reach & ~end
+    layers[BEST_GROUP - MASTERS], layers[GOALS - MASTERS] = found.best, found.goals
+    layers[OPEN - MASTERS], layers[OPEN + 1 - MASTERS] = through[0], through[1]
+    for colour in range(BLACK + 1):
+        layers[DISC + colour - MASTERS] = position.discs[colour, UPPER]
+    for later in range(board.players):
+        owner = observer + later - board.players * (observer + later >= board.players)
+        layers[OWN + later - MASTERS] = position.pegs[owner]
+    if board.triangles:
+        first = OWN + board.players - MASTERS
+        layers[first] = through[2]
+        for colour in range(BLACK + 1):
+            layers[first + 1 + colour] = position.discs[colour, LOWER]
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
-    found = scratch(SURVEY)
+    found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.planes)
     survey(board, position, observer, found)
-    _paint_constants(board, position, observer, found.needed, planes)
-    _mark(board, planes, MASTERS, position.masters, ON)
-    for later in range(board.players):
-        owner = observer + later - board.players * (observer + later >= board.players)
-        _mark(board, planes, OWN + later, position.pegs[owner], ON)
-
-    through = rules.open_passages(board, position)
-    _mark(board, planes, OPEN, through[0], ON)
-    _mark(board, planes, OPEN + 1, through[1], ON)
-    for colour in range(BLACK + 1):
-        _mark(board, planes, DISC + colour, position.discs[colour, UPPER], ON)
-    if board.triangles:
-        first = OWN + board.players
-        _mark(board, planes, first, through[2], ON)
-        for colour in range(BLACK + 1):
-            _mark(board, planes, first + 1 + colour, position.discs[colour, LOWER], ON)
-
-    if position.phase == rules.PLACE:
-        end = 1 << position.at
-        reach = rules.spread(end, rules.enterable(position, position.player), through)
-        _mark(board, planes, PATH_END, end, ON)
-        _mark(board, planes, REACHABLE, reach & ~end, ON)
-    _mark(board, planes, BEST_GROUP, found.best, ON)
-    _mark(board, planes, GOALS, found.goals, ON)
-    for side in range(SIDES):
-        seen = 0
-        for pegs in range(FAR):
-            _mark(board, planes, NEAR + side, found.near[pegs, side] & ~seen, ON - pegs * _PER_PEG)
-            seen = found.near[pegs, side]
+    _fill_constants(board, position, observer, found.needed, work.constants)
+    _fill_layers(board, position, observer, found, work.layers)
+    for hole in range(SPOTS):
+        for side in range(SIDES):
+            pegs = pegs_to_edge(found, side, hole)
+            work.cells[hole].near[side] = ON - pegs * _PER_PEG if pegs < FAR else 0
+    # A cell's 32 layers may spill into the next cell, which is written after it.
+    for y in range(SIZE):
+        take_row(work.row, work.layers, y)
+        for x in range(SIZE):
+            at = (SIZE * y + x) * depth
+            copy_bytes(planes, at, work.constants)
+            if SIZE * y + x < SPOTS - 1:
+                paint_cell(planes, at + MASTERS, work.row, x)
+                copy_bytes(planes, at + NEAR, work.cells[SIZE * y + x].near)
+    for index in range((SPOTS - 1) * depth + MASTERS, SPOTS * depth):  # A corner: no hole or disc.
+        planes[index] = 0
+    if board.skill:
+        for hole in range(SPOTS):
+            for die in range(DICE):
+                planes[natural((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE

@@ -130,14 +130,14 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
         ("column", field.bitboard, (cells,)),
         # By cell, range and side. A thrust that leaves the board, or has range 0, "lands" on its
         # own cell, so the test for an own piece on the landing cell refuses it too.
-        ("passed", field.bitboard, (cells, RANGES, 2)),
-        ("landing", np.int8, (cells, RANGES, 2)),
+        ("routes", [("passed", field.bitboard), ("target", field.bitboard)], (cells, RANGES, 2)),
+        ("landing", np.uint8, (cells, RANGES, 2)),  # The number of the route's target cell.
         ("home", field.bitboard),
         ("first_row", field.bitboard),
         ("last_cells", field.bitboard),  # Those with no cell ahead.
         ("ahead", np.int8, (cells,)),
         ("worth", np.int8, (cells,)),
-        ("spot", np.int16, (cells,)),
+        ("spot", np.uint16, (cells,)),
         ("cell", np.int8, (spots,)),
         ("background", np.uint8, (spots * MOST_PLANES,)),  # The planes of an empty board.
     ]
@@ -159,7 +159,7 @@ def _view(field: Field, seat: int) -> Array:
     view["cell"][view["spot"]] = range(len(points))
     view["ahead"] = [cells.get((x, y + field.advance_rows), OFF_BOARD) for x, y in points]
     view["last_cells"] = bitboard(np.flatnonzero(view["ahead"] == OFF_BOARD).tolist())
-    passed, landing = view["passed"], view["landing"]
+    passed, landing = view["routes"]["passed"], view["landing"]
     for cell, point in enumerate(points):
         view["column"][cell] = bitboard(c for (x, _), c in cells.items() if x == point[0])
         landing[cell] = cell
@@ -168,6 +168,9 @@ def _view(field: Field, seat: int) -> Array:
             for before, end in enumerate(steps):
                 passed[cell, before + 1, side] = bitboard(steps[:before])
                 landing[cell, before + 1, side] = end
+    view["routes"]["target"] = np.array(
+        [bitboard([c]) for c in range(len(points))], field.bitboard
+    )[landing]
     return view
 
 

@@ -74,5 +74,5 @@ def _facts(
     source = integer(position.at) if position.phase == rules.SWITCH else cell
     steps = rules.range_of(view, position, own, cell, rules.colour_at(position, source))
     landing = rules.destination(view, position, cell, side)
-    blocked = bool(load(view.passed[cell, steps, side]) & rules.occupied(position))
+    blocked = bool(load(view.routes[cell, steps, side].passed) & rules.occupied(position))
     return has(own, cell), steps, landing, blocked, has(own, landing), count(own)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, each, including, load, no_cells
-from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
+from sackson_envs.core.bits import Cells, each, load, natural, no_cells, only_if
+from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.position import ON, PLAYING, legal_action
 from sackson_envs.games.thrust.evaluation import gain
 from sackson_envs.games.thrust.geometry import RANGES, Field
@@ -62,65 +62,85 @@ def _set(planes: Array, at: int, plane: int, level: int) -> None:
 
 
 @kernel
-def _paint_army(
+def _paint_piece(planes: Array, at: int, colour: int, steps: int, plane: int, to_move: int) -> None:
+    _set(planes, at, colour, ON)
+    _set(planes, at, RANGE, steps * _PER_STEP)
+    _set(planes, at, TO_MOVE, to_move)
+    _set(planes, at, plane, ON)
+
+
+@kernel
+def _to_move(position: Position, player: int) -> int:
+    return ON * ((player == position.player) & (position.status == PLAYING))
+
+
+@kernel
+def _paint_opponent(
     board: Board, position: Position, view: Struct, owner: int, plane: int, planes: Array
 ) -> Cells:
-    """Paint a player's pieces and bank. Returns the cells that the pieces can thrust to."""
+    """Returns the cells that the opponent's pieces can thrust to."""
     theirs, own, pieces = board.views[owner], army(position, owner), occupied(position)
-    to_move = ON * (owner == position.player and position.status == PLAYING)
-    reached = no_cells(own)
+    reached, to_move = no_cells(own), _to_move(position, owner)
     for cell in each(own):
-        colour, at = colour_at(position, cell), _at(board, view, cell)
+        colour = colour_at(position, cell)
         steps = range_of(theirs, position, own, cell, colour)
-        _set(planes, at, colour, ON)
-        _set(planes, at, RANGE, steps * _PER_STEP)
-        _set(planes, at, TO_MOVE, to_move)
-        _set(planes, at, plane, ON)
+        _paint_piece(planes, _at(board, view, cell), colour, steps, plane, to_move)
         for side in range(2):
-            legal = may_thrust(theirs, pieces, own, cell, steps, side)
-            reached = including(reached, theirs.landing[cell, steps * legal, side])
-    for cell in each(load(theirs.first_row)):
-        _set(planes, _at(board, view, cell), BANK_LOW, position.banked[owner] & ON)
-        _set(planes, _at(board, view, cell), BANK_HIGH, position.banked[owner] >> 8)
+            free = may_thrust(theirs, pieces, no_cells(own), cell, steps, side)
+            reached |= only_if(load(theirs.routes[cell, steps, side].target), free)
     return reached & ~own
 
 
 @kernel
+def _paint_own(board: Board, position: Position, observer: int, lead: int, planes: Array) -> None:
+    view, own = board.views[observer], army(position, observer)
+    level, to_move = min(max(_EVEN + _PER_POINT_AHEAD * lead, 0), ON), _to_move(position, observer)
+    for cell in each(own):
+        colour, at = colour_at(position, cell), _at(board, view, cell)
+        steps = range_of(view, position, own, cell, colour)
+        _paint_piece(planes, at, colour, steps, OWN, to_move)
+        _set(planes, at, LEAD, level)
+
+
+@kernel
+def _paint_bank(board: Board, position: Position, view: Struct, owner: int, planes: Array) -> None:
+    for cell in each(load(board.views[owner].first_row)):
+        _set(planes, _at(board, view, cell), BANK_LOW, position.banked[owner] & ON)
+        _set(planes, _at(board, view, cell), BANK_HIGH, position.banked[owner] >> 8)
+
+
+@kernel
 def _paint_gains(board: Board, position: Position, view: Struct, planes: Array) -> None:
-    """The points that each legal thrust would add to the mover's score."""
     for index in range(position.choices):
         kind, place = divmod(legal_action(position, index), len(view.cell))
         if kind < PICK:
-            cell = integer(view.cell[place])
+            cell = natural(view.cell[place])
             level = gain(view, position, cell, kind) * _PER_POINT_GAINED
             _set(planes, _at(board, view, cell), GAIN + kind, level)
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
-    view = board.views[observer]
+    view = board.views[natural(observer)]
     for index in range(len(planes)):
         planes[index] = view.background[index]
-    neutral = occupied(position)
-    attacked = no_cells(neutral)
-    best_other = 0
-    for later in range(board.players):
-        owner = observer + later - board.players * (observer + later >= board.players)
-        reached = _paint_army(board, position, view, owner, OWN + later, planes)
+    neutral = occupied(position) & ~army(position, observer)
+    attacked, best_other = no_cells(neutral), 0
+    for later in range(1, board.players):
+        owner = natural(observer + later - board.players * (observer + later >= board.players))
+        attacked |= _paint_opponent(board, position, view, owner, OWN + later, planes)
+        _paint_bank(board, position, view, owner, planes)
+        best_other = max(best_other, score(board, position, owner))
         neutral &= ~army(position, owner)
-        if later:
-            attacked |= reached
-            best_other = max(best_other, score(board, position, owner))
+    _paint_own(board, position, observer, score(board, position, observer) - best_other, planes)
+    _paint_bank(board, position, view, observer, planes)
     for cell in each(neutral):
         _set(planes, _at(board, view, cell), colour_at(position, cell), ON)
         _set(planes, _at(board, view, cell), OWN + board.players, ON)
     for cell in each(attacked):
         _set(planes, _at(board, view, cell), ATTACKED, ON)
-    lead = _EVEN + _PER_POINT_AHEAD * (score(board, position, observer) - best_other)
-    for cell in each(army(position, observer)):
-        _set(planes, _at(board, view, cell), LEAD, min(max(lead, 0), ON))
     if position.phase in (SWITCH, CHAIN):
         plane = PICKED if position.phase == SWITCH else CHAINING
-        _set(planes, _at(board, view, integer(position.at)), plane, ON)
+        _set(planes, _at(board, view, natural(position.at)), plane, ON)
     if observer == position.player:
         _paint_gains(board, position, view, planes)

@@ -11,8 +11,10 @@ from sackson_envs.core.bits import (
     count,
     each,
     has,
+    holds,
     including,
     load,
+    natural,
     no_cells,
     store,
     without,
@@ -48,7 +50,7 @@ def occupied(position: Position) -> Cells:
 
 @kernel
 def colour_at(position: Position, cell: int) -> int:
-    return has(load(position.colours[1]), cell) + 2 * has(load(position.colours[2]), cell)
+    return holds(position.colours[1], cell) + 2 * holds(position.colours[2], cell)
 
 
 @kernel
@@ -85,8 +87,8 @@ def may_thrust(
     view: Struct, pieces: Cells, barred: Cells, cell: int, steps: int, side: int
 ) -> bool:
     """It passes over no piece, and does not land on a barred cell."""
-    blocked = bool(load(view.passed[cell, steps, side]) & pieces)
-    return not (blocked | has(barred, view.landing[cell, steps, side]))
+    route = view.routes[cell, steps, side]
+    return not (load(route.passed) & pieces | load(route.target) & barred)
 
 
 @kernel
@@ -96,7 +98,7 @@ def offer_thrusts(
     """List the legal thrusts from a cell after the first `listed` actions, and count on."""
     pieces = occupied(position)
     for side in range(2):
-        position.legal[listed] = action_at(view, side, view.spot[cell])
+        position.legal[natural(listed)] = action_at(view, side, view.spot[cell])
         listed += may_thrust(view, pieces, barred, cell, steps, side)
     return listed
 
@@ -112,13 +114,27 @@ def offer_moves(view: Struct, position: Position, own: Cells) -> int:
 
 
 @kernel
-def offer_switched_thrusts(view: Struct, position: Position, own: Cells, colour: int) -> int:
+def switch_partners(position: Position, own: Cells, colour: int) -> Cells:
     """A picked piece may thrust from any own cell that holds another colour."""
+    return own & ~load(position.colours[colour])
+
+
+@kernel
+def offer_switched_thrusts(view: Struct, position: Position, own: Cells, colour: int) -> int:
     listed = 0
-    for cell in each(own & ~load(position.colours[colour])):
+    for cell in each(switch_partners(position, own, colour)):
         steps = range_of(view, position, own, cell, colour)
         listed = offer_thrusts(view, position, listed, cell, steps, own)
     return listed
+
+
+@kernel
+def may_thrust_after_switch(view: Struct, position: Position, own: Cells, colour: int) -> bool:
+    for cell in each(switch_partners(position, own, colour)):
+        steps = range_of(view, position, own, cell, colour)
+        if offer_thrusts(view, position, 0, cell, steps, own):
+            return True
+    return False
 
 
 @kernel
@@ -126,7 +142,7 @@ def offer_switches(view: Struct, position: Position, own: Cells) -> int:
     """A piece may be picked for a switch if a thrust can follow."""
     pickable = no_cells(own)
     for colour in range(_COLOURS):
-        if offer_switched_thrusts(view, position, own, colour):
+        if may_thrust_after_switch(view, position, own, colour):
             pickable |= own & load(position.colours[colour])
     for listed, cell in enumerate(each(pickable)):
         position.legal[listed] = action_at(view, PICK, view.spot[cell])
@@ -185,7 +201,7 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
 @kernel
 def destination(view: Struct, position: Position, cell: int, side: int) -> int:
     """Where the mover's thrust from a cell lands. After a pick, it is the picked piece's."""
-    colour = colour_at(position, integer(position.at) if position.phase == SWITCH else cell)
+    colour = colour_at(position, natural(position.at) if position.phase == SWITCH else cell)
     steps = range_of(view, position, army(position, mover(position)), cell, colour)
     return integer(view.landing[cell, steps, side])
 
@@ -203,7 +219,7 @@ def swap(position: Position, one: int, other: int) -> None:
 def thrust(view: Struct, position: Position, cell: int, landing: int) -> bool:
     """Move a piece. If it captures, its player banks the row's worth, and the result is true."""
     colour, captures = colour_at(position, cell), has(occupied(position), landing)
-    position.banked[position.player] += captures * view.worth[landing]
+    position.banked[mover(position)] += captures * view.worth[landing]
     clear(position, cell)
     clear(position, landing)
     put(position, landing, colour, mover(position))
@@ -223,20 +239,20 @@ def advance(view: Struct, position: Position) -> None:
 def play(board: Board, position: Position, action: int) -> bool:
     player = mover(position)
     view = board.views[player]
-    kind, place = divmod(action, len(view.cell))
+    kind, place = divmod(natural(action), len(view.cell))
     if kind == PICK:
-        begin_switch(view, position, integer(view.cell[place]))
+        begin_switch(view, position, natural(view.cell[place]))
         return False
     if kind in (LEFT, RIGHT):
-        cell = integer(view.cell[place])
+        cell = natural(view.cell[place])
         landing = destination(view, position, cell, kind)
         if position.phase == SWITCH:
-            swap(position, integer(position.at), cell)
+            swap(position, natural(position.at), cell)
         if thrust(view, position, cell, landing) and begin_chain(view, position, landing):
             return False
     elif place == ADVANCE:
         advance(view, position)
-    begin_turn(board, position, player + 1 if player + 1 < board.players else 0)
+    begin_turn(board, position, natural(player + 1 if player + 1 < board.players else 0))
     return False
 
 
