@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from sackson_envs import games, hex_thrust_v0, passage_v0, thrust_v0
 from sackson_envs.bots.arena import ArenaResult, Rating, arena
 from sackson_envs.bots.kinds import Bot
+from sackson_envs.bots.search import SearchBot, SearchResult, search
 from sackson_envs.bots.selfplay import SelfplayResult
 from sackson_envs.bots.specs import as_bot, bot
 from sackson_envs.core.batch import Batch, Step
@@ -24,6 +25,7 @@ from sackson_envs.core.errors import (
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
+from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.envs import registration as _registration
 from sackson_envs.interop.dataset import Dataset, Samples
 from sackson_envs.playing import play
@@ -54,9 +56,12 @@ __all__ = [
     "Record",
     "SacksonError",
     "Samples",
+    "SearchBot",
+    "SearchResult",
     "SelfplayResult",
     "State",
     "Step",
+    "Symmetry",
     "arena",
     "as_bot",
     "bot",
@@ -67,6 +72,7 @@ __all__ = [
     "passage_v0",
     "play",
     "plot_planes",
+    "search",
     "selfplay",
     "thrust_v0",
 ]

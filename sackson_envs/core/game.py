@@ -12,6 +12,7 @@ from sackson_envs.core.notation import Notation
 from sackson_envs.core.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.core.ruleset import Ruleset
 from sackson_envs.core.state import State
+from sackson_envs.core.symmetry import Symmetry
 
 
 class Game:
@@ -47,6 +48,11 @@ class Game:
     @cached_property
     def notation(self) -> Notation:
         return Notation(self.rules)
+
+    @cached_property
+    def symmetries(self) -> tuple[Symmetry, ...]:
+        """Every mirror, rotation and change of colours that holds here. The identity is first."""
+        return self.rules.symmetries(self)
 
     def new(self, seed: int | None = None) -> State:
         """Deal a game. The seed fixes the deal and all dice."""

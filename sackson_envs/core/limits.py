@@ -14,3 +14,4 @@ MAX_ARCHIVE_BYTES = 256 * 2**20  # Of weights or a checkpoint, packed and unpack
 MAX_ARCHIVE_ARRAYS = 1000
 MAX_WIDTH = 1024  # Of the recipes' network.
 MAX_RADIUS = 8
+MAX_TRAINING_STEPS = 10**15

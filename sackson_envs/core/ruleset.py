@@ -3,12 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from sackson_envs.core.checks import one_of, whole_number
 from sackson_envs.core.compiler import Array
+from sackson_envs.core.symmetry import Symmetry
+
+if TYPE_CHECKING:
+    from sackson_envs.core.game import Game
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,10 @@ class Ruleset(ABC):
     def package(self) -> str:
         """The game's folder. It also holds `drawing.py`, and the rules in prose as `NAME.txt`."""
         return type(self).__module__.rpartition(".")[0]
+
+    def symmetries(self, game: "Game") -> tuple[Symmetry, ...]:
+        """The symmetries of the game that has these rules, the identity first."""
+        return (Symmetry(game),)
 
     def landings(self, planes: Array, games: Array, spots: Array) -> Array:
         """For some spots of some games, the spot where each leaping action from there would end.

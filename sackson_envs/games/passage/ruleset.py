@@ -5,8 +5,10 @@ from typing import Any
 
 from sackson_envs.core import hooks
 from sackson_envs.core.compiler import Array
+from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_ROUNDS
 from sackson_envs.core.ruleset import Bag, Option, Ruleset
+from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.games.passage import (
     evaluation,
     geometry,
@@ -16,6 +18,7 @@ from sackson_envs.games.passage import (
     rules,
     text,
 )
+from sackson_envs.games.passage.symmetries import symmetries
 
 hooks.supply(
     geometry.BOARD,
@@ -60,6 +63,9 @@ class Passage(Ruleset):
         longest_turn = 1 + len(geometry.HOLES) - players + 1
         self.max_actions = players * (1 + options["max_rounds"] * longest_turn)
         self.lowest_margin = -self.max_score / (players - 1)
+
+    def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
+        return symmetries(game)
 
     def action_names(self, player: int) -> list[str | None]:
         return list(notation.ACTION_NAMES)

@@ -6,8 +6,12 @@ from typing import Any, ClassVar
 from sackson_envs.core import hooks
 from sackson_envs.core.bits import unpacked
 from sackson_envs.core.compiler import Array
+from sackson_envs.core.game import Game
 from sackson_envs.core.ruleset import Bag, Option, Ruleset
+from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.games.thrust import evaluation, geometry, notation, planes, positions, rules, text
+from sackson_envs.games.thrust.landings import landings
+from sackson_envs.games.thrust.symmetries import symmetries
 
 for _field in (geometry.RECTANGLE, geometry.STAR):
     hooks.supply(
@@ -27,6 +31,7 @@ class Thrust(Ruleset):
     known_options: ClassVar[tuple[Option, ...]] = ()
     position_keys = positions.KEYS
     field = geometry.RECTANGLE
+    leaping_planes = rules.PICK
 
     def __init__(self, **options: Any) -> None:
         field = self.field
@@ -47,6 +52,12 @@ class Thrust(Ruleset):
         all_points = self.board["armies"][0] * field.army_size * field.worth[-1]
         widest = min(self.max_score, all_points / (players - 1))
         self.lowest_margin = -float(widest / self.board["margin_unit"][0])
+
+    def landings(self, planes: Array, games: Array, spots: Array) -> Array:
+        return landings(self.board, planes, games, spots)
+
+    def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
+        return symmetries(game)
 
     def action_names(self, player: int) -> list[str | None]:
         return notation.action_names(self.field, self.board, player)

@@ -1,0 +1,165 @@
+"""PASSAGE's symmetries: the motions of the square, times the orders of the colours.
+
+The triangle board has only the motions that keep its diagonals rising. In `skill` the dice turn
+through the colours in order, so the colours can only be shifted along that circle.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.game import Game
+from sackson_envs.core.position import ON
+from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.games.passage.geometry import (
+    COLOURS,
+    DIAGONAL,
+    DICE,
+    DISCS,
+    EAST,
+    EDGES,
+    HOLES,
+    NAMES,
+    NORTH,
+    SIZE,
+    SPOTS,
+    SQUARES,
+    passages,
+)
+from sackson_envs.games.passage.planes import DISC, NEAR, OPEN, SHOWING
+from sackson_envs.games.passage.rules import MASTER, PEG, STOP
+
+_STILL = "identity"
+_MOTIONS: dict[str, Callable[[Array], Array]] = {
+    # On a grid with the bottom row first.
+    _STILL: lambda grid: grid,
+    "quarter turn left": lambda grid: np.rot90(grid, -1),
+    "half turn": lambda grid: np.rot90(grid, 2),
+    "quarter turn right": np.rot90,
+    "mirror east-west": np.fliplr,
+    "mirror north-south": np.flipud,
+    "mirror in a1-h8": np.transpose,
+    "mirror in a8-h1": lambda grid: np.rot90(grid, 2).T,
+}
+# The spot to which each motion takes each spot.
+_IMAGES = {
+    name: np.argsort(move(np.arange(SPOTS).reshape(SIZE, SIZE)), axis=None)
+    for name, move in _MOTIONS.items()
+}
+
+
+def symmetries(game: Game) -> tuple[Symmetry, ...]:
+    options = game.options
+    motions = [
+        name
+        for name, image in _IMAGES.items()
+        if options["board"] == "square" or abs(image[DIAGONAL] - image[0]) == DIAGONAL
+    ]
+    orders = ["".join(order) for order in permutations(COLOURS)]
+    if options["variant"] == "skill":
+        orders = [order for order in orders if order in 2 * COLOURS]
+    return tuple(PassageSymmetry(game, *pair) for pair in product(motions, orders))
+
+
+def _square_image(motion: str, square: int) -> tuple[int, bool]:
+    """Where a square goes, and whether its two triangles change places."""
+    corners = _IMAGES[motion][[square, square + EAST, square + NORTH, square + DIAGONAL]]
+    return int(corners.min()), bool(corners[2] != corners.min() + NORTH)
+
+
+def _disc_planes(game: Game) -> list[int]:
+    """The first plane of the upper triangles' discs and, on that board, of the lower ones'."""
+    return [i for i, name in enumerate(game.plane_names) if name.endswith(game.plane_names[DISC])]
+
+
+@functools.lru_cache(maxsize=64)
+def _moved_planes(game: Game, motion: str) -> Array:
+    """Discs and passages are stored at their lowest hole, which is another one after a motion."""
+    image, old = _IMAGES[motion], Symmetry(game)._plane_sources()
+    new = old[np.argsort(image)]
+    sides = list(EDGES.values())
+    for side, holes in enumerate(sides):
+        new_side = next(k for k, edge in enumerate(sides) if image[holes[0]] in edge)
+        new[image, NEAR + new_side] = old[:, NEAR + side]
+
+    opens = {EAST: OPEN, NORTH: OPEN + 1}
+    if "open_diagonal" in game.plane_names:
+        opens[DIAGONAL] = game.plane_names.index("open_diagonal")
+    halves = [slice(first, first + len(DISCS)) for first in _disc_planes(game)]
+    for planes in (list(opens.values()), *halves):
+        new[:, planes] = old[:, planes]  # For the entries that are always 0.
+    for step, plane in opens.items():
+        for hole in passages(step):
+            low, high = sorted(image[[hole, hole + step]])
+            new[low, opens[high - low]] = old[hole, plane]
+    for square in SQUARES:
+        place, swapped = _square_image(motion, square)
+        for target, source in zip(halves[::-1] if swapped else halves, halves, strict=True):
+            new[place, target] = old[square, source]
+    return new
+
+
+@dataclass(frozen=True, repr=False)
+class PassageSymmetry(Symmetry):
+    motion: str
+    colours: str  # What each of `COLOURS` becomes.
+
+    @property
+    def name(self) -> str:
+        parts = [self.motion] * (self.motion != _STILL)
+        parts += [f"{COLOURS} to {self.colours}"] * (self.colours != COLOURS)
+        return ", ".join(parts) or super().name
+
+    @property
+    def inverse(self) -> Symmetry:
+        back = np.argsort(_IMAGES[self.motion])
+        motion = next(name for name, image in _IMAGES.items() if np.array_equal(image, back))
+        colours = COLOURS.translate(str.maketrans(self.colours, COLOURS))
+        return replace(self, motion=motion, colours=colours)
+
+    def _plane_sources(self) -> Array:
+        sources = _moved_planes(self.game, self.motion).copy()
+        before = np.array([self.colours.index(colour) for colour in COLOURS])
+        for first in (SHOWING, *_disc_planes(self.game)):
+            sources[:, first : first + len(COLOURS)] = sources[:, first + before]
+        return sources
+
+    def _change_levels(self, planes: Array) -> None:
+        """In `skill`, the last planes show each die's colour as a level."""
+        if self.game.options["variant"] == "skill" and self.colours != COLOURS:
+            levels = np.arange(len(COLOURS), dtype=np.float32) * (ON // (len(COLOURS) - 1))
+            if planes.dtype != np.uint8:
+                levels *= np.float32(1 / ON)
+            faces = np.rint(planes[..., -DICE:] / levels[1]).astype(int)
+            planes[..., -DICE:] = levels[(faces + COLOURS.index(self.colours[0])) % len(COLOURS)]
+
+    def _action_images(self) -> Array:
+        images, holes = super()._action_images(), _IMAGES[self.motion]
+        images[:STOP] = np.concatenate([PEG + holes, MASTER + holes])
+        return images
+
+    def _recoloured(self, letters: str) -> str:
+        return letters.translate(str.maketrans(COLOURS, self.colours))
+
+    def _position(self, data: dict[str, Any]) -> dict[str, Any]:
+        def moved(hole: str | None) -> str | None:
+            return hole and NAMES[_IMAGES[self.motion][HOLES[hole]]]
+
+        letters = self._recoloured("".join(data["discs"]))
+        each, squares = len(letters) // len(SQUARES), {}
+        for k, square in enumerate(SQUARES):
+            place, swapped = _square_image(self.motion, square)
+            squares[place] = letters[k * each : (k + 1) * each][:: -1 if swapped else 1]
+        rows = np.reshape(SQUARES, (SIZE - 1, SIZE - 1)).tolist()
+        return data | {
+            "discs": ["".join(squares[square] for square in row) for row in rows],
+            "pegs": {moved(hole): player for hole, player in data["pegs"].items()},
+            "masters": [moved(hole) for hole in data["masters"]],
+            "dice": self._recoloured(data["dice"]),
+            "at": moved(data["at"]),
+        }

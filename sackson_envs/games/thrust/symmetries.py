@@ -1,0 +1,83 @@
+"""THRUST's symmetries: any order of the colours, and with two players the mirror.
+
+With more players a mirror would reverse the order of turns. Turning the star needs no symmetry,
+because every player already sees the board from the own seat.
+"""
+
+import functools
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.game import Game
+from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RECTANGLE, RIGHT, STAR, Field
+from sackson_envs.games.thrust.planes import GAIN
+from sackson_envs.games.thrust.rules import PICK
+
+
+def symmetries(game: Game) -> tuple[Symmetry, ...]:
+    return tuple(
+        ThrustSymmetry(game, mirror, "".join(colours))
+        for mirror in ((False, True) if game.num_players == 2 else (False,))
+        for colours in permutations(COLOURS)
+    )
+
+
+@functools.cache
+def _mirrored(field: Field) -> tuple[dict[str, str], Array]:
+    """The image of each cell's name, and of each spot. Spots off the board stay."""
+    right = max(x for x, _ in field.points)
+    names, spots = {}, np.arange(field.grid[0] * field.grid[1])
+    for name, (x, y) in zip(field.names, field.points, strict=True):
+        names[name] = field.names[field.points.index((right - x, y))]
+        spots[field.spot((x, y))] = field.spot((right - x, y))
+    return names, spots
+
+
+@dataclass(frozen=True, repr=False)
+class ThrustSymmetry(Symmetry):
+    mirror: bool
+    colours: str  # What r, g and b become.
+
+    @property
+    def _mirror(self) -> tuple[dict[str, str], Array]:
+        return _mirrored(RECTANGLE if self.game.rules.grid == RECTANGLE.grid else STAR)
+
+    @property
+    def name(self) -> str:
+        parts = ["mirror"] * self.mirror + [f"{COLOURS} to {self.colours}"] * (
+            self.colours != COLOURS
+        )
+        return ", ".join(parts) or super().name
+
+    @property
+    def inverse(self) -> Symmetry:
+        return replace(self, colours=COLOURS.translate(str.maketrans(self.colours, COLOURS)))
+
+    def _plane_sources(self) -> Array:
+        sources = super()._plane_sources()
+        sources[:, : len(COLOURS)] = sources[:, [self.colours.index(c) for c in COLOURS]]
+        if self.mirror:
+            sources = sources[self._mirror[1]]
+            sources[:, [GAIN + LEFT, GAIN + RIGHT]] = sources[:, [GAIN + RIGHT, GAIN + LEFT]]
+        return sources
+
+    def _action_images(self) -> Array:
+        images = super()._action_images()
+        if self.mirror:
+            spots = self._mirror[1]
+            grids = [kind * len(spots) + spots for kind in (RIGHT, LEFT, PICK)]
+            images[: len(grids) * len(spots)] = np.concatenate(grids)
+        return images
+
+    def _recoloured(self, letters: str) -> str:
+        return letters.translate(str.maketrans(COLOURS, self.colours))
+
+    def _position(self, data: dict[str, Any]) -> dict[str, Any]:
+        cells = self._mirror[0] if self.mirror else {}
+        pieces = {cells.get(c, c): self._recoloured(piece) for c, piece in data["pieces"].items()}
+        return data | {"pieces": pieces, "at": cells.get(data["at"], data["at"])}
