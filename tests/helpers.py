@@ -1,11 +1,18 @@
 """What several test files need."""
 
 import json
+import os
 import random
+import re
+import subprocess
+import sys
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import sackson_envs as se
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -49,3 +56,72 @@ def random_game(game, seed):
 
 def legal(state):
     return sorted(map(state.action_name, state.legal_actions()))
+
+
+def thrust(pieces, players=None, **rest):
+    """A position from text such as "b4:0r b9:1r". With `players`, it is one of hex THRUST."""
+    data = {
+        "format": 1,
+        "game": "hex_thrust" if players else "thrust",
+        "options": {"players": players} if players else {},
+        "pieces": dict(piece.split(":") for piece in pieces.split()),
+        "banked": [0] * (players or 2),
+        "player": 0,
+        "phase": "move",
+        "at": None,
+    }
+    return se.load_state(data | rest)
+
+
+def same(a, b):
+    """Whether two nests of dicts, tuples and arrays are equal."""
+    if isinstance(a, dict):
+        return a.keys() == b.keys() and all(same(a[key], b[key]) for key in a)
+    if isinstance(a, tuple | list) or getattr(a, "dtype", None) == np.dtype(object):
+        return len(a) == len(b) and all(map(same, a, b))
+    return np.array_equal(a, b)
+
+
+def first_legal(observations, masks):
+    """A policy that needs no random numbers."""
+    return masks.argmax(axis=1)
+
+
+def python(code, *args, env=None, **options):
+    """Run code in a new process, and return what it printed."""
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, args)],
+        env=os.environ | {key: str(value) for key, value in (env or {}).items()},
+        capture_output=True,
+        text=True,
+        timeout=600,
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def pages(needs=None):
+    """The pages with Python code that needs nothing, or "extras", or "ray"."""
+    found = []
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]:
+        text = page.read_text(encoding="utf-8")
+        marked = re.search(r"<!-- needs: (\w+) -->", text)
+        if "```python" in text and (marked and marked[1]) == needs:
+            found.append(page)
+    return found
+
+
+def run_page(page, folder):
+    """Run a page's Python blocks in order, as one script, in an empty folder."""
+    blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    assert blocks
+    script = folder / "page.py"
+    script.write_text("\n".join(blocks), encoding="utf-8")
+    run_script(script, folder)
+
+
+def run_script(script, folder):
+    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
