@@ -40,11 +40,18 @@ def local_ray(cpus: int | None = None, **options: Any) -> Iterator[None]:
     if ray.is_initialized():
         raise OrderError(f"This process has joined a Ray already. Its address is {AUTO!r}.")
     try:
-        with loopback_only():
-            ray.init(LOCAL, include_dashboard=False, **settings)
+        _start(settings)
         yield
     finally:
         ray.shutdown()
+
+
+def _start(settings: dict[str, Any]) -> None:
+    try:
+        with loopback_only():
+            ray.init(LOCAL, include_dashboard=False, **settings)
+    except Exception as error:  # Ray raises the bare class when a node fails to start.
+        raise ClusterError(f"Could not start a local Ray: {error}") from error
 
 
 @contextmanager
