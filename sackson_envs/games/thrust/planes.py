@@ -4,14 +4,16 @@ import numpy as np
 
 from sackson_envs.core.bits import Cells, each, load, natural, no_cells, only_if
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
-from sackson_envs.core.position import ON, PLAYING, legal_action
+from sackson_envs.core.position import ON, PLAYING, legal_action, mover
+from sackson_envs.core.scratch import copy_of
 from sackson_envs.games.thrust.evaluation import gain
-from sackson_envs.games.thrust.geometry import RANGES, Field
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT, Field
 from sackson_envs.games.thrust.rules import (
     CHAIN,
     PICK,
     SWITCH,
     army,
+    begin_switch,
     colour_at,
     may_thrust,
     occupied,
@@ -26,6 +28,7 @@ _FIXED_PLANES = (
 RANGE, WORTH, SEATS, PICKED, CHAINING, TO_MOVE = range(3, 9)
 BANK_LOW, BANK_HIGH, LEAD, GAIN, _, ATTACKED, OWN = range(9, 16)
 
+_COLOURS = len(COLOURS)
 _PER_STEP = ON // (RANGES - 1)
 _PER_POINT_GAINED = 7
 _EVEN, _PER_POINT_AHEAD = 128, 2
@@ -120,6 +123,35 @@ def _paint_gains(board: Board, position: Position, view: Struct, planes: Array) 
 
 
 @kernel
+def _paint_switched_ranges(board: Board, position: Position, view: Struct, planes: Array) -> None:
+    """After a pick, a cell that the piece can thrust from shows the range that it has there."""
+    own, colour = army(position, mover(position)), colour_at(position, natural(position.at))
+    for index in range(position.choices):
+        cell = natural(view.cell[legal_action(position, index) % len(view.cell)])
+        steps = range_of(view, position, own, cell, colour)
+        _set(planes, _at(board, view, cell), RANGE, steps * _PER_STEP)
+
+
+@kernel
+def _paint_pick_gains(board: Board, position: Position, view: Struct, planes: Array) -> None:
+    """On a piece that can be picked, the gain of the best thrust to each side that may follow."""
+    own, trial = army(position, mover(position)), copy_of(position)
+    for colour in range(_COLOURS):
+        pieces = own & load(position.colours[colour])
+        for picked in each(pieces):
+            begin_switch(view, trial, picked)  # All pieces of one colour have the same thrusts.
+            break
+        left = right = 0
+        for index in range(trial.choices if pieces else 0):
+            side, place = divmod(legal_action(trial, index), len(view.cell))
+            level = gain(view, trial, natural(view.cell[place]), side) * _PER_POINT_GAINED
+            left, right = max(left, level * (side == LEFT)), max(right, level * (side == RIGHT))
+        for cell in each(pieces):
+            _set(planes, _at(board, view, cell), GAIN + LEFT, left)
+            _set(planes, _at(board, view, cell), GAIN + RIGHT, right)
+
+
+@kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     view = board.views[natural(observer)]
     for index in range(len(planes)):
@@ -144,3 +176,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         _set(planes, _at(board, view, natural(position.at)), plane, ON)
     if observer == position.player:
         _paint_gains(board, position, view, planes)
+        if position.phase == SWITCH:
+            _paint_switched_ranges(board, position, view, planes)
+        elif position.choices and legal_action(position, 0) // len(view.cell) == PICK:
+            _paint_pick_gains(board, position, view, planes)
