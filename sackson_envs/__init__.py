@@ -12,6 +12,7 @@ from sackson_envs.core.batch import Batch, Step
 from sackson_envs.core.catalog import game, load_state
 from sackson_envs.core.errors import (
     ClusterError,
+    DivergedError,
     IllegalActionError,
     IllegalActionWarning,
     InvalidFileError,
@@ -42,6 +43,7 @@ __all__ = [
     "Bot",
     "ClusterError",
     "Dataset",
+    "DivergedError",
     "Game",
     "IllegalActionError",
     "IllegalActionWarning",

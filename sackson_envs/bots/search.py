@@ -213,7 +213,7 @@ def _descend(
     planes: Array,
     masks: Array,
 ) -> int:
-    """Find a leaf in each tree. Score those that end a game, and show the rest. Returns how many."""
+    """Find a leaf in each tree. Score those that end a game. Show the rest, and count them."""
     board, count = boards[0], 0
     shares = scratch(PER_PLAYER).values[: board.players]
     for game in range(len(roots)):

@@ -1,10 +1,13 @@
 """From what a user names as a player to a bot."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from sackson_envs.bots.compiled import GREEDY, RANDOM
 from sackson_envs.bots.kinds import Bot, CompiledBot, Policy, PolicyBot, StateBot
+from sackson_envs.bots.trained import TrainedBot
+from sackson_envs.bots.weights import read_weights
 from sackson_envs.core.checks import brief, squeezed, whole_number
 from sackson_envs.core.errors import InvalidOptionError
 from sackson_envs.core.game import Game
@@ -12,21 +15,42 @@ from sackson_envs.core.limits import MAX_SIMULATIONS
 
 Player: TypeAlias = str | Bot | Policy
 
-SPECS = "random, greedy, mcts:SIMULATIONS"
+SPECS = "random, greedy, mcts:SIMULATIONS, trained[:FILE], alphazero:SIMULATIONS[:FILE]"
 _CODES = {"random": RANDOM, "greedy": GREEDY}
 
 
 def bot(spec: str, seed: int | None = None) -> Bot:
-    """The bot `random`, `greedy` or `mcts:SIMULATIONS`. The seed fixes its choices."""
+    """The bot `random`, `greedy`, `mcts:N`, `trained` or `alphazero:N`. The seed fixes its choices.
+
+    `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint or an export.
+    """
     name = squeezed(spec) if isinstance(spec, str) else ""
     if name in _CODES:
         return CompiledBot(name, _CODES[name], seed)
     kind, _, size = name.partition(":")
     if kind == "mcts":
-        given = int(size) if size.isdecimal() and len(size) < 100 else size
-        simulations = whole_number("The N in mcts:N", given, 1, MAX_SIMULATIONS)
+        simulations = _simulations(kind, size)
         return CompiledBot(f"mcts:{simulations}", simulations, seed)
+    if kind == "trained":
+        return _network_bot(kind, 0, spec.split(":", 1)[1:], seed)
+    if kind == "alphazero":
+        simulations = _simulations(kind, size.partition(":")[0])
+        return _network_bot(f"{kind}:{simulations}", simulations, spec.split(":", 2)[2:], seed)
     raise InvalidOptionError(f"A bot must be one of {SPECS}, not {brief(spec)}.")
+
+
+def _simulations(kind: str, size: str) -> int:
+    given = int(size) if size.isdecimal() and len(size) < 100 else size
+    return whole_number(f"The N in {kind}:N", given, 1, MAX_SIMULATIONS)
+
+
+def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None) -> Bot:
+    """`rest` holds the file's path as it was typed, if the spec has one."""
+    if not rest:
+        return TrainedBot(name, None, simulations, seed)
+    path = rest[0].strip()
+    weights = read_weights(os.path.expanduser(path))[0]
+    return TrainedBot(f"{name}:{path}", weights, simulations, seed)
 
 
 def as_bot(player: Any, seed: int | None = None) -> Bot:

@@ -29,6 +29,10 @@ class OrderError(SacksonError, RuntimeError):
     """A call at the wrong time: before a reset, after the end, or during another call."""
 
 
+class DivergedError(SacksonError, FloatingPointError):
+    """A network in training whose numbers are no longer finite."""
+
+
 class MissingExtraError(SacksonError, ImportError):
     """A library that belongs to an extra is not installed."""
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Symmetry:
     """A map that commutes with play. Players keep their numbers, so rewards and values stay.
 
-    This class is the identity. A game's subclass overrides `name`, `inverse` and the private methods.
+    This is the identity. A game's subclass overrides `name`, `inverse` and the private methods.
     """
 
     game: "Game"

@@ -1,0 +1,69 @@
+"""Train a network by self-play, and play it afterwards as trained:FILE. Needs the train extra.
+
+If FILE exists, the training goes on from there. Beside it goes the learning curve, as a PNG.
+"""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+
+from sackson_envs.bots.weights import RECIPES
+from sackson_envs.cli import arguments
+from sackson_envs.core.checks import one_of, whole_number
+from sackson_envs.core.errors import InvalidOptionError
+from sackson_envs.core.extras import require
+from sackson_envs.core.machine import thread_count
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help=" or ".join(RECIPES))
+    arguments.add_game(parser)
+    parser.add_argument("file", metavar="FILE", type=Path, help="the checkpoint, such as run.npz")
+    parser.add_argument("--steps", type=int, required=True, help="in all, earlier runs included")
+    parser.add_argument(
+        "--set",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME=VALUE",
+        help="settings of the recipe; an unknown name lists them",
+    )
+    parser.add_argument("--start", type=Path, help="a file whose network to begin with")
+    parser.add_argument("--export", type=Path, help="also write the weights alone, to this file")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
+
+
+def run(args: argparse.Namespace) -> None:
+    game, name = arguments.chosen_game(args), one_of("The recipe", args.recipe, RECIPES)
+    steps, threads = whole_number("steps", args.steps, 1), thread_count(args.threads)
+    curve = args.file.with_name(f"{args.file.name.removesuffix('.npz')}.png")
+    train = require("sackson_envs.train", "train")
+    require("torch", "train").set_num_threads(threads)
+    kind = train.PPO if name == train.PPO.name else train.AlphaZero
+    settings = dict(_setting(kind, text) for text in args.set)
+    recipe = kind(game, checkpoint=args.file, start=args.start, **{"seed": args.seed} | settings)
+    recipe.train(steps).plot(curve)
+    if args.export:
+        recipe.export(args.export)
+    last = recipe.curve[-1]
+    print(
+        f"After {last.steps:,} steps it wins {last.against_random:.0%} against random and "
+        f"{last.against_greedy:.0%} against greedy. Wrote {args.file} and {curve}."
+    )
+
+
+def _setting(kind: type, text: str) -> tuple[str, object]:
+    """NAME=VALUE, read as the type of the setting's default."""
+    defaults = {each.name: each.default for each in fields(kind) if each.metadata}
+    given, _, value = text.partition("=")
+    name = one_of("A setting", given, defaults)
+    if isinstance(defaults[name], tuple):
+        return name, arguments.bot_specs([value])
+    whole = isinstance(defaults[name], int)
+    try:
+        return name, int(value) if whole else float(value)
+    except ValueError:
+        raise InvalidOptionError(
+            f"--set {name} needs a {'whole ' * whole}number, as in {name}={defaults[name]}."
+        ) from None

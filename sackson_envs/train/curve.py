@@ -1,0 +1,64 @@
+"""Learning curves: measuring a point, reading points back, and plotting them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from sackson_envs.bots.arena import arena
+from sackson_envs.bots.kinds import Bot
+from sackson_envs.core.checks import brief, one_of, real_number, whole_number
+from sackson_envs.core.errors import InvalidOptionError
+from sackson_envs.core.extras import require
+from sackson_envs.core.files import atomic_write
+from sackson_envs.core.game import Game
+from sackson_envs.core.limits import MAX_TRAINING_STEPS
+
+_YARDSTICKS = ("random", "greedy")
+_PICTURES = ("png", "svg", "pdf")
+
+
+class CurvePoint(NamedTuple):
+    """The win rates of the policy alone, in one seat, with a bot in all the others."""
+
+    steps: int
+    against_random: float
+    against_greedy: float
+
+
+def measure(game: Game, bot: Bot, steps: int, games: int, seed: int) -> CurvePoint:
+    results = (arena(game, [bot, other], games, seed, threads=1) for other in _YARDSTICKS)
+    return CurvePoint(steps, *(result.ratings[0].win_rate for result in results))
+
+
+def read_curve(data: object) -> list[CurvePoint]:
+    """Points from their JSON form."""
+    if not isinstance(data, list) or not all(isinstance(p, list) and len(p) == 3 for p in data):
+        raise InvalidOptionError(f"curve must be a list of triples, not {brief(data)}.")
+    return [
+        CurvePoint(
+            whole_number("A point's steps", steps, 0, MAX_TRAINING_STEPS),
+            *(real_number("A point's win rate", rate, 0, 1) for rate in rates),
+        )
+        for steps, *rates in data
+    ]
+
+
+def plot_curve(
+    curve: Sequence[CurvePoint], title: str, players: int, path: str | os.PathLike[str]
+) -> None:
+    kind = one_of("The ending of a plot's file", Path(path).suffix[1:], _PICTURES)
+    figure = require("matplotlib.figure", "train").Figure(figsize=(5, 3.2), layout="constrained")
+    ticker = require("matplotlib.ticker", "train")
+    axes = figure.subplots()
+    steps, *rates = zip(*curve, strict=True)
+    for name, rate, marker in zip(_YARDSTICKS, rates, "os", strict=True):
+        axes.plot(steps, rate, marker=marker, markersize=3, label=f"against {name}", clip_on=False)
+    axes.axhline(1 / players, color="grey", linestyle=":", label="an equal share")
+    axes.set(title=title, xlabel="Steps", ylabel="Games won", ylim=(0, 1), xlim=(0, None))
+    axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
+    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
+    with atomic_write(path) as file:
+        figure.savefig(file, format=kind)
