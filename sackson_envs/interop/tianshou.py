@@ -1,0 +1,52 @@
+"""For Tianshou: one seat against bots under its keys, and a network for its DQN family.
+
+Its own `PettingZooEnv` takes the PettingZoo environments as they are.
+"""
+
+# ruff: noqa: E402 (a missing library must first get the message that names its extra)
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from sackson_envs.core.catalog import as_game
+from sackson_envs.core.compiler import Array
+from sackson_envs.core.extras import require
+from sackson_envs.core.game import Game
+from sackson_envs.envs.single import SeatEnv
+from sackson_envs.envs.spaces import planes_space
+
+require("tianshou", "tianshou")
+
+import torch
+
+from sackson_envs.interop.pytorch import ActionHead, BoardTrunk
+
+
+class MaskedSeatEnv(gymnasium.ObservationWrapper[Any, Any, dict[str, Array]]):
+    """Takes the keywords of `gymnasium.make`. The planes are `obs`, and `mask` is boolean."""
+
+    def __init__(self, game: str, **options: Any) -> None:
+        super().__init__(env := SeatEnv(game, **options))
+        planes = planes_space(env.game)
+        mask = spaces.Box(0, 1, (env.game.num_actions,), np.bool_)  # type: ignore[arg-type]
+        self.observation_space = spaces.Dict({"obs": planes, "mask": mask})
+
+    def observation(self, observation: dict[str, Array]) -> dict[str, Array]:
+        return {"obs": observation["observation"], "mask": observation["action_mask"] != 0}
+
+
+class QNetwork(torch.nn.Module):
+    """A `BoardTrunk` with an `ActionHead`, called as `DiscreteQLearningPolicy` calls its model."""
+
+    def __init__(self, game: Game | str, channels: int = 32, layers: int = 2) -> None:
+        super().__init__()
+        game = as_game(game)
+        self.trunk = BoardTrunk(game.observation_shape, channels, layers)
+        self.head = ActionHead(self.trunk, game.num_actions)
+
+    def forward(self, obs: Any, state: Any = None, info: Any = None) -> tuple[torch.Tensor, Any]:
+        planes = torch.as_tensor(obs, device=self.head.on_cells.weight.device)
+        return self.head(self.trunk(planes)), state

@@ -1,0 +1,61 @@
+"""For TorchRL: the vector environment with its masks in force, and an actor that obeys them.
+
+Its own `PettingZooWrapper` takes the PettingZoo environments as they are, with `use_mask=True`.
+"""
+
+# ruff: noqa: E402 (a missing library must first get the message that names its extra)
+
+from typing import Any
+
+from sackson_envs.core.catalog import as_game
+from sackson_envs.core.errors import InvalidOptionError
+from sackson_envs.core.extras import require
+from sackson_envs.core.game import Game
+from sackson_envs.envs.vector import SeatVectorEnv
+
+require("torchrl", "torchrl")
+
+import torch
+from tensordict.nn import TensorDictModule
+from torchrl.envs import ActionMask, Compose, DTypeCastTransform, GymWrapper, TransformedEnv
+from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
+
+from sackson_envs.interop.pytorch import ActionHead, BoardTrunk
+
+# TorchRL resets finished games itself, and its tensors share the memory of a step's arrays.
+_FIXED: dict[str, Any] = {"autoreset_mode": "disabled", "copy": True}
+
+
+def vector_env(game: str, num_envs: int = 1, **options: Any) -> TransformedEnv:
+    """`num_envs` games against bots. It takes the keywords of `gymnasium.make_vec`.
+
+    `action_mask` is boolean, and TorchRL's own random actions keep to it.
+    """
+    if fixed := sorted(_FIXED.keys() & options):
+        raise InvalidOptionError(f"{fixed[0]} cannot be chosen for TorchRL.")
+    games = SeatVectorEnv(game, num_envs, **(options | _FIXED))
+    as_booleans = DTypeCastTransform(torch.int8, torch.bool, ["action_mask"], in_keys_inv=[])
+    env = GymWrapper(games, categorical_action_encoding=True)
+    return TransformedEnv(env, Compose(as_booleans, ActionMask()))
+
+
+def actor_and_critic(
+    game: Game | str,
+    planes_key: str | tuple[str, ...] = "observation",
+    channels: int = 32,
+    layers: int = 2,
+) -> tuple[ProbabilisticActor, ValueOperator]:
+    """An actor that picks only legal actions, and a critic, each on a `BoardTrunk` of its own."""
+    game = as_game(game)
+    trunk, critics = (BoardTrunk(game.observation_shape, channels, layers) for _ in range(2))
+    scores = torch.nn.Sequential(trunk, ActionHead(trunk, game.num_actions))
+    actor = ProbabilisticActor(
+        TensorDictModule(scores, [planes_key], ["logits"]),
+        in_keys={"logits": "logits", "mask": "action_mask"},
+        distribution_class=MaskedCategorical,
+        return_log_prob=True,
+    )
+    value = torch.nn.Linear(critics.size, 1)
+    for parameter in value.parameters():  # Random values would drown the small shaped rewards.
+        torch.nn.init.zeros_(parameter)
+    return actor, ValueOperator(torch.nn.Sequential(critics, value), [planes_key])
