@@ -15,6 +15,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.position import ON
 
 _LANDING_RADIUS = 1
+_HINT_SCALE = 3  # A few hints must be heard beside hundreds of entries of a patch.
 _WHOLE_BOARD = 48  # A grid of more cells is summed along its rows and along its columns.
 
 
@@ -27,6 +28,8 @@ class Features(NamedTuple):
     """The masks of the actions that belong to no cell."""
     patches: Array
     """`m` × the cells around one, and around where its legal leaps land × planes."""
+    hints: Array
+    """`m` × what the game's rules add about the cell."""
     games: Array
     """The position of each patch, ascending."""
     cells: Array
@@ -80,13 +83,13 @@ def features(game: Game, radius: int, planes: Array, masks: Array) -> Features:
         return squares.reshape(len(games), side * side, depth)
 
     patches = [around(cells, radius)]
-    landings = game.rules.landings(planes.reshape(n, rows * columns, depth), games, cells)
-    for kind, ends in enumerate(landings.T):
+    by_spot = planes.reshape(n, rows * columns, depth)
+    for kind, ends in enumerate(game.rules.landings(by_spot, games, cells).T):
         legal = on_cells[games, kind, cells] != 0
         patches.append(around(ends, _LANDING_RADIUS) * legal[:, None, None])
 
     if overview_lines(game) == rows * columns:
-        overview = planes.reshape(n, rows * columns, depth)
+        overview = by_spot
     else:
         by_row = np.ascontiguousarray(planes.swapaxes(1, 2)).sum(axis=1, dtype=np.uint16)
         overview = np.concatenate([by_row, planes.sum(axis=1, dtype=np.uint16)], axis=1)
@@ -94,6 +97,7 @@ def features(game: Game, radius: int, planes: Array, masks: Array) -> Features:
         overview.astype(np.float32),
         masks[:, grids * rows * columns :].astype(np.float32),
         np.concatenate(patches, axis=1, dtype=np.float32),
+        _HINT_SCALE * game.rules.hints(by_spot, games, cells),
         games,
         cells,
         1 / (1 + np.bincount(games, minlength=n)[:, None]).astype(np.float32),

@@ -31,6 +31,7 @@ def layer_sizes(game: Game, width: int, radius: int) -> dict[str, tuple[int, int
         "overview": (overview_lines(game) * depth + extras, width),
         "context": (width, width),
         "patch": (len(patch_distances(game, radius)) * depth, width),
+        "hints": (game.rules.hint_count, width),
         "cell": (width, width),
         "summary": (2 * width, width),
         "position": (width, width),
@@ -99,7 +100,7 @@ class Weights:
         seen = features(self.game, self.radius, planes, masks)
         board = np.hstack([scaled(seen.overview, "overview_scale"), seen.extras])
         board = relu(layer("overview", board))
-        cells = layer("patch", scaled(seen.patches, "patch_scale"))
+        cells = layer("patch", scaled(seen.patches, "patch_scale")) + layer("hints", seen.hints)
         cells = relu(
             cells + self.arrays["places"][seen.cells] + layer("context", board)[seen.games]
         )

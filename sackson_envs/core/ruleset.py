@@ -56,6 +56,7 @@ class Ruleset(ABC):
     num_actions: int
     action_planes: int  # Actions begin with this many grids; the rest belong to no cell.
     leaping_planes = 0  # The first grids may hold actions that end far from their cell.
+    hint_count = 0
     max_actions: int
     max_score: int
     lowest_margin: float  # No margin reward is lower.
@@ -79,6 +80,10 @@ class Ruleset(ABC):
         `planes` are bytes, as games × spots × planes. A spot is a place in a flat plane.
         """
         return np.empty((len(spots), 0), np.int64)
+
+    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
+        """For the same spots, `hint_count` small floats that help the recipes' network to learn."""
+        return np.empty((len(spots), 0), np.float32)
 
     @abstractmethod
     def action_names(self, player: int) -> list[str | None]:

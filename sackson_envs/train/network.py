@@ -43,10 +43,10 @@ class Network(nn.Module):
     def forward(self, planes: Array, masks: Array) -> tuple[Tensor, Tensor]:
         """Logits and values for the NumPy arrays of a batch. Illegal actions have no chance."""
         seen, layers, n = features(self.game, self.radius, planes, masks), self.layers, len(planes)
-        overview, extras, patches, games, places, weights = map(torch.from_numpy, seen)
+        overview, extras, patches, hints, games, places, weights = map(torch.from_numpy, seen)
         board = torch.cat([overview.mul_(self.overview_scale).flatten(1), extras], dim=1)
         board = relu(layers["overview"](board))
-        cells = layers["patch"](patches.mul_(self.patch_scale).flatten(1))
+        cells = layers["patch"](patches.mul_(self.patch_scale).flatten(1)) + layers["hints"](hints)
         context = layers["context"](board).index_select(0, games)
         cells = relu(cells + self.places.index_select(0, places) + context)
         cells = cells + relu(layers["cell"](cells))

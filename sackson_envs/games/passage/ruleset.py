@@ -12,6 +12,7 @@ from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.games.passage import (
     evaluation,
     geometry,
+    hints,
     notation,
     planes,
     positions,
@@ -47,6 +48,7 @@ class Passage(Ruleset):
     position_dtype = geometry.POSITION
     grid = (geometry.SIZE, geometry.SIZE)
     action_planes = 2
+    hint_count = hints.COUNT
     num_actions = len(notation.ACTION_NAMES)
     throw_names = notation.THROW_NAMES
     max_score = rules.MOST_PER_EDGE ** len(geometry.EDGES)
@@ -66,6 +68,9 @@ class Passage(Ruleset):
 
     def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
         return symmetries(game)
+
+    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
+        return hints.hints(self.plane_names, planes, games, spots)
 
     def action_names(self, player: int) -> list[str | None]:
         return list(notation.ACTION_NAMES)

@@ -9,8 +9,16 @@ from sackson_envs.core.compiler import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.ruleset import Bag, Option, Ruleset
 from sackson_envs.core.symmetry import Symmetry
-from sackson_envs.games.thrust import evaluation, geometry, notation, planes, positions, rules, text
-from sackson_envs.games.thrust.landings import landings
+from sackson_envs.games.thrust import (
+    evaluation,
+    geometry,
+    hints,
+    notation,
+    planes,
+    positions,
+    rules,
+    text,
+)
 from sackson_envs.games.thrust.symmetries import symmetries
 
 for _field in (geometry.RECTANGLE, geometry.STAR):
@@ -32,6 +40,7 @@ class Thrust(Ruleset):
     position_keys = positions.KEYS
     field = geometry.RECTANGLE
     leaping_planes = rules.PICK
+    hint_count = hints.COUNT
 
     def __init__(self, **options: Any) -> None:
         field = self.field
@@ -54,7 +63,10 @@ class Thrust(Ruleset):
         self.lowest_margin = -float(widest / self.board["margin_unit"][0])
 
     def landings(self, planes: Array, games: Array, spots: Array) -> Array:
-        return landings(self.board, planes, games, spots)
+        return hints.landings(self.field, planes, games, spots)
+
+    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
+        return hints.hints(self.field, planes, games, spots)
 
     def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
         return symmetries(game)
