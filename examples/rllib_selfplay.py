@@ -56,7 +56,7 @@ def win_rate(game, module, games, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("game", nargs="?", default="thrust", choices=OPTIONS)
-    parser.add_argument("--iterations", type=int, default=12)
+    parser.add_argument("--iterations", type=int, default=6)
     parser.add_argument("--batch", type=int, default=2048, help="steps in each iteration")
     parser.add_argument("--games", type=int, default=1000, help="to rate the policy on")
     parser.add_argument("--seed", type=int, default=0)

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,10 +64,10 @@ def play_on_ray(
     first: int = 0,
     log: bool = False,
     convert: Callable[[Chunk], Any] | None = None,
-) -> Generator[Any, None, None]:
+) -> Iterator[Any]:
     """As `play_chunks`, on the Ray that this process has joined, using at most `threads` CPUs.
 
-    The workers pass each chunk through `convert`. Closing the generator cancels their tasks.
+    The workers pass each chunk through `convert`.
     """
     seated = lineup(game, bots, game.num_players, "bots")
     games = whole_number("games", games, 1, MAX_GAMES)
@@ -85,12 +85,8 @@ def play_on_ray(
     def submit(start: int, count: int) -> Any:
         return _play.remote(job, sackson_envs.__version__, start, count)
 
-    warming = [submit(first, 0) for _ in range(min(usable_workers(most), games))]
-    try:
-        for task in warming:
-            _result(task)
-    finally:
-        _cancel(warming)
+    for warming in [submit(first, 0) for _ in range(min(usable_workers(most), games))]:
+        _result(warming)
     # A bot in Python must be shown the same groups of games as it is without Ray.
     unit = OUTSIDE_CHUNK if any(bot.code == OUTSIDE for bot in seated) else 1
     largest = _LARGEST_LOGGED_TASK if log else _LARGEST_TASK
@@ -108,30 +104,30 @@ def usable_workers(most: int | None) -> int:
 
 def _stream(
     submit: Callable[[int, int], Any], first: int, end: int, most: int | None, unit: int, cap: int
-) -> Generator[Any, None, None]:
-    """Keep the CPUs supplied with tasks, and pass their chunks on in the order of the games."""
+) -> Iterator[Any]:
+    """Keep the CPUs supplied with tasks, and pass their chunks on in the order of the games.
+
+    If the caller stops early, the few tasks that are out run to their end. `ray.cancel` can abort
+    the whole driver when it meets a task that is just finishing.
+    """
     tasks: deque[tuple[Any, int]] = deque()
     size, cpus, room, counted = 1, 1, 1, -math.inf
-    try:
-        while tasks or first < end:
-            if time.monotonic() - counted > TASK_SECONDS:  # Nodes come and go.
-                cpus, counted = usable_workers(most), time.monotonic()
-                # Where Ray has more CPUs than the run may use, no task would wait in a queue.
-                room = cpus if cpus < _cluster_cpus() else _TASKS_PER_CPU * cpus
-            while first < end and len(tasks) < room:
-                # Tasks shrink towards the end, so that all CPUs finish together.
-                stop = first + min(size, max(size // 8, (end - first) // (2 * cpus), 1))
-                stop = min(-(-stop // unit) * unit, end)
-                tasks.append((submit(first, stop - first), stop - first))
-                first = stop
-            task, count = tasks[0]
-            chunks, seconds = _result(task)
-            tasks.popleft()
-            wanted = max(TASK_SECONDS, cpus / TASKS_PER_SECOND)
-            size = max(1, min(int(count * wanted / seconds), _GROWTH * count, cap))
-            yield from chunks
-    finally:
-        _cancel(task for task, _ in tasks)
+    while tasks or first < end:
+        if time.monotonic() - counted > TASK_SECONDS:  # Nodes come and go.
+            cpus, counted = usable_workers(most), time.monotonic()
+            # Where Ray has more CPUs than the run may use, no task would wait in a queue.
+            room = cpus if cpus < _cluster_cpus() else _TASKS_PER_CPU * cpus
+        while first < end and len(tasks) < room:
+            # Tasks shrink towards the end, so that all CPUs finish together.
+            stop = first + min(size, max(size // 8, (end - first) // (2 * cpus), 1))
+            stop = min(-(-stop // unit) * unit, end)
+            tasks.append((submit(first, stop - first), stop - first))
+            first = stop
+        task, count = tasks.popleft()
+        chunks, seconds = _result(task)
+        wanted = max(TASK_SECONDS, cpus / TASKS_PER_SECOND)
+        size = max(1, min(int(count * wanted / seconds), _GROWTH * count, cap))
+        yield from chunks
 
 
 def _result(task: Any) -> tuple[list[Any], float]:
@@ -153,9 +149,3 @@ def _result(task: Any) -> tuple[list[Any], float]:
         ) from error
     except ray.exceptions.RayError as error:
         raise ClusterError(f"Ray could not finish the games: {error}") from error
-
-
-def _cancel(tasks: Iterable[Any]) -> None:
-    if ray.is_initialized():  # Otherwise the call would start a Ray, with its default settings.
-        for task in tasks:
-            ray.cancel(task)

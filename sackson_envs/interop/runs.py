@@ -12,7 +12,7 @@ from sackson_envs.bots.selfplay import play_chunks
 from sackson_envs.core.game import Game
 from sackson_envs.interop.dataset import dataset_folder
 
-Play: TypeAlias = Callable[..., Generator[Any, None, None]]
+Play: TypeAlias = Callable[..., Iterator[Any]]
 """Like `play_chunks`, and a keyword `convert` names a function to pass each chunk through."""
 
 
@@ -23,7 +23,7 @@ class Run(NamedTuple):
     played: Iterator[Chunk]
 
 
-def _play_here(*args: Any, convert: Any = None, **keywords: Any) -> Generator[Any, None, None]:
+def _play_here(*args: Any, convert: Any = None, **keywords: Any) -> Iterator[Any]:
     return (convert(chunk) if convert else chunk for chunk in play_chunks(*args, **keywords))
 
 
@@ -54,8 +54,7 @@ def open_run(
     """The first `games` games of a seed. With a dataset, those that it lacks are played into it."""
     if dataset is None:
         seed = secrets.randbits(64) if seed is None else seed
-        with closing(play(game, bots, games, seed, threads, log=log)) as chunks:
-            yield Run(seed, (), chunks)
+        yield Run(seed, (), play(game, bots, games, seed, threads, log=log))
         return
     from sackson_envs.interop.dataset_writer import writing
     from sackson_envs.interop.parquet import rows_of
@@ -64,15 +63,14 @@ def open_run(
         seed, gaps = writer.source.seed, writer.missing(games)
         convert = functools.partial(rows_of, game)
 
-        def begin(gap: range) -> Generator[Any, None, None]:
+        def begin(gap: range) -> Iterator[Any]:
             return play(
                 game, bots, len(gap), seed, threads, first=gap.start, log=True, convert=convert
             )
 
-        def filling(begun: Generator[Any, None, None] | None) -> Generator[Chunk, None, None]:
+        def filling(begun: Iterator[Any] | None) -> Generator[Chunk, None, None]:
             for gap in gaps:
-                with closing(begun or begin(gap)) as tables:
-                    yield from writer.add(tables)
+                yield from writer.add(begun or begin(gap))
                 begun = None
 
         # The first gap is begun now, so that compiling does not count as time of play.
