@@ -221,7 +221,7 @@ def _descend(
         if at_roots:
             tree.plant(nodes)
         overwrite(position, roots[game])
-        leaf = tree.descend(board, position, nodes, streams[game], exploration, _OPTIMISM)
+        leaf = tree.descend(board, position, nodes, streams[game], exploration, _OPTIMISM, 0)
         if position.status == PLAYING:
             leaves[count].game, leaves[count].node = game, leaf
             write_planes(board, position, mover(position), planes[count])

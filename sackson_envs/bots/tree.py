@@ -27,6 +27,7 @@ NODE = np.dtype(
     align=True,
 )
 ROOT, NO_NODE = 0, -1
+_MOST_ODDS = 2**16
 
 
 def capacity(game: Game, simulations: int) -> int:
@@ -100,12 +101,20 @@ def descend(
     stream: Struct,
     exploration: float,
     optimism: float,
+    patience: int,
 ) -> int:
-    """Play a copy of the root's position down to a leaf, with dice from `stream`."""
+    """Play a copy of the root's position down to a leaf, with dice from `stream`.
+
+    With some `patience` it may stop before a throw, where there is no action to expand: always at
+    first, and half of the time after `patience` visits.
+    """
     node = ROOT
     while nodes[node].children:
         node = _select(nodes, nodes[node], exploration, optimism)
         if hooks.play(board, position, integer(nodes[node].action)):
+            odds = min(nodes[node].visits + patience, _MOST_ODDS)
+            if patience and below(stream, odds) < patience:
+                break
             throw = hooks.throw(board, position, below(stream, board.throws))
             node = _after_throw(nodes, node, throw)
     return node

@@ -46,6 +46,9 @@ score: Callable[[Board, Position, int], int] = _hook("score")
 standing: Callable[[Board, Position, int], float] = _hook("standing")
 """A quick estimate of how well a player is doing, for bots and shaped rewards."""
 
+outlook: Callable[[Board, Position, int], float] = _hook("outlook")
+"""A finer and slower `standing`, with which search judges its leaves."""
+
 paint: Callable[[Board, Position, int, Array], None] = _hook("paint")
 """Write every byte of a player's planes, given flat with the planes of one cell together."""
 

@@ -36,6 +36,12 @@ _PER_GOAL_BY_MASTER = 0.12
 _PER_EXIT = 0.03
 _GOAL_IN_REACH = 0.3
 _WIN = 20.0
+# The same for `outlook`, where a certain way to a goal on the next throw counts as one peg.
+_ANY_WAY = 0.4
+_GOAL_THIS_TURN = 0.8
+_PER_PEG_HELD = 0.2
+_PER_TURN = 0.5  # What a turn gains on average. It is charged, so deep and shallow leaves compare.
+_ODDS = np.dtype([("to_goal", np.uint8, (SPOTS,)), ("to_any", np.uint8, (SPOTS,))])  # In throws.
 
 
 @kernel
@@ -126,21 +132,66 @@ def _prospects(hole: int, goals: Cells, free: Cells, through: Passages) -> float
 
 
 @kernel
+def _is_decided(position: Position, player: int) -> bool:
+    """Whether there is nothing to survey: the player has won, or has no peg yet."""
+    return not position.pegs[player] or (position.phase == rules.OVER and player == position.player)
+
+
+@kernel
+def _decided_standing(board: Board, position: Position, player: int) -> float:
+    if not position.pegs[player]:
+        return -3.5 * board.edges  # As from the middle of the board.
+    return _WIN + rules.score(board, position, player) * _PER_PEG
+
+
+@kernel
+def _next_starts(position: Position, player: int) -> Cells:
+    """Where the player's next path may start: the Master, or any peg while it may still move."""
+    in_turn = player == position.player and position.phase in (rules.PLACE, rules.MOVE_MASTER)
+    return position.pegs[player] if in_turn else rules.master_of(position, player)
+
+
+@kernel
+def _goal_in_reach(board: Board, position: Position, player: int, goals: Cells) -> bool:
+    if player != position.player or position.phase != rules.PLACE:
+        return False
+    free, through = rules.enterable(position, player), rules.open_passages(board, position)
+    return bool(rules.spread(1 << position.at, free, through) & goals)
+
+
+@kernel
 def standing(board: Board, position: Position, player: int) -> float:
     """Minus the pegs needed, with small credits for pegs, a well-placed Master and an open path."""
-    if position.phase == rules.OVER and player == position.player:
-        return _WIN + rules.score(board, position, player) * _PER_PEG
-    own = position.pegs[player]
-    if not own:
-        return -3.5 * board.edges  # As from the middle of the board.
+    if _is_decided(position, player):
+        return _decided_standing(board, position, player)
     found = scratch(SURVEY)
     survey(board, position, player, found)
     free, through = rules.enterable(position, player), rules.links(board, position)
-    in_turn = player == position.player and position.phase in (rules.PLACE, rules.MOVE_MASTER)
     credit = 0.0
-    for hole in each(own if in_turn else rules.master_of(position, player)):
+    for hole in each(_next_starts(position, player)):
         credit = max(credit, _prospects(hole, found.goals, free, through))
-    if in_turn and position.phase == rules.PLACE:
-        reach = rules.spread(1 << position.at, free, rules.open_passages(board, position))
-        credit += _GOAL_IN_REACH * bool(reach & found.goals)
-    return credit + _PER_PEG * count(own) - found.needed
+    credit += _GOAL_IN_REACH * _goal_in_reach(board, position, player, found.goals)
+    return credit + _PER_PEG * count(position.pegs[player]) - found.needed
+
+
+@kernel
+def outlook(board: Board, position: Position, player: int) -> float:
+    """Minus the pegs needed, plus the odds that the next throw opens a way to a goal."""
+    if _is_decided(position, player):
+        return _decided_standing(board, position, player)
+    found, odds = scratch(SURVEY), scratch(_ODDS)
+    survey(board, position, player, found)
+    free = rules.enterable(position, player)
+    for hole in range(SPOTS):
+        odds.to_goal[hole] = odds.to_any[hole] = 0
+    for hand in range(len(board.hands)):
+        through = rules.opened_by(board, position, board.hands[hand])
+        approaches = found.goals | neighbours(found.goals, through) & free
+        add_to_cells(odds.to_goal, neighbours(approaches, through), board.hand_throws[hand])
+        add_to_cells(odds.to_any, neighbours(free, through), board.hand_throws[hand])
+    credit = 0.0
+    for hole in each(_next_starts(position, player)):
+        credit = max(credit, (odds.to_goal[hole] + _ANY_WAY * odds.to_any[hole]) / board.throws)
+    credit += _GOAL_THIS_TURN * _goal_in_reach(board, position, player, found.goals)
+    credit -= _PER_TURN * (player < position.player + (position.phase != rules.THROW))
+    return credit + _PER_PEG_HELD * count(position.pegs[player]) - found.needed

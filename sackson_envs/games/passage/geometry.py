@@ -5,6 +5,7 @@ left of its square, and a passage that of its lower or left end. Each square is 
 triangles, `UPPER` left and `LOWER` right; on the square board both hold the same disc.
 """
 
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -40,6 +41,8 @@ HOLES = {
 NAMES = {hole: name for name, hole in HOLES.items()}
 SQUARES = [SIZE * y + x for y in reversed(range(SIZE - 1)) for x in range(SIZE - 1)]  # Top first.
 THROWS = tuple(product(range(len(COLOURS)), repeat=DICE))
+# The sets of colours that can show, and how many throws show each.
+HANDS = Counter(frozenset(faces) for faces in THROWS)
 TURNS = tuple(turn for turn in product(range(4), repeat=DICE) if sum(turn) <= 3)
 
 ALL_HOLES = packed(NAMES)
@@ -54,6 +57,8 @@ BOARD = board_dtype(
     ("planes", np.int64),
     ("turns", np.int8, (len(TURNS), DICE)),
     ("faces", np.int8, (len(THROWS), DICE)),
+    ("hands", np.int8, (len(HANDS), DICE)),
+    ("hand_throws", np.int8, (len(HANDS),)),
     ("skill", np.bool_),
     ("triangles", np.bool_),
 )
@@ -87,5 +92,7 @@ def build_board(players: int, variant: str, board: str, edges: int, max_rounds: 
     record["anchors"] = sum(EDGE_HOLES[: len(EDGES) - edges + 1])
     record["players"], record["edges"], record["max_rounds"] = players, edges, max_rounds
     record["turns"], record["faces"], record["throws"] = TURNS, THROWS, len(THROWS)
+    record["hands"] = [(sorted(hand) * DICE)[:DICE] for hand in HANDS]
+    record["hand_throws"] = list(HANDS.values())
     record["margin_unit"], record["clear_lead"] = 1, 10
     return record

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, count, each, including, lowest_cell
+from sackson_envs.core.bits import Cells, count, each, including, lowest_cell, natural
 from sackson_envs.core.chance import below, draw
-from sackson_envs.core.compiler import Board, Position, Struct, kernel
+from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.position import PLAYING, TERMINATED, TRUNCATED, mover
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.passage.geometry import (
@@ -57,13 +57,18 @@ def flanked_by(board: Board, upper: Cells, lower: Cells) -> Passages:
 
 
 @kernel
-def open_passages(board: Board, position: Position) -> Passages:
+def opened_by(board: Board, position: Position, dice: Array) -> Passages:
     """Open where the dice show the colours of both discs. One die may serve both."""
     upper = lower = 0
     for die in range(DICE):
-        upper |= position.discs[position.dice[die], UPPER]
-        lower |= position.discs[position.dice[die], LOWER]
+        upper |= position.discs[natural(dice[die]), UPPER]
+        lower |= position.discs[natural(dice[die]), LOWER]
     return flanked_by(board, upper, lower)
+
+
+@kernel
+def open_passages(board: Board, position: Position) -> Passages:
+    return opened_by(board, position, position.dice)
 
 
 @kernel

@@ -28,6 +28,7 @@ hooks.supply(
     throw=rules.throw,
     score=rules.score,
     standing=evaluation.standing,
+    outlook=evaluation.outlook,
     paint=planes.paint,
 )
 

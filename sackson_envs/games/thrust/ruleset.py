@@ -29,6 +29,7 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         throw=rules.throw,
         score=rules.score,
         standing=evaluation.standing,
+        outlook=evaluation.standing,
         paint=planes.paint,
     )
 
