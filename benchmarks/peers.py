@@ -2,7 +2,7 @@
 
 import os
 
-from sackson_envs.cli.workloads import SIMULATIONS, Work, median_rates, pettingzoo_loop
+from sackson_envs.cli.workloads import SIMULATIONS, Work, pettingzoo_loop
 from sackson_envs.core.extras import require
 from sackson_envs.core.machine import usable_cpus
 
@@ -10,17 +10,17 @@ from sackson_envs.core.machine import usable_cpus
 os.environ.setdefault("XLA_FLAGS", f"--xla_force_host_platform_device_count={usable_cpus()}")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 
-_SCANNED_STEPS = 16
+_FUSED_STEPS = 16
 
 
-def pettingzoo_connect_four() -> tuple[Work, tuple[int, ...]]:
+def pettingzoo_connect_four() -> Work:
     require("pygame", "bench")
     env = require("pettingzoo", "bench").make("aec", "classic/connect_four-v3")
-    return pettingzoo_loop(env), env.observation_space("player_0")["observation"].shape
+    return pettingzoo_loop(env)
 
 
-def pgx(name: str, n: int) -> tuple[Work, tuple[int, ...], str]:
-    """The fastest of several ways to run a Pgx game, its observation's shape, and that way."""
+def pgx(name: str, n: int) -> dict[str, Work]:
+    """Ways to run a Pgx game: on one device or on all cores, and one step a call or many fused."""
     jax, jnp = require("jax", "bench"), require("jax.numpy", "bench")
     env = require("pgx", "bench").make(name)
     step_all = jax.vmap(require("pgx.experimental", "bench").auto_reset(env.step, env.init))
@@ -54,14 +54,11 @@ def pgx(name: str, n: int) -> tuple[Work, tuple[int, ...], str]:
 
         return work
 
-    ways = {
+    return {
         f"{'jit' if devices == 1 else 'pmap'}, {steps} a call": work_of(devices, steps)
-        for devices in {1, jax.device_count()}
-        for steps in (1, _SCANNED_STEPS)
+        for devices in sorted({1, jax.device_count()})
+        for steps in (1, _FUSED_STEPS)
     }
-    rates = median_rates(ways, rounds=3, seconds=0.2)
-    best = max(rates, key=rates.get)
-    return ways[best], env.observation_shape, best
 
 
 def openspiel_playouts(name: str, rollouts: int) -> Work:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from sackson_envs import __version__
-from sackson_envs.cli import arena, play, replay, rules, selfplay, train
+from sackson_envs.cli import arena, bench, play, replay, rules, selfplay, train
 from sackson_envs.cli.feedback import announcing_compilation, one_line
 from sackson_envs.core.errors import SacksonError
 
@@ -19,6 +19,7 @@ COMMANDS = {
     "selfplay": selfplay,
     "arena": arena,
     "train": train,
+    "bench": bench,
 }
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 

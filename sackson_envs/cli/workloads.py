@@ -8,6 +8,7 @@ import itertools
 import random
 import statistics
 import time
+import tracemalloc
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
@@ -17,8 +18,10 @@ from numpy.typing import DTypeLike
 
 from sackson_envs.bots.selfplay import play_chunks
 from sackson_envs.bots.specs import bot
+from sackson_envs.cli.zeros import zero_rows
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.game import Game
+from sackson_envs.core.table import Table
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.registration import gymnasium_id
 
@@ -160,3 +163,28 @@ def checksum(game: Game, threads: int | None = None) -> str:
         digest.update(str([row for chunk in chunks for row in chunk.scores.tolist()]).encode())
         digest.update(str([n for chunk in chunks for n in chunk.lengths.tolist()]).encode())
     return digest.hexdigest()[:12]
+
+
+def fill(game: Game, n: int, threads: int) -> Work:
+    """The limit for a default batch: making its planes and masks, and filling them with zeros."""
+    table = Table(game, n, threads, np.float32, outputs=2)
+    held: tuple[Array, ...] = ()
+
+    def work() -> int:
+        nonlocal held
+        planes, masks = table.new_views(n, np.float32)
+        zero_rows(n, table.step_threads, planes.reshape(n, -1), masks)
+        held = planes, masks
+        return n
+
+    return work
+
+
+def peak_bytes(make: Callable[[], Work]) -> int:
+    """The most memory that setting up and doing some work holds at once. Compile it before."""
+    tracemalloc.start()
+    try:
+        make()()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

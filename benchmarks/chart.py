@@ -1,0 +1,43 @@
+"""The README's chart of speed ratios, from the results of `compare.py`."""
+
+from sackson_envs.core.extras import require
+
+# The paths that have an outside peer, with their headings and colours.
+GROUPS = {
+    "AEC loop": ("PettingZoo loop", "#2f6fb3"),
+    "Batch": ("Batch of 1,024, all cores", "#d9822b"),
+    "Playouts": ("Playouts, one core", "#2e8b6a"),
+    "Search": ("Tree search, one core", "#8a5cb8"),
+}
+INK, PAPER = "#23272e", "#fbfaf7"
+
+
+def draw_chart(results, path):
+    matplotlib = require("matplotlib", "bench")
+    matplotlib.rcParams |= {"svg.hashsalt": "speed", "font.size": 10, "text.color": INK}
+    figure = require("matplotlib.figure", "bench").Figure(figsize=(8.6, 5), facecolor=PAPER)
+    axes = figure.add_axes((0.5, 0.08, 0.47, 0.8), facecolor=PAPER)
+    place, y = axes.get_yaxis_transform(), 0.0
+    for group, (heading, colour) in GROUPS.items():
+        if not (rows := [result for result in results if result["path"] == group]):
+            continue
+        axes.text(-1.02, y, heading, transform=place, va="center", weight="bold", color=colour)
+        for row in rows:
+            y -= 1
+            peer = row["peer"].partition("(")[0]
+            axes.text(-1.02, y, row["game"], transform=place, va="center")
+            axes.text(-0.72, y, f"vs {peer}", transform=place, va="center", alpha=0.7)
+            axes.barh(y, row["ratio"], height=0.7, color=colour)
+            axes.text(row["ratio"], y, f" {row['ratio']:.1f}×", va="center", weight="bold")
+        y -= 1.4
+    axes.axvline(1, color=INK, linewidth=1, linestyle=":")
+    axes.text(1, y + 0.3, "the peer", ha="center", va="top", size=9, alpha=0.7)
+    axes.set_ylim(y + 0.4, 0.5)
+    axes.margins(x=0.14)
+    axes.axis("off")
+    figure.text(0.02, 0.94, "Steps a second, as a multiple of the peer's", size=13, weight="bold")
+    note = (
+        "No peer has these games: each is set against the peer's nearest one, at its best settings."
+    )
+    figure.text(0.02, 0.895, note, size=9, alpha=0.7)
+    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

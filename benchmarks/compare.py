@@ -1,0 +1,102 @@
+"""Our paths beside PettingZoo classic, OpenSpiel and Pgx, in one run.
+
+    pip install ".[bench]" && python benchmarks/compare.py --chart docs/images/speed.svg
+
+No peer has these games, so each is set against the peer's nearest one. The sides of a comparison
+take turns, and each gets the median of its rounds. A peer with several settings gets its fastest.
+"""
+
+import argparse
+import json
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import peers
+from chart import draw_chart
+
+import sackson_envs as se
+from sackson_envs.cli import workloads
+from sackson_envs.cli.bench import hardware
+from sackson_envs.cli.feedback import table
+from sackson_envs.core.machine import usable_cpus
+from sackson_envs.envs.registration import gymnasium_id
+
+N = 1024
+GAMES = [se.game(name) for name in ("thrust", "hex_thrust", "passage")]
+BREAKTHROUGH = "breakthrough(rows=10,columns=4)"
+
+
+def sync_vector(game):
+    options = {"vectorization_mode": "sync", "opponent": "random"}
+    return workloads.vector_loop(gymnasium.make_vec(gymnasium_id(game.name), N, **options))
+
+
+def comparisons():
+    """Each as its path, our game, the peer's name, and functions that set up the two sides."""
+    for game in GAMES:
+        peer = "PettingZoo connect_four_v3"
+        yield "AEC loop", game, peer, partial(workloads.aec, game), peers.pettingzoo_connect_four
+    for game, name in zip(GAMES, ("connect_four", "hex", "othello"), strict=True):
+        ours = partial(workloads.batch, game, N, dtype=np.uint8, copy=False)
+        yield "Batch", game, f"Pgx {name}", ours, partial(peers.pgx, name, N)
+    nearest = [(BREAKTHROUGH, 500), ("chinese_checkers(players=6)", 40), ("connect_four", 2000)]
+    for game, (name, rollouts) in zip(GAMES, nearest, strict=True):
+        peer, theirs = f"OpenSpiel {name}", partial(peers.openspiel_playouts, name, rollouts)
+        yield "Playouts", game, peer, partial(workloads.playouts, game, 1), theirs
+    theirs = partial(peers.openspiel_search, BREAKTHROUGH)
+    yield "Search", GAMES[0], "OpenSpiel MCTSBot", partial(workloads.search, GAMES[0]), theirs
+    for game in GAMES:
+        ours = partial(workloads.vector, game, N)
+        yield "Vector", game, "SyncVectorEnv", ours, partial(sync_vector, game)
+    for game in GAMES:
+        sides = [partial(workloads.playouts, game, threads) for threads in (2, 1)]
+        yield "Two threads", game, "one thread", *sides
+    for game in GAMES:
+        limit = partial(workloads.fill, game, N, usable_cpus())
+        yield "Default batch", game, "filling its arrays", partial(workloads.batch, game, N), limit
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each side in each round")
+    parser.add_argument("--only", nargs="+", metavar="PATH", help='such as Batch or "AEC loop"')
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--chart", type=Path, help="draw the ratios to this file")
+    args = parser.parse_args()
+
+    results = []
+    for path, game, peer, ours, theirs in comparisons():
+        if args.only and path not in args.only:
+            continue
+        ways = theirs()
+        ways = ways if isinstance(ways, dict) else {"": ways}
+        rates = workloads.median_rates({"ours": ours(), **ways}, args.rounds, args.seconds)
+        rate = rates.pop("ours")
+        result = {"path": path, "game": game.rules.title, "peer": peer, "ours": rate}
+        results.append(result | {"theirs": rates, "ratio": rate / max(rates.values())})
+
+    rows = [
+        (
+            r["path"],
+            r["game"],
+            f"{r['peer']} {way}",
+            f"{r['ours']:,.0f}",
+            f"{rate:,.0f}",
+            f"{r['ours'] / rate:.2f}",
+        )
+        for r in results
+        for way, rate in r["theirs"].items()
+    ]
+    print(hardware())
+    print(table(("path", "game", "peer", "our steps/s", "peer's", "ratio"), rows, left=3))
+    if args.json:
+        args.json.write_text(json.dumps({"hardware": hardware(), "results": results}, indent=2))
+    if args.chart:
+        draw_chart(results, args.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Measure every way of playing on this machine.
+
+A step is one uniformly random legal action: the learner's, on the Gymnasium paths. Search counts
+simulations. Choosing the action and resetting are timed; compiling is not.
+"""
+
+import argparse
+import json
+import platform
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from sackson_envs import __version__
+from sackson_envs.cli import arguments, workloads
+from sackson_envs.cli.feedback import progress_bar, table
+from sackson_envs.cli.workloads import Work
+from sackson_envs.core.checks import one_of, whole_number
+from sackson_envs.core.errors import InvalidOptionError
+from sackson_envs.core.game import Game
+from sackson_envs.core.limits import MAX_GAMES
+from sackson_envs.core.machine import thread_count, usable_cpus
+
+# Each path with what it is set up from, beside the game.
+_PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
+    "aec": (workloads.aec, ()),
+    "single": (workloads.single, ()),
+    "vector": (workloads.vector, ("n", "threads")),
+    "batch": (workloads.batch, ("n", "threads")),
+    "fill": (workloads.fill, ("n", "threads")),
+    "bytes": (partial(workloads.batch, dtype=np.uint8, copy=False), ("n", "threads")),
+    "playouts": (workloads.playouts, ("threads",)),
+    "search": (workloads.search, ()),
+}
+_LEGEND = (
+    "batch: float32 in fresh arrays. fill: only writing a constant to those arrays.\n"
+    "bytes: a batch with uint8 in reused arrays. search: simulations a second."
+)
+_ROUNDS = 3
+
+
+class _Case(NamedTuple):
+    path: str
+    n: int | None
+    threads: int | None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    arguments.add_game(parser, optional=True)
+    parser.add_argument(
+        "--paths", nargs="+", default=list(_PATHS), metavar="PATH", help=", ".join(_PATHS)
+    )
+    parser.add_argument(
+        "--sizes", nargs="+", type=int, default=[64, 1024], metavar="N", help="default: 64 1024"
+    )
+    parser.add_argument("--threads", nargs="+", type=int, metavar="N", help="default: 1 and all")
+    parser.add_argument(
+        "--seconds", type=float, default=0.3, help="the time for each row (default: 0.3)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    games, cases = arguments.chosen_games(args), list(dict.fromkeys(_cases(args)))
+    if not 0 < args.seconds <= 3600:
+        raise InvalidOptionError(f"--seconds must be above 0 and at most 3600, not {args.seconds}.")
+    report: dict[str, Any] = {"hardware": hardware(), "games": []}
+    if not args.json:
+        print(", ".join(f"{key} {value}" for key, value in report["hardware"].items()))
+        print(_LEGEND, flush=True)
+    for game in games:
+        with progress_bar(game.rules.title, len(cases), " rows") as bar:
+            rows = [_measure(game, case, args.seconds, bar.update) for case in cases]
+        result = {
+            "game": game.name,
+            "options": game.options,
+            "observation_shape": game.observation_shape,
+            "position_bytes": game.rules.position_dtype.itemsize,
+            "checksum": workloads.checksum(game),
+            "rows": rows,
+        }
+        report["games"].append(result)
+        if not args.json:
+            print(_text(game, result), flush=True)
+    if args.json:
+        print(json.dumps(report, indent=2))
+
+
+def hardware() -> dict[str, Any]:
+    model = platform.processor() or platform.machine()
+    if (info := Path("/proc/cpuinfo")).exists():
+        names = [line for line in info.read_text().splitlines() if line.startswith("model name")]
+        model = names[0].partition(":")[2].strip() if names else model
+    return {
+        "cpu": model,
+        "cores": usable_cpus(),
+        "system": platform.system(),
+        "python": platform.python_version(),
+        "numba": numba.__version__,
+        "sackson-envs": __version__,
+    }
+
+
+def _cases(args: argparse.Namespace) -> Iterator[_Case]:
+    sizes = [whole_number("A size", n, 1, MAX_GAMES) for n in args.sizes]
+    threads = [thread_count(count) for count in args.threads or (1, None)]
+    for path in (one_of("A path", path, _PATHS) for path in args.paths):
+        takes = _PATHS[path][1]
+        for n in sizes if "n" in takes else [None]:
+            for count in threads if "threads" in takes else [None]:
+                yield _Case(path, n, count)
+
+
+def _measure(game: Game, case: _Case, seconds: float, done: Callable[[], object]) -> dict[str, Any]:
+    setup, takes = _PATHS[case.path]
+    make = partial(setup, game, *(getattr(case, name) for name in takes))
+    rate = workloads.median_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case]
+    memory = case.n and round(workloads.peak_bytes(make) / case.n)
+    done()
+    return case._asdict() | {"steps_per_second": rate, "bytes_per_game": memory}
+
+
+def _text(game: Game, result: dict[str, Any]) -> str:
+    numbers = ("n", "threads", "steps_per_second", "bytes_per_game")
+    rows = [
+        (row["path"], *("" if row[key] is None else f"{row[key]:,.0f}" for key in numbers))
+        for row in result["rows"]
+    ]
+    return (
+        f"\n{arguments.describe(game)}\n"
+        f"planes {' x '.join(map(str, game.observation_shape))}, "
+        f"position {result['position_bytes']} bytes, checksum {result['checksum']}\n"
+        + table(("path", "games", "threads", "steps/s", "bytes/game"), rows)
+    )
