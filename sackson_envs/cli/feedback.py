@@ -1,6 +1,10 @@
 """What a command tells the person waiting for it. All of it goes to standard error."""
 
+import math
+import signal
 import sys
+import threading
+import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -8,21 +12,37 @@ from typing import Any
 from numba.core import event
 from tqdm import tqdm
 
+from sackson_envs.core.files import unfinished_files
+
+_SAME_WAIT_SECONDS = 1.5  # Compiling that follows this soon is not announced again.
+
 
 class _Announcer(event.Listener):
     def __init__(self) -> None:
         self._depth = 0
-        self._announced: set[Any] = set()
+        self._quiet_until = -math.inf
+        self._handler: Any = None
 
     def on_start(self, happening: Any) -> None:
-        board = happening.data["args"][:1]  # Its type tells the games apart.
-        if self._depth == 0 and board not in self._announced:
-            self._announced.add(board)
-            tqdm.write("Compiling. This takes some seconds, and is kept for next time.", sys.stderr)
         self._depth += 1
+        if self._depth > 1:
+            return
+        if time.monotonic() > self._quiet_until:
+            tqdm.write("Compiling. This takes some seconds, and is kept for next time.", sys.stderr)
+        # Python would handle Ctrl-C only when LLVM returns, seconds later. So it ends the process
+        # outright, unless there is a half-written file to remove.
+        if threading.current_thread() is threading.main_thread() and not unfinished_files:
+            self._handler = signal.getsignal(signal.SIGINT)
+            if self._handler is signal.default_int_handler:
+                signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def on_end(self, happening: Any) -> None:
         self._depth -= 1
+        if self._depth == 0:
+            self._quiet_until = time.monotonic() + _SAME_WAIT_SECONDS
+            if self._handler is signal.default_int_handler:
+                signal.signal(signal.SIGINT, self._handler)
+            self._handler = None
 
 
 def announcing_compilation() -> AbstractContextManager[Any]:

@@ -19,6 +19,9 @@ _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _SLICE = 2**20
 
+unfinished_files: set[Path] = set()
+"""What `atomic_write` would have to remove if the process were interrupted now."""
+
 
 def read_json(path: str | os.PathLike[str]) -> Any:
     """The JSON value in a file, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
@@ -85,6 +88,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     if target.exists() and not target.is_file():
         raise InvalidFileError(f"Cannot write {path}: it exists and is not a regular file.")
     partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    unfinished_files.add(partial)
     try:
         with open(partial, "xb") as file:
             yield file
@@ -98,3 +102,4 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     finally:
         if partial.exists():
             partial.unlink()
+        unfinished_files.discard(partial)
