@@ -1,0 +1,99 @@
+"""Coverage-guided fuzzing of the position, record and move parsers. It is not part of CI.
+
+    pip install atheris
+    NUMBA_BOUNDSCHECK=1 python tests/fuzz/parsers.py position -max_total_time=600
+
+Input either loads and can be played on from, or gets one of the package's errors.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+import sackson_envs as se
+from sackson_envs.core import catalog, checks, files, notation, reading, record
+from sackson_envs.games.passage import positions as passage_positions
+from sackson_envs.games.thrust import positions as thrust_positions
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from helpers import vectors
+
+STEPS = vectors("steps")
+STATES = [se.load_state(line["position"]) for line in STEPS[::4]]
+FOLDER = Path(tempfile.mkdtemp())
+
+
+def use(state):
+    assert se.load_state(state.to_dict()).legal_actions() == state.legal_actions()
+    assert state.observe()["observation"].max() <= 1 and str(state)
+    if not state.over:
+        state.apply(state.legal_actions()[-1])
+
+
+def position(data):
+    with contextlib.suppress(se.SacksonError):
+        parsed = files.parse_json(data, "input")
+        # A string would be taken for a file's name.
+        return se.load_state(parsed) if not isinstance(parsed, str) else None
+
+
+def a_record(data):
+    (FOLDER / "record.json").write_bytes(data)
+    with contextlib.suppress(se.SacksonError):
+        return list(se.Record.load(FOLDER / "record.json").states())[-1]
+
+
+def move(data):
+    if data:
+        state = STATES[data[0] % len(STATES)].copy()
+        name, _, dice = data[1:].decode(errors="surrogateescape").partition("/")
+        before = state.to_dict()
+        try:
+            state.apply(name, dice or None)
+        except se.SacksonError:
+            assert state.to_dict() == before
+        return state
+
+
+def seeds(target):
+    for i, line in enumerate(STEPS[::4]):
+        state = se.load_state(line["position"])
+        state.apply(line["move"], line["dice"])
+        se.Record.of(state).save(FOLDER / "record.json")
+        use(state)
+        yield {
+            "position": json.dumps(line["position"]).encode(),
+            "record": (FOLDER / "record.json").read_bytes(),
+            "move": bytes([i]) + f"{line['move']}/{line['dice'] or ''}".encode(),
+        }[target]
+
+
+def instrument():
+    """Only the parsers: Numba cannot compile a function whose bytecode is instrumented."""
+    modules = (catalog, checks, files, notation, reading, record)
+    for module in (*modules, passage_positions, thrust_positions):
+        for value in list(vars(module).values()):
+            for function in vars(value).values() if isinstance(value, type) else [value]:
+                function = getattr(function, "__func__", function)
+                if type(function) is type(use) and function.__module__ == module.__name__:
+                    atheris.instrument_func(function)
+
+
+if __name__ == "__main__":
+    target = sys.argv.pop(1)
+    parse = {"position": position, "record": a_record, "move": move}[target]
+    (corpus := FOLDER / "corpus").mkdir()
+    for number, seed in enumerate(seeds(target)):
+        (corpus / str(number)).write_bytes(seed)
+    instrument()
+
+    def one_input(data):
+        if (state := parse(data)) is not None:
+            use(state)
+
+    atheris.Setup([*sys.argv, str(corpus)], one_input)
+    atheris.Fuzz()

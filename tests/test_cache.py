@@ -1,0 +1,90 @@
+"""The disk cache of compiled code, in real processes."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from helpers import GAMES, python
+
+import sackson_envs as se
+
+# Prints the score of a deal for each game named, then the number of functions that it compiled.
+SCORES = """
+import sys
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
+    import sackson_envs as se
+    assert not compiled.buffer, "importing compiled something"
+    for name in sys.argv[1:]:
+        state = se.game(name).new(0)
+        print(len(state.legal_actions()), state.scores()[0])
+print(len(compiled.buffer))
+"""
+
+
+def run(cache, *games, env=None, **options):
+    *results, compiled = python(
+        SCORES, *games, env={"NUMBA_CACHE_DIR": cache, **(env or {})}, **options
+    ).splitlines()
+    return results, int(compiled)
+
+
+def expected(*games):
+    states = [se.game(name).new(0) for name in games]
+    return [f"{len(state.legal_actions())} {state.scores()[0]}" for state in states]
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory):
+    """A cache that eight processes filled at once, with the same functions for three games."""
+    cache, names = tmp_path_factory.mktemp("cache"), (GAMES * 3)[:8]
+    with ThreadPoolExecutor(8) as pool:
+        runs = list(pool.map(lambda name: run(cache, name), names))
+    assert [results[0] for results, _ in runs] == expected(*names)
+    return cache
+
+
+def test_what_racing_processes_cached_serves_one_process_for_all_games(filled):
+    assert run(filled, *GAMES) == (expected(*GAMES), 0)
+    assert not list(filled.rglob("*.partial"))
+
+
+def test_a_damaged_cache_is_rebuilt_for_just_the_game_in_use(filled, tmp_path):
+    shutil.copytree(filled, cache := tmp_path / "cache")
+    entries = sorted(path for path in cache.rglob("*") if path.is_file())
+    contents = [path.read_bytes() for path in entries]
+    for number, (path, data) in enumerate(zip(entries, contents, strict=True)):
+        flipped = data[:5000] + bytes([data[5000] ^ 1]) + data[5001:]
+        path.write_bytes([data[: len(data) // 2], flipped, contents[number - 1]][number % 3])
+    damaged = [path.read_bytes() for path in entries]
+    results, compiled = run(cache, "thrust")
+    assert results == expected("thrust") and compiled > 0
+    assert run(cache, "thrust") == (results, 0)
+    rewritten = [path.read_bytes() != old for path, old in zip(entries, damaged, strict=True)]
+    assert sum(rewritten) == len(entries) // len(GAMES)
+
+
+def test_a_cache_from_other_source_code_is_not_used(filled, tmp_path):
+    package = Path(se.__file__).parent
+    shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(filled, cache := tmp_path / "cache")
+    assert run(cache, "thrust", cwd=tmp_path) == (expected("thrust"), 0)
+    # A rule in another file than the cached function that calls it.
+    rules = tmp_path / package.name / "games/thrust/rules.py"
+    rules.write_text(rules.read_text().replace("total += board", "total += 1 + board"))
+    (result,), _ = run(cache, "thrust", cwd=tmp_path)
+    assert int(result.split()[1]) == se.game("thrust").new(0).scores()[0] + 16
+
+
+def test_without_a_writable_home_the_temporary_folder_serves(tmp_path):
+    (home := tmp_path / "home").touch()  # Not even root can make a folder in a file.
+    env = {"HOME": home, "XDG_CACHE_HOME": "", "TMPDIR": tmp_path}
+    assert run("", "thrust", env=env)[0] == expected("thrust")
+    assert run("", "thrust", env=env) == (expected("thrust"), 0)
+
+    # Its entries are code, so a folder that others may write to is passed over.
+    (shared,) = tmp_path.glob("sackson-envs-*")
+    shared.chmod(0o777)
+    results, compiled = run("", "thrust", env=env)
+    assert results == expected("thrust") and compiled > 0
