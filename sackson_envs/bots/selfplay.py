@@ -11,12 +11,11 @@ from sackson_envs.bots.compiled import OUTSIDE
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core import chance
-from sackson_envs.core.catalog import as_game
 from sackson_envs.core.checks import whole_number
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
-from sackson_envs.core.machine import check_memory, thread_count
+from sackson_envs.core.machine import thread_count
 
 WIN_PARTS = 60  # The parts of one win. Any number of tied players divides it.
 _CHUNK_SECONDS = 0.25
@@ -51,26 +50,6 @@ class SelfplayResult:
     def wins(self) -> Array:
         """Games × players: each one's share of the win. A truncated game has no winner."""
         return win_shares(self.scores, self.truncated)
-
-
-def selfplay(
-    game: Game | str,
-    bots: Player | Sequence[Player] = "random",
-    games: int = 1000,
-    seed: int | None = None,
-    threads: int | None = None,
-    *,
-    progress: Callable[[int], object] | None = None,
-) -> SelfplayResult:
-    """Play whole games between bots: one for each player, or one for all.
-
-    The seed fixes deals, dice and bots, whatever the number of threads. `progress` is called with
-    the number of games that have ended since its last call.
-    """
-    game = as_game(game)
-    games = whole_number("games", games, 1, MAX_GAMES)
-    check_memory(games, "results", 8 * game.num_players + 9)
-    return collect(game, games, play_chunks(game, bots, games, seed, threads), progress)
 
 
 def collect(

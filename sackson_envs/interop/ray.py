@@ -23,7 +23,7 @@ LOCAL, AUTO = "local", "auto"
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _ENVIRONMENT = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 # Ray would print its workers' output among a command's results.
-_QUIET = {"logging_level": logging.ERROR, "log_to_driver": False}
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 _ANSWER_SECONDS = 5.0
 # How a client opens an HTTP/2 connection. A server's first frame is then of type SETTINGS.
 _GREETING, _SETTINGS = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0", b"\4"

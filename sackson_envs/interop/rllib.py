@@ -48,7 +48,7 @@ class MultiAgentGame(MultiAgentEnv):
         mask = spaces.Box(0, 1, (self.game.num_actions,), np.float32)
         seen = spaces.Dict({"observations": planes_space(self.game), "action_mask": mask})
         self.observation_spaces = dict.fromkeys(self.agents, seen)
-        self.action_spaces = dict(self._turns.action_spaces)
+        self.action_spaces = dict.fromkeys(self.agents, spaces.Discrete(self.game.num_actions))
         super().__init__()
 
     @property
@@ -80,14 +80,14 @@ class MultiAgentGame(MultiAgentEnv):
         for agent, reward in turns.rewards.items():
             self._owed[agent] += reward
         ended, cut = turns.terminations[mover], turns.truncations[mover]
-        shown = self.possible_agents if ended or cut else [turns.agent_selection]
+        shown = turns.possible_agents if ended or cut else [turns.agent_selection]
         # RLlib books a reward on an agent's last action, so one that has none yet must wait.
         paid = [agent for agent in shown if ended or cut or agent in self._has_acted]
         rewards = {agent: self._owed[agent] for agent in paid}
         self._owed |= dict.fromkeys(paid, 0.0)
-        flags = (dict.fromkeys([*shown, "__all__"], flag) for flag in (ended, cut))
+        terminated, truncated = (dict.fromkeys([*shown, "__all__"], flag) for flag in (ended, cut))
         infos = {agent: turns.infos[agent] for agent in shown} if ended or cut else {}
-        return self._views(shown), rewards, next(flags), next(flags), infos
+        return self._views(shown), rewards, terminated, truncated, infos
 
     def render(self) -> Any:
         return self._turns.render()
@@ -125,7 +125,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         if given is None:
             raise InvalidOptionError('model_config must have the game, as in {"game": "thrust"}.')
         game, space = as_game(given), self.observation_space
-        if space is not None and space["observations"].shape != game.observation_shape:
+        if isinstance(space, spaces.Dict) and space["observations"].shape != game.observation_shape:
             raise InvalidOptionError(
                 f"model_config has {game}, whose planes are {game.observation_shape}, but the "
                 f"environment's are {space['observations'].shape}. Give both the same options."
