@@ -1,4 +1,4 @@
-"""Seconds from the start of a process to its first step, with an empty cache and with a warm one."""
+"""Seconds from the start of a process to its first step, with an empty cache and a warm one."""
 
 import os
 import statistics

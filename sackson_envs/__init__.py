@@ -27,6 +27,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.core.version import __version__
 from sackson_envs.envs import registration as _registration
 from sackson_envs.interop.dataset import Dataset, Samples
 from sackson_envs.playing import play
@@ -34,8 +35,6 @@ from sackson_envs.running import selfplay
 
 if _TYPE_CHECKING:
     from sackson_envs.core.picture import Picture, plot_planes
-
-__version__ = "0.1.0"
 
 __all__ = [
     "ArenaResult",
@@ -64,6 +63,7 @@ __all__ = [
     "State",
     "Step",
     "Symmetry",
+    "__version__",
     "arena",
     "as_bot",
     "bot",

@@ -78,7 +78,8 @@ def test_it_says_when_it_compiles_and_shows_a_bar_only_on_a_terminal(tmp_path):
 
 
 def test_bench_measures_every_path(capsys):
-    assert main("bench thrust --sizes 8 200 --threads 1 2 --seconds 0.01 --json".split()) == 0
+    flags = "--sizes 8 200 --threads 1 2 --seconds 0.01 --json"
+    assert main(["bench", "thrust", *flags.split()]) == 0
     report = json.loads(capsys.readouterr().out)
     (game,) = report["games"]
     assert report["hardware"]["cores"] >= 1 and game["checksum"] == CHECKSUMS["thrust"]
@@ -87,7 +88,7 @@ def test_bench_measures_every_path(capsys):
     memory = {row["path"]: row["bytes_per_game"] for row in game["rows"] if row["n"] == 200}
     assert 680 < memory["bytes"] < 4 * 680 < memory["batch"]
 
-    assert main("bench thrust --paths aec --seconds 0.01".split()) == 0
+    assert main(["bench", "thrust", "--paths", "aec", "--seconds", "0.01"]) == 0
     assert f"checksum {CHECKSUMS['thrust']}" in capsys.readouterr().out
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import sackson_envs
 from sackson_envs.bots.chunks import Chunk
 from sackson_envs.bots.compiled import OUTSIDE
 from sackson_envs.bots.kinds import Bot
@@ -19,6 +18,7 @@ from sackson_envs.core.errors import ClusterError, InvalidOptionError, SacksonEr
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.machine import thread_count
+from sackson_envs.core.version import __version__
 from sackson_envs.interop.ray import ray
 
 TASK_SECONDS = 0.5
@@ -43,9 +43,9 @@ class _Job:
 @ray.remote(num_cpus=1, max_retries=_RETRIES)
 def _play(job: _Job, version: str, first: int, count: int) -> tuple[list[Any], float]:
     """The chunks of some games, and the seconds that they took. For no games it only compiles."""
-    if version != sackson_envs.__version__:
+    if version != __version__:
         raise ClusterError(
-            f"A Ray worker has sackson-envs {sackson_envs.__version__}, and this process has "
+            f"A Ray worker has sackson-envs {__version__}, and this process has "
             f"{version}. Install the same release on every node."
         )
     chunks = play_chunks(job.game, job.bots, count or 1, job.seed, 1, first=first, log=job.log)
@@ -83,7 +83,7 @@ def play_on_ray(
         warnings.warn("The Ray cluster has no CPUs. Waiting for a node to join.", stacklevel=2)
 
     def submit(start: int, count: int) -> Any:
-        return _play.remote(job, sackson_envs.__version__, start, count)
+        return _play.remote(job, __version__, start, count)
 
     for warming in [submit(first, 0) for _ in range(min(usable_workers(most), games))]:
         _result(warming)

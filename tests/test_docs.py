@@ -1,0 +1,75 @@
+"""The code in the docs and the examples runs, and their tables and links match the project."""
+
+import re
+
+import pytest
+from helpers import ROOT, pages, run_page, run_script
+
+import sackson_envs as se
+from sackson_envs.core import limits
+
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def text(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", pages(), ids=lambda page: page.name)
+def test_the_code_on_a_page_runs(page, tmp_path):
+    run_page(page, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("example", "printed"),
+    [
+        ("pettingzoo_loop", "Game over"),
+        ("one_seat", "reward"),
+        ("vector_env", "% won"),
+        ("batch_selfplay", "wins of greedy"),
+        ("search_position", "scores: ["),
+    ],
+)
+def test_an_example_runs(example, printed, tmp_path):
+    assert printed in run_script(ROOT / "examples" / f"{example}.py", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("page", "game"),
+    [
+        ("thrust.md", se.game("thrust")),
+        ("passage.md", se.game("passage", board="triangle", variant="skill")),
+    ],
+)
+def test_the_table_of_planes_lists_them_in_order(page, game):
+    section = text(page).partition("## Observation")[2].partition("\n## ")[0]
+    cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.M))
+    pattern = "".join(
+        f"{name} " if name else r"(\w+ )*" for name in re.findall(r"`(\w+)`|…", cells)
+    )
+    assert re.fullmatch(pattern, " ".join(game.plane_names) + " ")
+
+
+def test_every_limit_is_stated():
+    stated = text("limits.md")
+    for name, value in vars(limits).items():
+        if name.startswith("MAX_"):
+            written = f"{value >> 20} MiB" if name.endswith("BYTES") else f"{value:,}"
+            assert f"| {written} |" in stated, name
+
+
+@pytest.mark.parametrize("page", DOCS, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    content = page.read_text(encoding="utf-8")
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', content):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
+
+
+def test_the_readme_lists_every_page():
+    readme = DOCS[0].read_text(encoding="utf-8")
+    assert [page.name for page in DOCS[1:] if f"(docs/{page.name})" not in readme] == []
