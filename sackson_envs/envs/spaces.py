@@ -13,6 +13,6 @@ def planes_space(game: Game, dtype: Any = np.float32) -> spaces.Box:
     return spaces.Box(0, ON if dtype == np.uint8 else 1, game.observation_shape, dtype)
 
 
-def observation_space(game: Game, dtype: Any = np.float32) -> spaces.Dict:
+def observation_space(game: Game, dtype: Any = np.float32) -> spaces.Space[Any]:
     mask = spaces.Box(0, 1, (game.num_actions,), np.int8)
     return spaces.Dict({"observation": planes_space(game, dtype), "action_mask": mask})

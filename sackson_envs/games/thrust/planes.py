@@ -1,7 +1,5 @@
 """What a THRUST player sees."""
 
-import numpy as np
-
 from sackson_envs.core.bits import Cells, each, load, natural, no_cells, only_if
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.position import ON, PLAYING, legal_action, mover
@@ -55,13 +53,13 @@ def add_backgrounds(board: Array, field: Field, players: int) -> None:
 
 @kernel
 def _at(board: Board, view: Struct, cell: int) -> int:
-    """Where a cell's planes begin. Unsigned, so that indexing needs no test for a negative."""
-    return np.uint64(view.spot[cell] * board.planes)
+    """Where a cell's planes begin."""
+    return natural(view.spot[cell]) * natural(board.planes)
 
 
 @kernel
 def _set(planes: Array, at: int, plane: int, level: int) -> None:
-    planes[at + np.uint64(plane)] = level
+    planes[natural(at + plane)] = level
 
 
 @kernel
