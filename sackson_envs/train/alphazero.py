@@ -26,6 +26,7 @@ class AlphaZero(Recipe):
     name = "alphazero"
 
     simulations: int = setting(32, 2, MAX_SIMULATIONS, "of the search for each action")
+    exploration: float = setting(0.4, 0, 1000, "the constant of PUCT in self-play")
     noise: float = setting(0.25, 0, 1, "the share of Dirichlet noise in the root's priors")
     rollout: int = setting(32, 1, 100_000, "actions in each game between two updates")
     value_lambda: float = setting(0.8, 0, 1, "how much a value target trusts later searches")
@@ -64,9 +65,10 @@ class AlphaZero(Recipe):
     def _play(self, batch: Batch, rng: np.random.Generator) -> list[Array]:
         """The planes, masks, policy targets and value targets of one rollout."""
         step, moves = batch.observe(), []
+        options = {"exploration": self.exploration, "noise": self.noise}
         for _ in range(self.rollout):
             seed = int(rng.integers(2**63))
-            found = search(batch, self.evaluate, self.simulations, seed, noise=self.noise)
+            found = search(batch, self.evaluate, self.simulations, seed, **options)
             policy = (found.visits / self.simulations).astype(np.float32)
             # Squaring keeps most play near the best, so that values are those of good play.
             before, step = step, batch.step(sample(policy**2, rng))
