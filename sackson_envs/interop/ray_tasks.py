@@ -13,12 +13,12 @@ from sackson_envs.bots.compiled import OUTSIDE
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.selfplay import OUTSIDE_CHUNK, play_chunks
 from sackson_envs.bots.specs import Player, lineup
+from sackson_envs.core import version
 from sackson_envs.core.checks import whole_number
 from sackson_envs.core.errors import ClusterError, InvalidOptionError, SacksonError
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.machine import thread_count
-from sackson_envs.core.version import __version__
 from sackson_envs.interop.ray import ray
 
 TASK_SECONDS = 0.5
@@ -27,6 +27,7 @@ _GROWTH = 32  # A task has at most this many times the games of the one that it 
 _LARGEST_TASK, _LARGEST_LOGGED_TASK = 2**20, 2**13
 _TASKS_PER_CPU = 3  # Given out and not yet passed on. This bounds the driver's memory.
 _RETRIES = 10
+_POLL_SECONDS = 0.1  # Left to wait, Ray looks for Ctrl-C only once a second.
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,13 @@ class _Job:
 
 
 @ray.remote(num_cpus=1, max_retries=_RETRIES)
-def _play(job: _Job, version: str, first: int, count: int) -> tuple[list[Any], float]:
+def _play(job: _Job, release: str, first: int, count: int) -> tuple[list[Any], float]:
     """The chunks of some games, and the seconds that they took. For no games it only compiles."""
-    if version != __version__:
+    # Through the module, since Ray sends the driver's value of any global along with this function.
+    if release != version.__version__:
         raise ClusterError(
-            f"A Ray worker has sackson-envs {__version__}, and this process has "
-            f"{version}. Install the same release on every node."
+            f"A Ray worker has sackson-envs {version.__version__}, and this process has "
+            f"{release}. Install the same release on every node."
         )
     chunks = play_chunks(job.game, job.bots, count or 1, job.seed, 1, first=first, log=job.log)
     began = time.perf_counter()
@@ -83,7 +85,7 @@ def play_on_ray(
         warnings.warn("The Ray cluster has no CPUs. Waiting for a node to join.", stacklevel=2)
 
     def submit(start: int, count: int) -> Any:
-        return _play.remote(job, __version__, start, count)
+        return _play.remote(job, version.__version__, start, count)
 
     for warming in [submit(first, 0) for _ in range(min(usable_workers(most), games))]:
         _result(warming)
@@ -132,6 +134,8 @@ def _stream(
 
 def _result(task: Any) -> tuple[list[Any], float]:
     try:
+        while not ray.wait([task], timeout=_POLL_SECONDS)[0]:
+            pass
         return ray.get(task)
     except ray.exceptions.RayTaskError as error:
         if isinstance(error.cause, SacksonError):

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 import ray
+from helpers import ROOT, run_page
 
 import sackson_envs as se
 from sackson_envs.cli.main import main
@@ -94,3 +95,14 @@ def test_ctrl_c_stops_a_local_ray(tmp_path):
             command.kill()
     assert psutil.wait_procs(family, timeout=60)[1] == []
     assert not list(tmp_path.glob("*.partial"))
+
+
+def test_auto_without_a_ray_says_how_to_get_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    with pytest.raises(se.ClusterError, match="No Ray runs on this machine"):
+        se.selfplay("thrust", ray_address="auto")
+
+
+def test_the_manual_runs(tmp_path):
+    run_page(ROOT / "docs" / "ray.md", tmp_path)

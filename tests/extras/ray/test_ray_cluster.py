@@ -141,7 +141,7 @@ class TestJoined:
             se.selfplay("thrust", importlib.import_module("only_here").first, ray_address="auto")
 
     def test_workers_of_another_release_are_refused(self, cluster, monkeypatch):
-        monkeypatch.setattr(se, "__version__", "0.0.1")
+        monkeypatch.setattr("sackson_envs.core.version.__version__", "0.0.1")
         with pytest.raises(se.ClusterError, match="same release on every node"):
             se.selfplay("thrust", ray_address="auto")
 
