@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from sackson_envs.bots.ratings import Results, estimate
+from sackson_envs.core.limits import MAX_GAMES
 
 DUEL = [[1, 1]]
 THREE_DUELS = [[1, 1, 0], [1, 0, 1], [0, 1, 1]]
@@ -50,6 +51,13 @@ def test_a_sweep_bounds_a_rating_on_one_side_only():
     rate, elo = estimate(results(DUEL, [[[0, 2]] * 100]))
     assert (rate.low[0], elo.low[0]) == (0, -math.inf)
     assert elo.value[0] < elo.high[0] < -500
+
+
+def test_the_longest_sweep_that_the_arena_allows_has_a_rating():
+    games = np.full((1, 100), MAX_GAMES // 100)
+    wins = games[:, :, None] * [1.0, 0.0]
+    _, elo = estimate(Results(np.array(DUEL), np.array([2]), games, wins, 0 * games))
+    assert 4000 < elo.low[0] <= elo.value[0] < 5000
 
 
 def test_a_loss_to_a_third_bot_closes_the_interval():

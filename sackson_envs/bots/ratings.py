@@ -16,7 +16,7 @@ _RESAMPLES, _RESAMPLES_AT_ONCE = 4000, 250
 _ELO_PER_LOG = 400 / np.log(10)
 # Each bot is credited with this much of a deal that it swept: Jeffreys' prior, for two bots.
 _PRIOR_DEALS = 0.5
-_LEAST_PRIOR = 1e-6
+_LEAST_PRIOR = 1e-12  # For each game. Less would be lost in rounding.
 _NEWTON_STEPS, _CONVERGED = 200, 1e-6
 
 
@@ -47,11 +47,12 @@ def estimate(results: Results) -> tuple[Estimate, Estimate]:
     """Each bot's win rate for a seat held, and its Elo above the last bot's."""
     bots, shape = results.seats.shape[1], results.games.shape
     rng = np.random.default_rng(0)  # The same games always get the same intervals.
+    least_prior = _LEAST_PRIOR * results.games.sum()
     draws = [
         _figures(
             results,
             rng.exponential(size=(_RESAMPLES_AT_ONCE, *shape)),
-            rng.gamma(_PRIOR_DEALS, size=(_RESAMPLES_AT_ONCE, bots)) + _LEAST_PRIOR,
+            rng.gamma(_PRIOR_DEALS, size=(_RESAMPLES_AT_ONCE, bots)) + least_prior,
         )
         for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE)
     ]
