@@ -1,5 +1,5 @@
 import pickle
-from copy import deepcopy
+from copy import copy, deepcopy
 
 import numpy as np
 import pytest
@@ -54,7 +54,7 @@ def test_bytes_are_the_floats_times_255(name):
 
 
 def test_arrays_are_fresh_unless_the_user_opts_out():
-    fresh, reused = (run(se.game("thrust").batch(4, 0, copy=copy), 2) for copy in (True, False))
+    fresh, reused = (run(se.game("thrust").batch(4, 0, copy=new), 2) for new in (True, False))
     assert not any(map(np.shares_memory, fresh[1], fresh[2]))
     assert all(map(np.shares_memory, reused[1], reused[2]))
     assert same(fresh[2], reused[2])
@@ -151,7 +151,7 @@ def test_a_batch_must_be_reset_first():
             call()
 
 
-@pytest.mark.parametrize("clone", [deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
+@pytest.mark.parametrize("clone", [copy, deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
 def test_a_copy_goes_on_from_the_same_games(clone):
     batch = se.game("passage").batch(200, 0, threads=2, copy=False, shaping=True)
     run(batch, 5)

@@ -100,10 +100,11 @@ class Batch(OwnsArrays):
         table = self.table
         with table.in_use:
             starts = [] if positions is None else table.starts(positions)
-            if seed is not None:
-                table.seed(chance.key_of(seed))
+            key = None if seed is None else chance.key_of(seed)
             for i, start in enumerate(starts):
                 table.place(i, *start)
+            if key is not None:
+                table.seed(key)
             result = self._run(np.full(table.n, _ADOPT if starts else _DEAL))
             self._started = True
             return result

@@ -50,7 +50,7 @@ def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None =
     """
     data = d
     if isinstance(d, str | os.PathLike):
-        if not os.path.exists(d):
+        if not os.path.isfile(d):
             raise InvalidPositionError(
                 f"A position is a dict or a JSON file of one, and there is no file {brief(d)}."
             )

@@ -110,8 +110,6 @@ def crew_entry(loop: Callable[..., None]) -> Callable[..., None]:
         blocks = len(progress) - _CLAIMS
         if rank == 0:
             _add(progress, _CALL, _add(latest, 0, 1) + 1)
-        elif not _reaches(progress, _CALL, 1):
-            return False  # The caller was interrupted before it began.
         for turn in range(blocks):
             # A thread starts in the same place every time, so its games stay in its CPU's cache.
             block = (rank * _BLOCKS_PER_THREAD + turn) % blocks
@@ -133,7 +131,9 @@ def crew_entry(loop: Callable[..., None]) -> Callable[..., None]:
 
         def help_out(rank: int) -> None:
             try:
-                compiled(_LATEST_CALL, progress, rank, count, arguments)
+                # Not before the caller has begun: it may yet be compiling, or be interrupted.
+                if progress[_CALL]:
+                    compiled(_LATEST_CALL, progress, rank, count, arguments)
             except Exception as error:
                 errors.append(error)
 
@@ -150,5 +150,4 @@ def crew_entry(loop: Callable[..., None]) -> Callable[..., None]:
         if errors:
             raise errors[0]
 
-    run.compiled = compiled  # type: ignore[attr-defined]
     return run

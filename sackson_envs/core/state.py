@@ -205,9 +205,6 @@ class State(OwnsArrays):
     def _repr_svg_(self) -> str:
         return self.draw().svg()
 
-    def __copy__(self) -> "State":
-        return self.copy()
-
     def __deepcopy__(self, memo: object) -> "State":
         return self.copy()
 

@@ -1,6 +1,5 @@
 """The PettingZoo environment of any game."""
 
-import copy
 from typing import Any
 
 from gymnasium import spaces
@@ -11,6 +10,7 @@ from sackson_envs.core.catalog import game_from
 from sackson_envs.core.checks import brief, one_of, whole_number
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.errors import IllegalActionError, OrderError
+from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.rewards import reward_terms
 from sackson_envs.core.state import State
 from sackson_envs.envs import rendering
@@ -20,7 +20,7 @@ from sackson_envs.envs.spaces import observation_space, planes_space
 _ALL_LEFT = "The game is over and every agent has left. Call reset()."
 
 
-class TurnEnv(rendering.Renders, AECEnv):
+class TurnEnv(rendering.Renders, OwnsArrays, AECEnv):
     """Every seat is an agent: `player_0`, `player_1` and so on.
 
     It does the checks of PettingZoo's stock wrappers itself, as they would cost more than a step.
@@ -169,7 +169,3 @@ class TurnEnv(rendering.Renders, AECEnv):
             self.truncations[agent],
             self.infos[agent],
         )
-
-    def __copy__(self) -> "TurnEnv":
-        """A shallow copy would share the game in progress."""
-        return copy.deepcopy(self)

@@ -1,6 +1,5 @@
 """The Gymnasium environment of any game: one seat against bots."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -137,7 +136,3 @@ class SeatEnv(
         if self._episode is None:
             raise OrderError(NOT_RESET)
         return self._episode
-
-    def __copy__(self) -> "SeatEnv":
-        """A shallow copy would share the game in progress."""
-        return copy.deepcopy(self)

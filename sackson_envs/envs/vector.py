@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment of any game."""
 
-import copy
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -247,7 +246,3 @@ class SeatVectorEnv(
     def __getstate__(self) -> dict[str, Any]:
         with self._table.in_use:
             return self.__dict__ | {"_buffers": None}
-
-    def __copy__(self) -> "SeatVectorEnv":
-        """A shallow copy would share the games in progress."""
-        return copy.deepcopy(self)
