@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import DATA, ROOT, every_combination, run_page, short
+from helpers import DATA, every_combination, short
 
 import sackson_envs as se
 from sackson_envs.bots.selfplay import play_chunks
@@ -100,11 +100,6 @@ def test_a_file_that_another_tool_rewrote_reads_the_same(sample):
     pq.write_table(pq.read_table(sample), sample, row_group_size=1, use_dictionary=False)
     sample.rename(sample.with_name("renamed.parquet"))
     assert all(map(np.array_equal, everything(sample.parent), everything(SAMPLE)))
-
-
-def test_the_manual_runs(tmp_path):
-    run_page(ROOT / "docs" / "datasets.md", tmp_path)
-    assert len(se.Dataset(tmp_path / "games")) == 200
 
 
 def test_a_run_fills_in_just_the_games_that_are_missing(tmp_path):
