@@ -93,7 +93,7 @@ def test_bench_measures_every_path(capsys):
 
 
 # A change here changes what agents see or get, and calls for a new version of the environments.
-CHECKSUMS = {"thrust": "", "hex_thrust": "", "passage": ""}
+CHECKSUMS = {"thrust": "d319e9f93f3e", "hex_thrust": "14e5338a0510", "passage": "91c683a25154"}
 
 
 @every_game

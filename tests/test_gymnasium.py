@@ -101,17 +101,17 @@ def test_the_reward_is_the_learners_margin_and_reset_returns_its_turn():
     assert seats == {0, 1, 2}
 
 
-def test_reset_deals_again_if_the_game_ends_before_the_learners_turn():
-    game, options = (
-        se.game("hex_thrust", players=2),
-        {"players": 2, "seat": 1, "opponent": "random"},
-    )
-    lengths = se.selfplay(game, "random", 3000, seed=0).lengths
-    assert (lengths == 1).any()  # So some of these deals end at once.
-    envs = vector("hex_thrust", 3000, **options)
-    assert envs.reset(seed=0)[0]["action_mask"].any(axis=1).all()
-    seed = next(s for s in range(10_000) if se.selfplay(game, "random", 1, s).steps == 1)
-    assert single("hex_thrust", **options).reset(seed=seed)[0]["action_mask"].any()
+def test_reset_deals_again_if_the_game_ends_before_the_learners_turn(monkeypatch):
+    """Real deals almost never end so soon, so player 1 is dealt one piece, on b5."""
+    rules = se.game("thrust").rules
+    monkeypatch.setattr(rules, "board", rules.board.copy())
+    rules.board["views"]["home"][0, 1] = 1 << 17
+    assert (se.selfplay("thrust", "random", 200, seed=0).lengths <= 2).mean() > 0.1
+    for opponent in ("random", first_legal):
+        seeds, env = list(range(50)), single(seat=1, opponent=opponent)
+        masks = vector(n=50, seat=1, opponent=opponent).reset(seed=seeds)[0]["action_mask"]
+        assert masks.any(axis=1).all()
+        assert same(masks, np.array([env.reset(seed=seed)[0]["action_mask"] for seed in seeds]))
 
 
 @pytest.mark.parametrize("make", [single, vector])
