@@ -1,6 +1,6 @@
 """What the recipes' network is told about a thrust, read from the planes alone.
 
-Hints only guide it. They ignore pieces in the way, and never decide what is legal.
+Hints only guide it. They are estimates from the board as it stands, and never decide what is legal.
 """
 
 import functools
@@ -13,7 +13,10 @@ from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT, Fie
 from sackson_envs.games.thrust.planes import OWN, PICKED, RANGE
 
 _STEPS = np.arange(1, 5)[:, None]  # The distances at which hints look ahead of a landing.
-COUNT = 2 * (3 * len(_STEPS) + 2)
+
+
+def count(players: int) -> int:
+    return 2 * (3 * len(_STEPS) + 2 + 5 * (players == 2))
 
 
 @functools.cache
@@ -38,10 +41,11 @@ def landings(field: Field, planes: Array, games: Array, spots: Array) -> Array:
     return _tables(field)[1][spots, _ranges(planes[games, spots, RANGE])]
 
 
-def hints(field: Field, planes: Array, games: Array, spots: Array) -> Array:
+def hints(field: Field, players: int, planes: Array, games: Array, spots: Array) -> Array:
     """For the thrust to each side: the piece's new range, and the pieces that it would then face.
 
     Of those, it marks the ones at its own new range, and the ones whose new range reaches back.
+    With two players, it also tells whether any own piece would stand in range.
     """
     columns, ends = _tables(field)
     colours = [planes[:, :, colour] != 0 for colour in range(len(COLOURS))]
@@ -53,19 +57,54 @@ def hints(field: Field, planes: Array, games: Array, spots: Array) -> Array:
 
     picked = planes[:, :, PICKED]
     moving = np.where(picked.any(axis=1)[games], picked.argmax(axis=1)[games], spots)
-    # From here on, the axes are the spot, its thrust's side, the distance ahead and its side.
-    game, colour = games[:, None, None, None], colour_at[games, moving][:, None, None, None]
+    # From here on, the axes are the spot, its thrust's side, and two for the other pieces.
     landing = landings(field, planes, games, spots)[:, :, None, None]
+    game, start, moving = (each[:, None, None, None] for each in (games, spots, moving))
+    colour = colour_at[game, moving]
+
+    def shift(others: Array, source: Array, target: Array) -> Array:
+        """What others' ranges gain when the piece on `source` goes to `target`."""
+        change = (columns[others] == columns[target]).astype(np.int8)
+        change -= columns[others] == columns[source]
+        return change * (colour_at[game, others] == colour_at[game, source])
+
     ahead = ends[landing, _STEPS, [LEFT, RIGHT]]
     faced = foreign[game, ahead] & (ahead != landing)
-    taken_alike = foreign[game, landing] & (colour_at[game, landing] == colour)
-    new_range = counts[game, columns[landing], colour] - taken_alike
+    captures = foreign[game, landing]
+    new_range = counts[game, columns[landing], colour]
+    new_range -= captures & (colour_at[game, landing] == colour)
+    their_range = _ranges(planes[game, ahead, RANGE]) + shift(ahead, moving, landing)
+    targets, threats = faced & (new_range == _STEPS), faced & (their_range == _STEPS)
+    found = [targets & captures, targets & ~captures, threats, captures]
+    found = [*(each.any(axis=3) for each in found), new_range[..., 0] / 2]
 
-    shift = (columns[ahead] == columns[landing]).astype(np.int8)
-    shift -= columns[ahead] == columns[moving][:, None, None, None]
-    their_range = _ranges(planes[game, ahead, RANGE]) + shift * (colour_at[game, ahead] == colour)
-    targets = (faced & (new_range == _STEPS)).any(axis=3)
-    threats = (faced & (their_range == _STEPS)).any(axis=3)
-    captures = foreign[game, landing][..., 0]
-    found = [targets & captures, targets & ~captures, threats, captures, new_range[..., 0] / 2]
-    return np.concatenate(found, axis=2, dtype=np.float32).reshape(len(spots), COUNT)
+    if players == 2:
+        nearest = np.cumsum((own | foreign)[game, ahead], axis=2) == 1
+        exposed, chains = (
+            (each & nearest).any(axis=(2, 3)) for each in (threats, targets & captures)
+        )
+        aimers, victims, lacking = (
+            a[games, None, :, None] for a in _aims(ends, planes, own, foreign)
+        )
+        gained = shift(aimers, moving, landing) + shift(aimers, start, moving)
+        hits = ((gained == lacking) & (aimers != landing) & (victims != start)).sum(axis=(2, 3))
+        found.append(np.stack([hits > 0, hits / 2, exposed, exposed | (hits > 0), chains], axis=2))
+    return np.concatenate(found, axis=2, dtype=np.float32).reshape(len(spots), count(players))
+
+
+def _aims(ends: Array, planes: Array, own: Array, foreign: Array) -> Array:
+    """The opponent's pieces that face an own one: their spots, its spot, and the range they lack.
+
+    Each is games × aims, filled up with aims that lack too much to count.
+    """
+    games, spots = np.nonzero(planes[:, :, OWN + 1])
+    last = len(ends) - 1  # The opponent's view is a half turn, which reverses the spots.
+    paths = last - ends[last - spots, 1 : 1 + len(_STEPS)]
+    nearest = np.cumsum((own | foreign)[games[:, None, None], paths], axis=1) == 1
+    piece, step, side = np.nonzero(nearest & own[games[:, None, None], paths])
+    games, spots = games[piece], spots[piece]
+    slots = np.arange(len(games)) - np.searchsorted(games, games)
+    aims = np.full((3, len(planes), 1 + slots.max(initial=0)), RANGES)
+    lacking = 1 + step - _ranges(planes[games, spots, RANGE])
+    aims[:, games, slots] = spots, paths[piece, step, side], lacking
+    return aims

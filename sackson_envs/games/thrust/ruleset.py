@@ -41,7 +41,6 @@ class Thrust(Ruleset):
     position_keys = positions.KEYS
     field = geometry.RECTANGLE
     leaping_planes = rules.PICK
-    hint_count = hints.COUNT
 
     def __init__(self, **options: Any) -> None:
         field = self.field
@@ -52,6 +51,7 @@ class Thrust(Ruleset):
         self.position_dtype = geometry.dtypes(field)[1]
         self.grid = field.grid
         self.plane_names = planes.plane_names(field, players)
+        self.hint_count = hints.count(players)
         self.action_planes = notation.GRIDS
         self.num_actions = notation.GRIDS * field.grid[0] * field.grid[1] + notation.OTHERS
         # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
@@ -67,7 +67,7 @@ class Thrust(Ruleset):
         return hints.landings(self.field, planes, games, spots)
 
     def hints(self, planes: Array, games: Array, spots: Array) -> Array:
-        return hints.hints(self.field, planes, games, spots)
+        return hints.hints(self.field, self.players, planes, games, spots)
 
     def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
         return symmetries(game)
