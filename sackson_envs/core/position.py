@@ -78,7 +78,7 @@ def random_action(position: Position, stream: Struct) -> int:
 
 @kernel
 def deal_playable(board: Board, position: Position, dice: Struct) -> None:
-    """Deal a game, and deal again in the rare case that its first player cannot move."""
+    """Deal a game whose first player can move, as every loop after a deal assumes."""
     while True:
         hooks.deal(board, position, dice)
         if position.status == PLAYING:
