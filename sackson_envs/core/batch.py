@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from sackson_envs.core import chance
 from sackson_envs.core.bits import natural
+from sackson_envs.core.chance import STREAM, ahead
 from sackson_envs.core.checks import flag, whole_number
-from sackson_envs.core.compiler import Array, entry
+from sackson_envs.core.compiler import Array, Position, Struct, entry, kernel
 from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.errors import IllegalActionWarning, OrderError
 from sackson_envs.core.limits import MAX_GAMES
@@ -28,6 +29,7 @@ from sackson_envs.core.position import (
     write_planes,
 )
 from sackson_envs.core.rewards import NOBODY, open_ledger, open_one, pay, reward_terms
+from sackson_envs.core.scratch import scratch
 from sackson_envs.core.state import State
 from sackson_envs.core.table import Table
 
@@ -82,6 +84,9 @@ class Batch(OwnsArrays):
         self._games = np.arange(self.table.n)
         self._buffers: tuple[Array, ...] | None = None
         self._started = False
+        # Each step also picks a random action, while the game is in its thread's cache. The pick
+        # moves no stream, and `_draws` counts those that were taken.
+        self._suggestions, self._suggested, self._draws = np.empty(n, np.int64), False, 0
 
     @property
     def game(self) -> "Game":
@@ -105,6 +110,7 @@ class Batch(OwnsArrays):
                 table.place(i, *start)
             if key is not None:
                 table.seed(key)
+                self._draws = 0
             result = self._run(np.full(table.n, _ADOPT if starts else _DEAL))
             self._started = True
             return result
@@ -124,11 +130,11 @@ class Batch(OwnsArrays):
 
     def random_actions(self) -> Array:
         """For each game, one of its legal actions, all equally likely."""
-        table = self.ready()
-        actions = np.empty(table.n, np.int64)
-        with table.in_use:
-            _random_actions(table.positions, table.choices, actions)
-        return actions
+        with (table := self.ready()).in_use:
+            if not self._suggested:
+                _suggest_all(table.positions, table.choices, self._draws, self._suggestions)
+            self._draws, self._suggested = self._draws + 1, False
+            return self._suggestions.copy()
 
     def state(self, i: int) -> State:
         """A copy of game `i`, with its dice to come."""
@@ -143,6 +149,7 @@ class Batch(OwnsArrays):
         with table.in_use:
             i, state = table.index(i), starting_state(self.game, position)
             table.place(i, state.record, state.dice if isinstance(position, State) else None)
+            self._suggested = False
             open_one(self.game.rules.board, state.record, self._terms, table.ledgers[i:])
 
     def ready(self) -> Table:
@@ -168,8 +175,11 @@ class Batch(OwnsArrays):
         table = self.table
         planes, *rest, flat = self._outputs()
         kept = (self.game.rules.board, self._terms, table.positions, table.dice, table.ledgers)
+        suggesting = (table.choices, self._draws, self._suggestions)
+        self._suggested = False
         forfeits = np.zeros(table.n, np.bool_)
-        _step(table.n, table.step_threads, *kept, orders, flat, *rest, forfeits)
+        _step(table.n, table.step_threads, *kept, orders, flat, *rest, forfeits, *suggesting)
+        self._suggested = True
         if forfeits[game := forfeits.argmax()]:
             warnings.warn(
                 f"Game {game}: action {orders[game]} is not legal, so its player forfeits, as does "
@@ -187,10 +197,17 @@ class Batch(OwnsArrays):
         return f"<Batch of {len(self)} × {self.game}>"
 
 
+@kernel
+def _suggestion(position: Position, choices: Struct, draws: int) -> int:
+    stream = scratch(STREAM)
+    stream.state = ahead(choices, draws)
+    return random_action(position, stream)
+
+
 @entry
-def _random_actions(positions: Array, choices: Array, actions: Array) -> None:
+def _suggest_all(positions: Array, choices: Array, draws: int, suggestions: Array) -> None:
     for i in range(len(positions)):
-        actions[i] = random_action(positions[i], choices[i])
+        suggestions[i] = _suggestion(positions[i], choices[i], draws)
 
 
 @crew_entry
@@ -208,6 +225,9 @@ def _step(
     terminated: Array,
     truncated: Array,
     forfeits: Array,
+    choices: Array,
+    draws: int,
+    suggestions: Array,
     start: int,
     stop: int,
 ) -> None:
@@ -231,6 +251,6 @@ def _step(
                 deal_playable(board, position, dice[i])
             open_ledger(board, position, terms, ledgers[i])
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
-        players[i] = mover(position)
+        players[i], suggestions[i] = mover(position), _suggestion(position, choices[i], draws)
         write_planes(board, position, mover(position), planes[i])
         write_mask(position, mover(position), masks[i])

@@ -50,6 +50,12 @@ def below(stream: Struct, bound: int) -> int:
 
 
 @kernel
+def ahead(stream: Struct, draws: int) -> int:
+    """The state that a stream will have after that many more draws."""
+    return stream.state + np.uint64(draws) * _STRIDE
+
+
+@kernel
 def draw(stream: Struct, bag: Array, size: int) -> int:
     """Take one of the first `size` items out of `bag`, leaving the rest in its first places."""
     place = below(stream, size)

@@ -92,25 +92,43 @@ def may_thrust(
 
 
 @kernel
-def offer_thrusts(
-    view: Struct, position: Position, listed: int, cell: int, steps: int, barred: Cells
-) -> int:
-    """List the legal thrusts from a cell after the first `listed` actions, and count on."""
+def legal_sides(view: Struct, position: Position, cell: int, steps: int, barred: Cells) -> int:
+    """A bit for each side to which a piece of that range may thrust."""
     pieces = occupied(position)
-    for side in range(2):
-        position.legal[natural(listed)] = action_at(view, side, view.spot[cell])
-        listed += may_thrust(view, pieces, barred, cell, steps, side)
-    return listed
+    left = may_thrust(view, pieces, barred, cell, steps, LEFT)
+    return left << LEFT | may_thrust(view, pieces, barred, cell, steps, RIGHT) << RIGHT
+
+
+@kernel
+def propose(view: Struct, position: Position, number: int, cell: int, sides: int) -> int:
+    """Write a piece's two thrusts in the list, and return the places of those that are legal.
+
+    `keep` then closes the gaps. Writing only the legal ones at once would make each piece wait for
+    the verdict on the one before.
+    """
+    for side in (LEFT, RIGHT):
+        position.legal[natural(2 * number + side)] = action_at(view, side, view.spot[cell])
+    return sides << 2 * number
+
+
+@kernel
+def keep(position: Position, places: int) -> int:
+    """Leave only these places of the list of actions. Returns their number."""
+    for listed, place in enumerate(each(places)):
+        position.legal[natural(listed)] = position.legal[place]
+    return count(places)
 
 
 @kernel
 def offer_moves(view: Struct, position: Position, own: Cells) -> int:
     """Any piece may thrust, exactly its range, but not onto a piece of its own side."""
-    listed = 0
-    for cell in each(own):
+    legal = 0
+    for number, cell in enumerate(each(own)):
         steps = range_of(view, position, own, cell, colour_at(position, cell))
-        listed = offer_thrusts(view, position, listed, cell, steps, own)
-    return listed
+        legal |= propose(
+            view, position, number, cell, legal_sides(view, position, cell, steps, own)
+        )
+    return keep(position, legal)
 
 
 @kernel
@@ -121,18 +139,19 @@ def switch_partners(position: Position, own: Cells, colour: int) -> Cells:
 
 @kernel
 def offer_switched_thrusts(view: Struct, position: Position, own: Cells, colour: int) -> int:
-    listed = 0
-    for cell in each(switch_partners(position, own, colour)):
+    legal = 0
+    for number, cell in enumerate(each(switch_partners(position, own, colour))):
         steps = range_of(view, position, own, cell, colour)
-        listed = offer_thrusts(view, position, listed, cell, steps, own)
-    return listed
+        legal |= propose(
+            view, position, number, cell, legal_sides(view, position, cell, steps, own)
+        )
+    return keep(position, legal)
 
 
 @kernel
 def may_thrust_after_switch(view: Struct, position: Position, own: Cells, colour: int) -> bool:
     for cell in each(switch_partners(position, own, colour)):
-        steps = range_of(view, position, own, cell, colour)
-        if offer_thrusts(view, position, 0, cell, steps, own):
+        if legal_sides(view, position, cell, range_of(view, position, own, cell, colour), own):
             return True
     return False
 
@@ -145,7 +164,7 @@ def offer_switches(view: Struct, position: Position, own: Cells) -> int:
         if may_thrust_after_switch(view, position, own, colour):
             pickable |= own & load(position.colours[colour])
     for listed, cell in enumerate(each(pickable)):
-        position.legal[listed] = action_at(view, PICK, view.spot[cell])
+        position.legal[natural(listed)] = action_at(view, PICK, view.spot[cell])
     return count(pickable)
 
 
@@ -189,10 +208,13 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
     """A piece that captured may go on, with its new range, if it can capture again."""
     own = army(position, mover(position))
     steps = range_of(view, position, own, cell, colour_at(position, cell))
-    captures = offer_thrusts(view, position, 0, cell, steps, own | ~occupied(position))
+    sides = legal_sides(view, position, cell, steps, own | ~occupied(position))
+    if not sides:
+        return False
+    captures = keep(position, propose(view, position, 0, cell, sides))
     position.legal[captures] = action_at(view, OTHER, STOP)
     position.phase, position.at, position.choices = CHAIN, cell, captures + 1
-    return captures > 0
+    return True
 
 
 # What an action does
