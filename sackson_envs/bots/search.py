@@ -138,9 +138,8 @@ class SearchBot(Bot):
             )
             if count == 0:
                 continue
-            planes, masks = planes[:count].reshape(count, *game.observation_shape), masks[:count]
-            legal = masks != 0
-            logits, values = _checked(game, self._evaluate(planes, masks), count)
+            shown, legal = planes[:count].reshape(-1, *game.observation_shape), masks[:count] != 0
+            logits, values = _checked(game, self._evaluate(shown, masks[:count]), count)
             if at_roots and noise:
                 rng = np.random.default_rng(chance.offshoot(streams)["state"])
                 logits = _with_noise(logits, legal, noise, rng)

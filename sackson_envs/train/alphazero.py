@@ -59,7 +59,7 @@ class AlphaZero(Recipe):
             played += count
             for _ in range(math.ceil(self.reuse * count / self.minibatch)):
                 rows = rng.integers(min(played, self.window), size=self.minibatch)
-                self._learn(*(store[rows] for store in stored), rng=rng)
+                self._learn([store[rows] for store in stored], rng)
             yield count
 
     def _play(self, batch: Batch, rng: np.random.Generator) -> list[Array]:
@@ -75,13 +75,13 @@ class AlphaZero(Recipe):
             seen = (before.observation, before.action_mask, policy)
             ended = step.terminated | step.truncated
             moves.append((*seen, before.player, found.values, step.rewards, ended))
-        planes, masks, policies, *timeline = map(np.array, zip(*moves, strict=True))
-        values = value_targets(*timeline, value_lambda=self.value_lambda)
+        columns = map(np.array, zip(*moves, strict=True))
+        planes, masks, policies, seats, values, rewards, ends = columns
+        values = value_targets(seats, values, rewards, ends, self.value_lambda)
         return [a.reshape(-1, *a.shape[2:]) for a in (planes, masks, policies, values)]
 
-    def _learn(
-        self, planes: Array, masks: Array, policies: Array, chances: Array, rng: np.random.Generator
-    ) -> None:
+    def _learn(self, minibatch: list[Array], rng: np.random.Generator) -> None:
+        planes, masks, policies, chances = minibatch
         symmetries = self.game.symmetries
         symmetry = symmetries[rng.integers(len(symmetries))]
         logits, values = self.network(symmetry.planes(planes), symmetry.policy(masks))

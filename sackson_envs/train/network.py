@@ -24,7 +24,7 @@ class Network(nn.Module):
     overview_scale: Tensor
     patch_scale: Tensor
 
-    def __init__(self, game: Game | str, width: int = 128, radius: int = 2) -> None:
+    def __init__(self, game: Game | str, width: int = 64, radius: int = 2) -> None:
         super().__init__()
         self.game = as_game(game)
         self.width, self.radius = checked_size(width, radius)
@@ -38,7 +38,7 @@ class Network(nn.Module):
         with torch.no_grad():  # Begin with all actions alike and all values near 0.
             for head in _HEADS:
                 for parameter in self.layers[head].parameters():
-                    parameter *= 0.1
+                    parameter.mul_(0.1)
 
     def forward(self, planes: Array, masks: Array) -> tuple[Tensor, Tensor]:
         """Logits and values for the NumPy arrays of a batch. Illegal actions have no chance."""

@@ -40,7 +40,7 @@ class PPO(Recipe):
     rollout: int = setting(64, 8, 100_000, "actions in each game between two updates")
     epochs: int = setting(1, 1, 1000, "passes over a rollout")
     discount: float = setting(0.99, 0, 1, "from one of a seat's turns to its next")
-    gae_lambda: float = setting(0.8, 0, 1, "how far an advantage looks beyond the next decision")
+    gae_lambda: float = setting(0.6, 0, 1, "how far an advantage looks beyond the next decision")
     entropy: float = setting(0.01, 0, 100, "the weight of the entropy bonus")
     shaping: float = setting(1.0, 0, 100, "the weight of shaped rewards beside the outcome")
     opponents: Sequence[str] = field(
@@ -88,7 +88,7 @@ class PPO(Recipe):
                 rewards.append(np.where(ends[-1][:, None], shaped, self.shaping * step.rewards))
                 shaped[ends[-1]] = 0
             decisions = Decisions(*map(np.concatenate, zip(*made, strict=True)))
-            timeline = map(np.array, (seats, rewards, ends))
+            timeline = np.array(seats), np.array(rewards), np.array(ends)
             gains = advantages(*timeline, decisions.values, self.discount, self.gae_lambda)
             self._learn(decisions, gains, rng)
             yield len(gains)

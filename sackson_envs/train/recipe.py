@@ -58,7 +58,7 @@ class Recipe(ABC):
     checkpoint: str | os.PathLike[str] | None = None
     start: str | os.PathLike[str] | None = None
     seed: int = setting(0, 0, 2**64 - 1, "fixes the first weights, the games and the sampling")
-    width: int = setting(128, 1, MAX_WIDTH, "units in each layer of the network")
+    width: int = setting(64, 1, MAX_WIDTH, "units in each layer of the network")
     radius: int = setting(2, 0, MAX_RADIUS, "how far the network looks around a cell")
     games: int = setting(256, 1, MAX_GAMES, "games played side by side")
     minibatch: int = setting(512, 1, 16_384, "positions in one gradient step")

@@ -91,8 +91,8 @@ def _moved_planes(game: Game, motion: str) -> Array:
     if "open_diagonal" in game.plane_names:
         opens[DIAGONAL] = game.plane_names.index("open_diagonal")
     halves = [slice(first, first + len(DISCS)) for first in _disc_planes(game)]
-    for planes in (list(opens.values()), *halves):
-        new[:, planes] = old[:, planes]  # For the entries that are always 0.
+    stored = np.r_[*opens.values(), *halves]
+    new[:, stored] = old[:, stored]  # For the entries that are always 0.
     for step, plane in opens.items():
         for hole in passages(step):
             low, high = sorted(image[[hole, hole + step]])

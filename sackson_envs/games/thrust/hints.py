@@ -56,7 +56,7 @@ def hints(field: Field, players: int, planes: Array, games: Array, spots: Array)
     np.add.at(counts, (owners, columns[places], colour_at[owners, places]), 1)
 
     picked = planes[:, :, PICKED]
-    moving = np.where(picked.any(axis=1)[games], picked.argmax(axis=1)[games], spots)
+    moving = np.where(picked.max(axis=1)[games], picked.argmax(axis=1)[games], spots)
     # From here on, the axes are the spot, its thrust's side, and two for the other pieces.
     landing = landings(field, planes, games, spots)[:, :, None, None]
     game, start, moving = (each[:, None, None, None] for each in (games, spots, moving))
