@@ -11,7 +11,7 @@ from sackson_envs.bots.compiled import OUTSIDE, choose, new_halt, new_tree
 from sackson_envs.core import chance
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.checks import brief
-from sackson_envs.core.compiler import Array
+from sackson_envs.core.compiler import Array, quick_entry
 from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.core.game import Game
@@ -24,7 +24,7 @@ Policy: TypeAlias = Callable[[Array, Array], Any]
 """From float32 planes and int8 masks, each with a row for each game, to one action for each."""
 
 _LONG_SEARCH = 5000  # From this many simulations on, a call runs where Ctrl-C can stop it.
-_FIRST = np.zeros(1, np.int64)
+_FIRST, _NO_HALT = np.zeros(1, np.int64), new_halt()
 
 
 class Bot(OwnsArrays, ABC):
@@ -93,6 +93,8 @@ class CompiledBot(Bot):
         self.code = code
 
     def act_in_state(self, state: State, choices: Array) -> int:
+        if self.code <= 0:
+            return _choose_one(state.game.rules.board, state.record, self.code, choices, _NO_HALT)
         # A copy, since another thread may move the state while this one runs without the GIL.
         return int(self._act(state.game, state.record.copy(), _FIRST, choices, threads=1)[0])
 
@@ -165,6 +167,11 @@ def _legal(state: State, action: int) -> int:
     if action not in state.legal_actions():
         raise state.refusal(action)
     return action
+
+
+@quick_entry
+def _choose_one(boards: Array, positions: Array, code: int, choices: Array, halt: Array) -> int:
+    return choose(boards[0], positions[0], code, choices[0], None, halt)
 
 
 @crew_entry
