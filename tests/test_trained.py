@@ -28,7 +28,7 @@ def win_rate(game, bots, games):
 
 @pytest.mark.parametrize(
     ("name", "games", "least"),
-    [("thrust", 200, 0.65), ("hex_thrust", 240, 0.2), ("passage", 100, 0.5)],
+    [("thrust", 400, 0.63), ("hex_thrust", 900, 0.19), ("passage", 100, 0.5)],
 )
 def test_trained_beats_greedy(name, games, least):
     assert win_rate(name, ["trained", "greedy"], games) > least

@@ -240,7 +240,11 @@ def test_the_command_trains_plots_and_exports(capsys):
 
 
 def test_ctrl_c_leaves_a_whole_checkpoint(tmp_path):
-    process = subprocess.Popen([sys.executable, "-m", "sackson_envs", *command(10**9)])
+    process = subprocess.Popen(
+        [sys.executable, "-m", "sackson_envs", *command(10**9)],
+        # A job in the background inherits an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     try:
         while not (tmp_path / "run.npz").exists() and process.poll() is None:
             time.sleep(0.05)
