@@ -3,6 +3,7 @@
 import numpy as np
 
 from sackson_envs.bots import tree
+from sackson_envs.bots.greedy import greedy_action
 from sackson_envs.core import hooks
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.position import PLAYING, TRUNCATED, random_action, step
@@ -13,6 +14,7 @@ from sackson_envs.core.scratch import copy_of, overwrite, scratch
 # It already averages over the next throw, so sampled dice gain weight only with many visits.
 _WITH_PLAYOUTS, _WITH_EVALUATION = (1.0, 0), (0.2, 1000)
 _VISIT_EVERY_CHILD = 2.0  # More than any value, which lies between 0 and 1.
+_EARLY_WEIGHT = 0.6
 _SOFTNESS = 0.25  # A lead of this much of `clear_lead` multiplies a player's odds by e.
 
 
@@ -30,19 +32,41 @@ def _chances(board: Board, position: Position, values: Array) -> None:
 
 
 @kernel
-def _evaluate(board: Board, position: Position, stream: Struct, values: Array) -> None:
-    """Play out a leaf if the game allows. Margins count too, as they vary less than wins do."""
-    if board.playouts_finish:
-        while position.status == PLAYING:
-            step(board, position, random_action(position, stream), stream)
+def _judge(board: Board, position: Position, values: Array) -> None:
+    """At the end of a game, margins count beside the win, as they vary less than wins do."""
     _chances(board, position, values)
     if position.status != PLAYING:
         shares = scratch(PER_PLAYER).values[: board.players]
         write_scores(board, position, shares)
         turn_into_shares(shares)
-        weight = 1.0 if position.status == TRUNCATED else 0.5
-        for player in range(len(values)):
-            values[player] += weight * (shares[player] - values[player])
+        _blend(values, shares, 1.0 if position.status == TRUNCATED else 0.5)
+
+
+@kernel
+def _blend(values: Array, others: Array, weight: float) -> None:
+    for player in range(len(values)):
+        values[player] += weight * (others[player] - values[player])
+
+
+@kernel
+def _evaluate(board: Board, position: Position, stream: Struct, values: Array) -> None:
+    """Play out a leaf if the game allows.
+
+    With many players the tree seldom reaches the last replies to a move, and random play would miss
+    their captures. So there a playout opens with greedy actions, and counts where they lead.
+    """
+    opens = board.playouts_finish and board.players > 2
+    early = scratch(PER_PLAYER).values[: board.players]
+    if opens:
+        for _ in range(board.players + board.players // 2):
+            if position.status == PLAYING:
+                step(board, position, greedy_action(board, position, stream), stream)
+        _judge(board, position, early)
+    while board.playouts_finish and position.status == PLAYING:
+        step(board, position, random_action(position, stream), stream)
+    _judge(board, position, values)
+    if opens:
+        _blend(values, early, _EARLY_WEIGHT)
 
 
 @kernel
