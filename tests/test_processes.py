@@ -96,10 +96,8 @@ def test_one_batch_from_two_threads_gives_errors_or_whole_steps():
     ],
 )
 def test_ctrl_c_stops_a_command_that_would_run_for_hours(arguments):
-    # A handler as in a terminal: a test runner in the background passes on an ignored SIGINT.
     code = (
-        "import signal, sys; from sackson_envs.cli.main import main;"
-        "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "import sys; from sackson_envs.cli.main import main;"
         "print(flush=True); sys.exit(main(sys.argv[1:]))"
     )
     command = [sys.executable, "-c", code, *arguments.split()]
