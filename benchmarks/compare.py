@@ -33,6 +33,11 @@ def sync_vector(game):
     return workloads.vector_loop(gymnasium.make_vec(gymnasium_id(game.name), N, **options))
 
 
+def fills(game):
+    ways = {"with memset": False, "past the cache": True}
+    return {way: workloads.fill(game, N, usable_cpus(), streams) for way, streams in ways.items()}
+
+
 def comparisons():
     """Each as its path, our game, the peer's name, and functions that set up the two sides."""
     for game in GAMES:
@@ -54,7 +59,7 @@ def comparisons():
         sides = [partial(workloads.playouts, game, threads) for threads in (2, 1)]
         yield "Two threads", game, "one thread", *sides
     for game in GAMES:
-        limit = partial(workloads.fill, game, N, usable_cpus())
+        limit = partial(fills, game)
         yield "Default batch", game, "filling its arrays", partial(workloads.batch, game, N), limit
 
 

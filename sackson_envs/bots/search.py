@@ -15,7 +15,8 @@ from sackson_envs.core.errors import InvalidOptionError, OrderError
 from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_SIMULATIONS
 from sackson_envs.core.machine import check_memory
-from sackson_envs.core.position import PLAYING, mover, write_mask, write_planes
+from sackson_envs.core.output import write_mask, write_planes
+from sackson_envs.core.position import PLAYING, mover
 from sackson_envs.core.rewards import PER_PLAYER, turn_into_shares, write_scores
 from sackson_envs.core.scratch import overwrite, scratch
 from sackson_envs.core.state import State
@@ -223,8 +224,8 @@ def _descend(
         leaf = tree.descend(board, position, nodes, streams[game], exploration, _OPTIMISM, 0)
         if position.status == PLAYING:
             leaves[count].game, leaves[count].node = game, leaf
-            write_planes(board, position, mover(position), planes[count])
-            write_mask(position, mover(position), masks[count])
+            write_planes(planes[count], board, position, mover(position), False)
+            write_mask(masks[count], position, mover(position), False)
             count += 1
         else:
             write_scores(board, position, shares)

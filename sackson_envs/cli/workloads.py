@@ -165,16 +165,20 @@ def checksum(game: Game, threads: int | None = None) -> str:
     return digest.hexdigest()[:12]
 
 
-def fill(game: Game, n: int, threads: int) -> Work:
-    """The limit for a default batch: making its planes and masks, and filling them with zeros."""
+def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Work:
+    """The limit for a default batch: making its planes and masks, and filling them with zeros.
+
+    By default the zeros are streamed past the CPU's cache if the batch's planes would be.
+    """
     table = Table(game, n, threads, np.float32, outputs=2)
+    streaming = table.streaming if streaming is None else streaming
     held: tuple[Array, ...] = ()
 
     def work() -> int:
         nonlocal held
-        planes, masks = table.new_views(n, np.float32)
-        zero_rows(n, table.step_threads, planes.reshape(n, -1), masks)
-        held = planes, masks
+        views = table.new_views(n, np.float32)
+        zero_rows(n, table.threads_for(n), *(v.ravel().view(np.uint8) for v in views), n, streaming)
+        held = views
         return n
 
     return work

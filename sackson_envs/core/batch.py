@@ -14,7 +14,9 @@ from sackson_envs.core.checks import flag, whole_number
 from sackson_envs.core.compiler import Array, Position, Struct, entry, kernel
 from sackson_envs.core.crew import crew_entry
 from sackson_envs.core.errors import IllegalActionWarning, OrderError
+from sackson_envs.core.layers import fill
 from sackson_envs.core.limits import MAX_GAMES
+from sackson_envs.core.output import write_mask, write_planes
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import (
     PLAYING,
@@ -25,8 +27,6 @@ from sackson_envs.core.position import (
     mover,
     random_action,
     step,
-    write_mask,
-    write_planes,
 )
 from sackson_envs.core.rewards import NOBODY, open_ledger, open_one, pay, reward_terms
 from sackson_envs.core.scratch import scratch
@@ -82,7 +82,8 @@ class Batch(OwnsArrays):
         self.table = Table(game, n, threads, dtype, outputs=1 + self._copy)
         self.table.seed(key)
         self._games = np.arange(self.table.n)
-        self._buffers: tuple[Array, ...] | None = None
+        self._buffers: tuple[Step, tuple[Array, ...]] | None = None
+        self._forfeited = np.zeros(1, np.int64)  # A game that the step forfeited, or else `n`.
         self._started = False
         # Each step also picks a random action, while the game is in its thread's cache. The pick
         # moves no stream, and `_draws` counts those that were taken.
@@ -143,14 +144,11 @@ class Batch(OwnsArrays):
 
     def set_state(self, i: int, position: Start) -> None:
         """Replace game `i` by a state, with its dice to come, or by a position's dict."""
-        from sackson_envs.core.catalog import starting_state
-
-        table = self.ready()
-        with table.in_use:
-            i, state = table.index(i), starting_state(self.game, position)
-            table.place(i, state.record, state.dice if isinstance(position, State) else None)
+        with (table := self.ready()).in_use:
+            i = table.index(i)
+            table.place(i, *table.start(position))
             self._suggested = False
-            open_one(self.game.rules.board, state.record, self._terms, table.ledgers[i:])
+            open_one(self.game.rules.board, table.positions[i:], self._terms, table.ledgers[i:])
 
     def ready(self) -> Table:
         """For the package's own use: the table, once it holds games."""
@@ -158,36 +156,36 @@ class Batch(OwnsArrays):
             raise OrderError("The batch has no games yet. Call reset() first.")
         return self.table
 
-    def _outputs(self) -> tuple[Array, ...]:
-        """The arrays of a `Step`, then the planes again with one flat row for each game."""
-        if self._buffers is not None:
-            return self._buffers
+    def _outputs(self) -> tuple[Step, tuple[Array, ...]]:
+        """A step to fill in, and its arrays with one flat row of planes for each game."""
         table, n = self.table, self.table.n
         planes, masks = table.new_views(n, table.dtype)
         rewards = np.empty((n, self.game.num_players), np.float32)
         flags = np.empty(n, np.bool_), np.empty(n, np.bool_)
-        outputs = (planes, masks, np.empty(n, np.int64), rewards, *flags, planes.reshape(n, -1))
+        result = Step(planes, masks, np.empty(n, np.int64), rewards, *flags)
+        outputs = result, (planes.reshape(n, -1), *result[1:])
         if not self._copy:
             self._buffers = outputs
         return outputs
 
     def _run(self, orders: Array) -> Step:
-        table = self.table
-        planes, *rest, flat = self._outputs()
-        kept = (self.game.rules.board, self._terms, table.positions, table.dice, table.ledgers)
-        suggesting = (table.choices, self._draws, self._suggestions)
-        self._suggested = False
-        forfeits = np.zeros(table.n, np.bool_)
-        _step(table.n, table.step_threads, *kept, orders, flat, *rest, forfeits, *suggesting)
+        table, forfeit = self.table, self._forfeited
+        result, arrays = self._buffers or self._outputs()
+        self._suggested, forfeit[0] = False, table.n
+        _step(
+            *(table.n, table.threads_for(table.n), table.game.rules.board, self._terms),
+            *(table.positions, table.dice, table.ledgers, orders, *arrays, table.streaming),
+            *(forfeit, table.choices, self._draws, self._suggestions),
+        )
         self._suggested = True
-        if forfeits[game := forfeits.argmax()]:
+        if (game := forfeit[0]) < table.n:
             warnings.warn(
                 f"Game {game}: action {orders[game]} is not legal, so its player forfeits, as does "
                 'any other with an illegal action. Use the action mask, or illegal="raise".',
                 IllegalActionWarning,
                 stacklevel=3,
             )
-        return Step(planes, *rest)
+        return result
 
     def __getstate__(self) -> dict[str, Any]:
         with self.table.in_use:
@@ -224,7 +222,8 @@ def _step(
     rewards: Array,
     terminated: Array,
     truncated: Array,
-    forfeits: Array,
+    streaming: bool,
+    forfeit: Array,
     choices: Array,
     draws: int,
     suggestions: Array,
@@ -236,15 +235,14 @@ def _step(
     for i in range(natural(start), stop):
         position, order, status = positions[i], orders[i], PLAYING
         if order < 0:
-            for player in range(board.players):
-                rewards[i, player] = 0.0
+            fill(rewards[i], 0)
         else:
             if is_legal(position, order):
                 step(board, position, order, dice[i])
                 offender, status = NOBODY, position.status
             else:
                 offender, status = mover(position), TERMINATED
-                forfeits[i] = True
+                forfeit[0] = min(forfeit[0], i)
             pay(board, position, terms, ledgers[i], offender, rewards[i])
         if status != PLAYING or order <= _ADOPT:
             if order != _ADOPT:
@@ -252,5 +250,5 @@ def _step(
             open_ledger(board, position, terms, ledgers[i])
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
         players[i], suggestions[i] = mover(position), _suggestion(position, choices[i], draws)
-        write_planes(board, position, mover(position), planes[i])
-        write_mask(position, mover(position), masks[i])
+        write_planes(planes[i], board, position, mover(position), streaming)
+        write_mask(masks[i], position, mover(position), streaming)

@@ -40,8 +40,8 @@ class _WideType(types.Type):
     pass
 
 
-_wide = _WideType("WideCells")
-_I128 = ir.IntType(2 * _WORD)
+WIDE_CELLS = _WideType("WideCells")  # Its type in compiled code.
+_I64, _I128 = ir.IntType(_WORD), ir.IntType(2 * _WORD)
 register_model(_WideType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _I128))
 
 
@@ -49,30 +49,30 @@ def _define(function: Any, arity: int, result: Any, emit: Callable[..., Any]) ->
     """Give a Python operator its meaning on wide bitboards."""
 
     def unary(a: Any) -> Any:
-        return result if a == _wide else None
+        return result if a == WIDE_CELLS else None
 
     def binary(a: Any, b: Any) -> Any:
-        return result if a == b == _wide else None
+        return result if a == b == WIDE_CELLS else None
 
     type_callable(function)(lambda context: unary if arity == 1 else binary)
-    lower_builtin(function, *[_wide] * arity)(lambda c, builder, s, args: emit(builder, *args))
+    lower_builtin(function, *[WIDE_CELLS] * arity)(lambda c, builder, s, args: emit(builder, *args))
 
 
 def _is_any(builder: Any, cells: Any) -> Any:
     return builder.icmp_unsigned("!=", cells, cells.type(0))
 
 
-_define(operator.and_, 2, _wide, ir.IRBuilder.and_)
-_define(operator.iand, 2, _wide, ir.IRBuilder.and_)
-_define(operator.or_, 2, _wide, ir.IRBuilder.or_)
-_define(operator.ior, 2, _wide, ir.IRBuilder.or_)
-_define(operator.invert, 1, _wide, ir.IRBuilder.not_)
+_define(operator.and_, 2, WIDE_CELLS, ir.IRBuilder.and_)
+_define(operator.iand, 2, WIDE_CELLS, ir.IRBuilder.and_)
+_define(operator.or_, 2, WIDE_CELLS, ir.IRBuilder.or_)
+_define(operator.ior, 2, WIDE_CELLS, ir.IRBuilder.or_)
+_define(operator.invert, 1, WIDE_CELLS, ir.IRBuilder.not_)
 _define(operator.not_, 1, types.boolean, lambda b, cells: b.not_(_is_any(b, cells)))
 _define(bool, 1, types.boolean, _is_any)
 
 
 def _width(cells: Any) -> Any:
-    return _wide if cells == _wide else types.int64
+    return WIDE_CELLS if cells == WIDE_CELLS else types.int64
 
 
 def _emit(signature: Any, emit: Callable[..., Any]) -> Any:
@@ -84,7 +84,7 @@ def _only(builder: Any, like: Any, cell: Any) -> Any:
 
 
 def _to_int(builder: Any, value: Any) -> Any:
-    return builder.trunc(value, ir.IntType(_WORD))
+    return builder.trunc(value, _I64)
 
 
 def _lowest(builder: Any, cells: Any) -> Any:
@@ -97,7 +97,7 @@ def natural(_: Any, number: Any) -> Any:
 
     def emit(builder: Any, value: Any) -> Any:
         if value.type.width < _WORD:
-            return builder.zext(value, ir.IntType(_WORD))
+            return builder.zext(value, _I64)
         builder.assume(builder.icmp_signed(">=", value, value.type(0)))
         return value
 
@@ -109,7 +109,9 @@ def load(_: Any, field: Any) -> Any:
     """The bitboard in a field of a record."""
     if not isinstance(field, types.Record):
         return _emit(types.int64(types.int64), lambda b, cells: cells)
-    return _emit(_wide(field), lambda b, at: b.load(b.bitcast(at, _I128.as_pointer()), align=8))
+    return _emit(
+        WIDE_CELLS(field), lambda b, at: b.load(b.bitcast(at, _I128.as_pointer()), align=8)
+    )
 
 
 @intrinsic
@@ -150,18 +152,9 @@ def holds(_: Any, field: Any, cell: Any) -> Any:
 
 
 @intrinsic
-def only_if(_: Any, cells: Any, condition: Any) -> Any:
-    """The cells or none, without a branch for the CPU to guess wrong."""
-
-    def emit(builder: Any, cells: Any, condition: Any) -> Any:
-        # Through an empty instruction, or the optimiser would see a choice and make it a branch.
-        word = ir.IntType(_WORD)
-        mask = builder.asm(
-            ir.FunctionType(word, [word]), "", "=r,0", [builder.sext(condition, word)], False
-        )
-        return builder.and_(cells, builder.sext(mask, cells.type))
-
-    return _emit(_width(cells)(_width(cells), types.boolean), emit)
+def only(_: Any, like: Any, cell: Any) -> Any:
+    """The bitboard of one cell, of the same width as `like`."""
+    return _emit(_width(like)(_width(like), types.int64), _only)
 
 
 @intrinsic
@@ -169,14 +162,6 @@ def including(_: Any, cells: Any, cell: Any) -> Any:
     return _emit(
         _width(cells)(_width(cells), types.int64),
         lambda b, cells, cell: b.or_(cells, _only(b, cells, cell)),
-    )
-
-
-@intrinsic
-def without(_: Any, cells: Any, cell: Any) -> Any:
-    return _emit(
-        _width(cells)(_width(cells), types.int64),
-        lambda b, cells, cell: b.and_(cells, b.not_(_only(b, cells, cell))),
     )
 
 
@@ -198,7 +183,7 @@ def lowest_cell(_: Any, cells: Any) -> Any:
 
 
 class _CellIterator(types.SimpleIteratorType):
-    """Points at the cells that a loop has yet to visit."""
+    """Points at a word of cells that a loop has yet to visit, its first cell, and the next word."""
 
     def __init__(self, cells: Any) -> None:
         self.cells = cells
@@ -206,24 +191,44 @@ class _CellIterator(types.SimpleIteratorType):
 
 
 register_model(_CellIterator)(
-    lambda manager, kind: models.PrimitiveModel(
-        manager, kind, manager.lookup(kind.cells).get_value_type().as_pointer()
-    )
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _I64.as_pointer())
 )
+
+
+def _parts(builder: Any, iterator: Any) -> list[Any]:
+    return [builder.gep(iterator, [_I64(part)]) for part in range(3)]
 
 
 @lower_builtin("iternext", _CellIterator)
 @iternext_impl(RefType.UNTRACKED)
 def _next_cell(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> None:
-    cells = builder.load(args[0])
+    word, first, following = _parts(builder, args[0])
+    if sig.args[0].cells == WIDE_CELLS:
+        with builder.if_then(builder.not_(_is_any(builder, builder.load(word))), likely=False):
+            builder.store(builder.load(following), word)
+            builder.store(_I64(_WORD), first)
+            builder.store(_I64(0), following)
+    cells = builder.load(word)
     more = _is_any(builder, cells)
     result.set_valid(more)
     with builder.if_then(more):
-        result.yield_(_lowest(builder, cells))
-        builder.store(builder.and_(cells, builder.sub(cells, cells.type(1))), args[0])
+        cell = builder.or_(builder.load(first), _lowest(builder, cells))
+        builder.assume(builder.icmp_unsigned("<", cell, _I64(2 * _WORD)))
+        result.yield_(cell)
+        builder.store(builder.and_(cells, builder.sub(cells, _I64(1))), word)
 
 
 @intrinsic
 def each(_: Any, cells: Any) -> Any:
     """`for cell in each(cells)` visits the cells in ascending order."""
-    return _emit(_CellIterator(_width(cells))(_width(cells)), cgutils.alloca_once_value)
+
+    def emit(builder: Any, cells: Any) -> Any:
+        with builder.goto_entry_block():
+            iterator = builder.alloca(_I64, 3)
+        high = builder.lshr(builder.zext(cells, _I128), _I128(_WORD))
+        values = _to_int(builder, cells), _I64(0), _to_int(builder, high)
+        for value, part in zip(values, _parts(builder, iterator), strict=True):
+            builder.store(value, part)
+        return iterator
+
+    return _emit(_CellIterator(_width(cells))(_width(cells)), emit)

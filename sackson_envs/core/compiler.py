@@ -3,6 +3,7 @@
 Compiled code has no allocator and counts no references: whatever it writes to, its caller made.
 """
 
+import functools
 import itertools
 import os
 import secrets
@@ -10,13 +11,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numba import njit
+from numba import njit, types
 from numba.core.bytecode import FunctionIdentity
-from numba.extending import register_jitable
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numpy.typing import NDArray
 
 from sackson_envs.core.cache import SourceKeyedCache
-from sackson_envs.core.pipeline import InnerCompiler
+from sackson_envs.core.pipeline import EntryCompiler, HookCompiler, InnerCompiler
 
 Array: TypeAlias = NDArray[Any]
 # NumPy records, which compiled code passes by reference and reads by attribute.
@@ -29,13 +30,39 @@ integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INNER_OPTIONS = OPTIONS | {"forceinline": True, "pipeline_class": InnerCompiler}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     """Compile a function into the compiled code that calls it. Python does not call it."""
-    return register_jitable(**INNER_OPTIONS)(function)
+    stand_for(function, lambda *_: function)
+    return function
+
+
+def stand_for(name: Any, choose: Callable[..., Any], hook: bool = False) -> None:
+    """Let a call of `name` in compiled code reach the function that `choose` picks by its types.
+
+    Numba's `overload` would compile that function again for each kind of caller.
+    """
+
+    class Call(AbstractTemplate):
+        key = name
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            dispatcher = types.Dispatcher(_inner(choose(*args), hook))
+            return dispatcher.get_call_type(self.context, args, keywords)
+
+        def get_impl_key(self, signature: Any) -> Any:
+            return _inner(choose(*signature.args), hook).get_overload(signature.args)
+
+    infer_global(name, types.Function(Call))
+
+
+@functools.cache
+def _inner(function: Callable[..., Any], hook: bool) -> Any:
+    pipeline = HookCompiler if hook else InnerCompiler
+    options = {"no_cpython_wrapper": True, "forceinline": not hook, "pipeline_class": pipeline}
+    return njit(**options, **_OPTIONS)(function)
 
 
 def entry(function: F) -> F:
@@ -49,7 +76,7 @@ def quick_entry(function: F) -> F:
 
 
 def _cached(function: F, nogil: bool) -> F:
-    dispatcher = njit(nogil=nogil, **OPTIONS)(function)
+    dispatcher = njit(nogil=nogil, pipeline_class=EntryCompiler, **_OPTIONS)(function)
     dispatcher._cache = SourceKeyedCache(function)
     return dispatcher
 

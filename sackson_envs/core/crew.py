@@ -24,8 +24,7 @@ from sackson_envs.core.compiler import Array, entry, kernel
 
 _BLOCKS_PER_THREAD = 16
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
-_PAUSE = "llvm.x86.sse2.pause"
-_PATIENCE = 2**13 if _X86 else 2**19  # Turns of a waiting loop: about a fifth of a millisecond.
+_PATIENCE = 2**19  # Ticks of `_wait`: about a fifth of a millisecond.
 
 # A call's progress: its number once it has begun, the games done, and a claim for each block.
 _CALL, _DONE, _CLAIMS = range(3)
@@ -57,24 +56,31 @@ def _read(_: Any, counters: Any, index: Any) -> Any:
 
 
 @intrinsic
-def _pause(_: Any) -> Any:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        if _X86:
-            void = ir.FunctionType(ir.VoidType(), [])
-            builder.call(cgutils.get_or_insert_function(builder.module, void, _PAUSE), [])
-        return context.get_dummy_value()
+def _wait(_: Any, ticks: Any) -> Any:
+    """Rest for an instant, and return the time after `ticks`. Only x86 lets us read its clock.
 
-    return types.none(), emit
+    Counting its pauses would not do: one takes from 3 to 140 cycles, depending on the model.
+    """
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        def call(name: str, result: Any) -> Any:
+            signature = ir.FunctionType(result, [])
+            return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [])
+
+        if not _X86:
+            return builder.add(args[0], args[0].type(1))
+        call("llvm.x86.sse2.pause", ir.VoidType())
+        return call("llvm.readcyclecounter", args[0].type)
+
+    return types.int64(types.int64), emit
 
 
 @kernel
-def _reaches(counters: Array, index: int, value: int) -> bool:
-    """Wait a moment for a counter to reach a value."""
-    for _ in range(_PATIENCE):
-        if _read(counters, index) >= value:
-            return True
-        _pause()
-    return False
+def _await(counters: Array, index: int, value: int) -> None:
+    """Wait for a counter to reach a value, but only for a moment."""
+    began = now = _wait(0)
+    while _read(counters, index) < value and 0 <= now - began < _PATIENCE:
+        now = _wait(now)
 
 
 class _Helper:
@@ -106,7 +112,7 @@ def crew_entry(loop: Callable[..., None]) -> Callable[..., None]:
     """Compile `loop(*arguments, start, stop)`. Python calls it as `(count, threads, *arguments)`"""
     body = kernel(loop)
 
-    def take_part(latest: Array, progress: Array, rank: int, count: int, arguments: Any) -> bool:
+    def take_part(latest: Array, progress: Array, rank: int, count: int, arguments: Any) -> None:
         blocks = len(progress) - _CLAIMS
         if rank == 0:
             _add(progress, _CALL, _add(latest, 0, 1) + 1)
@@ -118,8 +124,9 @@ def crew_entry(loop: Callable[..., None]) -> Callable[..., None]:
                 body(*arguments, start, stop)
                 _add(progress, _DONE, stop - start)
         if rank == 0:
-            return _reaches(progress, _DONE, count)
-        return _reaches(latest, 0, _read(progress, _CALL) + 1)
+            _await(progress, _DONE, count)
+        else:
+            _await(latest, 0, _read(progress, _CALL) + 1)
 
     take_part.__module__, take_part.__qualname__ = loop.__module__, loop.__qualname__
     compiled = entry(take_part)

@@ -13,6 +13,7 @@ from sackson_envs.core.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.core.ruleset import Ruleset
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.core.vectors import CACHE_LINE
 
 
 class Game:
@@ -37,8 +38,11 @@ class Game:
             plane_names=rules.plane_names,
             max_actions=rules.max_actions,
         )
-        if self.num_players > MAX_PLAYERS or np.prod(self.observation_shape) > MAX_PLANE_BYTES:
-            raise ValueError(f"{self.name} has more players or planes than the core has room for.")
+        sizes = np.prod(self.observation_shape), self.num_actions
+        if self.num_players > MAX_PLAYERS or max(sizes) > MAX_PLANE_BYTES:
+            raise ValueError(f"{self.name} is larger than the core has room for.")
+        if sizes[0] < CACHE_LINE:
+            raise ValueError(f"{self.name} needs planes of {CACHE_LINE} values or more.")
 
     @property
     def options(self) -> dict[str, Any]:

@@ -9,25 +9,17 @@ from typing import Any
 
 import numpy as np
 from numba import from_dtype
-from numba.extending import overload
 
-from sackson_envs.core.compiler import OPTIONS, Array, Board, Position, Struct
-from sackson_envs.core.pipeline import HookCompiler
+from sackson_envs.core.compiler import Array, Board, Position, Struct, stand_for
 
-_SUPPLIED: dict[tuple[str, np.dtype[Any]], Callable[..., Any]] = {}
+_SUPPLIED: dict[tuple[str, Any], Callable[..., Any]] = {}  # By name and type of board.
 
 
 def _hook(name: str) -> Callable[..., Any]:
     def hook(*args: Any) -> Any:
         raise TypeError(f"{name} can only be called from compiled code.")
 
-    @overload(hook, jit_options={"pipeline_class": HookCompiler, **OPTIONS}, strict=False)
-    def resolve(*args: Any) -> Any:
-        for (supplied, dtype), function in _SUPPLIED.items():
-            if supplied == name and from_dtype(dtype) == args[0]:
-                return function
-        return None
-
+    stand_for(hook, lambda board, *_: _SUPPLIED[name, board], hook=True)
     return hook
 
 
@@ -55,4 +47,5 @@ paint: Callable[[Board, Position, int, Array], None] = _hook("paint")
 
 def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
     """Name the hooks of the game whose board record has this dtype."""
-    _SUPPLIED.update({(name, board): function for name, function in functions.items()})
+    kind = from_dtype(board)
+    _SUPPLIED.update({(name, kind): function for name, function in functions.items()})

@@ -1,73 +1,139 @@
-"""Four 64-bit bitboards in one vector register.
+"""A few bitboards side by side in one vector register.
 
-`&`, `|`, `^`, `<<` and `>>` act on each lane, and a plain integer on the right stands for four
-copies of itself. So a rule that is written for one bitboard also runs on four at once.
+`&`, `|`, `~`, and on narrow bitboards `<<` and `>>`, act on each lane. A plain bitboard or number
+on the right stands for a copy in every lane. So a rule that is written for one bitboard also runs
+on several at once.
 """
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sackson_envs.core.layers import repeated, span
+from sackson_envs.core.bits import NARROW, WIDE_CELLS
+from sackson_envs.core.vectors import WORD, picked, repeated, vector_at
 
-LANES = 4
-_VECTOR = ir.VectorType(ir.IntType(64), LANES)
+Lanes: TypeAlias = Any
+
+
+def lanes_dtype(count: int, bitboard: np.dtype[Any] = NARROW) -> np.dtype[Any]:
+    """The record that holds `count` bitboards. Wide ones have all low words first."""
+    halves = ("words",) if bitboard == NARROW else ("words", "high_words")
+    return np.dtype([(half, np.uint64, (count,)) for half in halves], align=True)
+
+
+def packed_lanes(flags: Any, bitboard: np.dtype[Any] = NARROW) -> Any:
+    """For Python: such records, from booleans whose last two axes are the lane and the cell."""
+    *shape, count, cells = flags.shape
+    padded = np.zeros((*shape, count, 8 * bitboard.itemsize), np.bool_)
+    padded[..., :cells] = flags
+    words = np.packbits(padded, axis=-1, bitorder="little").view("<u8").swapaxes(-1, -2)
+    return (
+        np.ascontiguousarray(words).reshape(*shape, -1).view(lanes_dtype(count, bitboard))[..., 0]
+    )
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, count: int, halves: int) -> None:
+        self.count, self.halves = count, halves
+        self.vector = ir.VectorType(WORD, count * halves)
+        super().__init__(f"Lanes({count}, {halves})")
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
-def _define(function: Any, instruction: Any) -> None:
+def _in_every_lane(builder: Any, kind: _LanesType, value: Any) -> Any:
+    if value.type == kind.vector:
+        return value
+    if kind.halves == 1:
+        return repeated(builder, value, kind.count)
+    halves = builder.bitcast(value, ir.VectorType(WORD, 2))
+    return picked(builder, halves, [0] * kind.count + [1] * kind.count)
+
+
+def _define(function: Any, instruction: Any, wide: bool) -> None:
     def typer(a: Any, b: Any) -> Any:
-        return _lanes if a == _lanes and types.unliteral(b) in (_lanes, types.int64) else None
+        if not isinstance(a, _LanesType) or (a.halves > 1 and not wide):
+            return None
+        return a if types.unliteral(b) in (a, WIDE_CELLS if a.halves > 1 else types.int64) else None
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        a, b = args
-        return instruction(builder, a, b if b.type == _VECTOR else repeated(builder, b, LANES))
+        return instruction(builder, args[0], _in_every_lane(builder, sig.args[0], args[1]))
 
     type_callable(function)(lambda context: typer)
-    lower_builtin(function, _lanes, _lanes)(emit)
-    lower_builtin(function, _lanes, types.Integer)(emit)
+    for right in (_LanesType, types.Integer, WIDE_CELLS):
+        lower_builtin(function, _LanesType, right)(emit)
 
 
-_define(operator.and_, ir.IRBuilder.and_)
-_define(operator.or_, ir.IRBuilder.or_)
-_define(operator.xor, ir.IRBuilder.xor)
-_define(operator.lshift, ir.IRBuilder.shl)
-_define(operator.rshift, ir.IRBuilder.lshr)
+_define(operator.and_, ir.IRBuilder.and_, wide=True)
+_define(operator.or_, ir.IRBuilder.or_, wide=True)
+_define(operator.lshift, ir.IRBuilder.shl, wide=False)
+_define(operator.rshift, ir.IRBuilder.lshr, wide=False)
+type_callable(operator.invert)(lambda context: lambda a: a if isinstance(a, _LanesType) else None)
+lower_builtin(operator.invert, _LanesType)(lambda c, builder, s, args: builder.not_(args[0]))
 
 
-@intrinsic
-def load_lanes(_: Any, words: Any) -> Any:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        return builder.load(span(context, builder, words, args[0], _VECTOR), align=8)
-
-    return _lanes(words), emit
+def _held_in(record: Any) -> _LanesType:
+    return _LanesType(record.typeof("words").shape[0], len(record.fields))
 
 
 @intrinsic
-def store_lanes(_: Any, words: Any, lanes: Any) -> Any:
+def load_lanes(_: Any, record: Any) -> Any:
+    kind = _held_in(record)
+    return kind(record), lambda c, b, s, args: b.load(vector_at(b, args[0], kind.vector), align=8)
+
+
+@intrinsic
+def store_lanes(_: Any, record: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        builder.store(args[1], span(context, builder, words, args[0], _VECTOR), align=8)
+        builder.store(args[1], vector_at(builder, args[0], lanes.vector), align=8)
         return context.get_dummy_value()
 
-    return types.none(words, _lanes), emit
+    return types.none(record, _held_in(record)), emit
+
+
+def _are_empty(builder: Any, kind: _LanesType, lanes: Any) -> Any:
+    words = picked(builder, lanes, range(kind.count))
+    if kind.halves > 1:
+        words = builder.or_(words, picked(builder, lanes, range(kind.count, 2 * kind.count)))
+    return builder.icmp_unsigned("==", words, ir.Constant(words.type, None))
 
 
 @intrinsic
-def where_any(_: Any, lanes: Any) -> Any:
-    """All cells in each lane that has any, and none in the others."""
+def empty_lanes(_: Any, lanes: Any) -> Any:
+    """A bit for each lane that has no cell."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        empty = ir.Constant(_VECTOR, None)
-        return builder.sext(builder.icmp_unsigned("!=", args[0], empty), _VECTOR)
+        bits = builder.bitcast(_are_empty(builder, lanes, args[0]), ir.IntType(lanes.count))
+        return builder.zext(bits, WORD)
 
-    return _lanes(_lanes), emit
+    return types.int64(lanes), emit
+
+
+@intrinsic
+def where_empty(_: Any, lanes: Any) -> Any:
+    """All cells in each lane that has none, and none in the others."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        words = builder.sext(_are_empty(builder, lanes, args[0]), ir.VectorType(WORD, lanes.count))
+        return picked(builder, words, [*range(lanes.count)] * lanes.halves)
+
+    return lanes(lanes), emit
+
+
+@intrinsic
+def union(_: Any, lanes: Any) -> Any:
+    """The bitboard of the cells that are in any lane."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        cells = ir.Constant(ir.VectorType(WORD, lanes.halves), None)
+        for lane in range(lanes.count):
+            words = picked(builder, args[0], range(lane, lanes.vector.count, lanes.count))
+            cells = builder.or_(cells, words)
+        return builder.bitcast(cells, ir.IntType(WORD.width * lanes.halves))
+
+    return (WIDE_CELLS if lanes.halves > 1 else types.int64)(lanes), emit

@@ -1,90 +1,183 @@
-"""From 64-bit bitboards to bytes, a whole vector at a time, for boards of 8 × 8 cells."""
+"""From bitboards to the bytes of planes, a whole vector at a time.
+
+These work on whole records, and on arrays in records, whose size is known when compiling.
+"""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-CELLS, LAYERS = 64, 32
+from sackson_envs.core.vectors import BYTE, WORD, picked, repeated, span, vector_at
 
-_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
-_FIRST = _WORD(0)
-
-
-def span(
-    context: Any, builder: Any, kind: Any, array: Any, vector: Any, start: Any = _FIRST
-) -> Any:
-    """A pointer to a vector's worth of items of a flat array."""
-    array = context.make_array(kind)(context, builder, array)
-    if context.enable_boundscheck:
-        for index in (start, builder.add(start, _WORD(vector.count - 1))):
-            cgutils.get_item_pointer(context, builder, kind, array, [index], False, True)
-    return builder.bitcast(builder.gep(array.data, [start]), vector.as_pointer())
+_CELLS = WORD.width
+_REGISTER = ir.VectorType(BYTE, 16)
+_RIFFLES = [[half + k // 2 + k % 2 * 16 for k in range(16)] for half in (0, 8)]
 
 
-def repeated(builder: Any, value: Any, count: int) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, count), None)
-    first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(
-        first, empty, ir.Constant(ir.VectorType(ir.IntType(32), count), None)
+def bytes_dtype(count: int) -> np.dtype[Any]:
+    return np.dtype([("bytes", np.uint8, (count,))])
+
+
+def _first_byte(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    is_record = isinstance(kind, types.Record)
+    return value if is_record else context.make_array(kind)(context, builder, value).data
+
+
+def _load(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """All bytes of a record, or of an array in one."""
+    vector = ir.VectorType(BYTE, kind.size if isinstance(kind, types.Record) else _size(kind))
+    first = _first_byte(context, builder, kind, value)
+    return builder.load(vector_at(builder, first, vector), align=1)
+
+
+def _size(array: Any) -> int:
+    item = array.dtype
+    return array.nitems * (item.size if isinstance(item, types.Record) else item.bitwidth // 8)
+
+
+def _write(context: Any, builder: Any, sig: Any, args: Any, value: Any) -> Any:
+    """Store a vector in the array of bytes that is the first argument, from the second on."""
+    builder.store(value, span(context, builder, sig.args[0], *args[:2], value.type), align=1)
+    return context.get_dummy_value()
+
+
+def _having(builder: Any, vector: Any, bits: Any) -> Any:
+    """255 for each byte that has its bit, else 0."""
+    return builder.sext(builder.icmp_unsigned("==", builder.and_(vector, bits), bits), vector.type)
+
+
+@intrinsic
+def copy_bytes(_: Any, planes: Any, start: Any, source: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return _write(context, builder, sig, args, _load(context, builder, source, args[2]))
+
+    return types.none(planes, types.int64, source), emit
+
+
+@intrinsic
+def fill(_: Any, target: Any, level: Any) -> Any:
+    """Set every byte of a record or a contiguous array."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        if isinstance(target, types.Record):
+            first, size = args[0], WORD(target.size)
+        else:
+            array = context.make_array(target)(context, builder, args[0])
+            each = context.get_abi_sizeof(context.get_data_type(target.dtype))
+            first, size = array.data, builder.mul(array.nitems, WORD(each))
+        cgutils.memset(builder, first, size, builder.trunc(args[1], BYTE))
+        return context.get_dummy_value()
+
+    return (
+        (types.none(target, types.int64), emit) if getattr(target, "layout", "C") == "C" else None
     )
 
 
 @intrinsic
-def add_to_cells(_: Any, counts: Any, cells: Any, amount: Any) -> Any:
-    """Add to each of the 64 bytes of `counts` whose cell is in the bitboard."""
+def fill_from(_: Any, planes: Any, source: Any) -> Any:
+    """`planes[:] = source[: len(planes)]`, for flat arrays of bytes."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        vector = ir.VectorType(_BYTE, CELLS)
-        at = span(context, builder, counts, args[0], vector)
-        ones = builder.zext(builder.bitcast(args[1], ir.VectorType(ir.IntType(1), CELLS)), vector)
-        added = builder.mul(ones, repeated(builder, builder.trunc(args[2], _BYTE), CELLS))
-        builder.store(builder.add(builder.load(at, align=1), added), at, align=1)
+        target = context.make_array(planes)(context, builder, args[0])
+        size = builder.extract_value(target.shape, 0)
+        with builder.if_then(builder.icmp_unsigned("!=", size, WORD(0))):
+            last = builder.sub(size, WORD(1))
+            span(context, builder, source, args[1], last, ir.VectorType(BYTE, 1))  # Its bounds.
+        first = context.make_array(source)(context, builder, args[1]).data
+        cgutils.raw_memcpy(builder, target.data, first, size, 1)
         return context.get_dummy_value()
 
-    return types.none(counts, types.int64, types.int64), emit
-
-
-@intrinsic
-def take_row(_: Any, row: Any, layers: Any, y: Any) -> Any:
-    """Write row `y` of each of 32 bitboards to one byte of `row`."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        words, bytes_ = ir.VectorType(_WORD, LAYERS), ir.VectorType(_BYTE, LAYERS)
-        boards = builder.load(span(context, builder, layers, args[1], words), align=8)
-        shifted = builder.lshr(boards, repeated(builder, builder.mul(args[2], _WORD(8)), LAYERS))
-        at = span(context, builder, row, args[0], bytes_)
-        builder.store(builder.trunc(shifted, bytes_), at, align=1)
-        return context.get_dummy_value()
-
-    return types.none(row, layers, types.int64), emit
+    return (types.none(planes, source), emit) if planes.layout == "C" else None
 
 
 @intrinsic
 def paint_cell(_: Any, planes: Any, start: Any, row: Any, x: Any) -> Any:
-    """Write 32 planes from `start`: 255 for each byte of `row` that has bit `x`, else 0."""
+    """Write a plane for each byte of `row`: 255 if it has bit `x`, else 0."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        vector = ir.VectorType(_BYTE, LAYERS)
-        bits = builder.load(span(context, builder, row, args[2], vector), align=1)
-        bit = repeated(builder, builder.shl(_BYTE(1), builder.trunc(args[3], _BYTE)), LAYERS)
-        levels = builder.sext(builder.icmp_unsigned("==", builder.and_(bits, bit), bit), vector)
-        builder.store(levels, span(context, builder, planes, args[0], vector, args[1]), align=1)
-        return context.get_dummy_value()
+        bits = _load(context, builder, row, args[2])
+        bit = repeated(builder, builder.shl(BYTE(1), builder.trunc(args[3], BYTE)), bits.type.count)
+        return _write(context, builder, sig, args, _having(builder, bits, bit))
 
     return types.none(planes, types.int64, row, types.int64), emit
 
 
+def _registers(context: Any, builder: Any, kind: Any, array: Any) -> list[Any]:
+    """The addresses of an array's parts that each fill a register."""
+    first = vector_at(builder, _first_byte(context, builder, kind, array), _REGISTER)
+    # Through an empty instruction, or the optimiser would take a `scratch` apart into single bytes.
+    first = builder.asm(ir.FunctionType(first.type, [first.type]), "", "=r,0", [first], False)
+    return [builder.gep(first, [WORD(k)]) for k in range(_size(kind) // _REGISTER.count)]
+
+
 @intrinsic
-def copy_bytes(_: Any, target: Any, start: Any, source: Any) -> Any:
-    """`target[start:]` takes the bytes of a record's array, whose size is known when compiling."""
+def transpose(_: Any, target: Any, source: Any) -> Any:
+    """Item `k` of one array takes byte `k` of each item of another, which has a power of two."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        vector = ir.VectorType(_BYTE, source.shape[0])
-        value = builder.load(span(context, builder, source, args[2], vector), align=1)
-        builder.store(value, span(context, builder, target, args[0], vector, args[1]), align=1)
+        into, out_of = (
+            _registers(context, builder, *each) for each in zip(sig.args, args, strict=True)
+        )
+        parts = [builder.load(address, align=1) for address in out_of]
+        # CPUs have an instruction that riffles two registers, and none for the whole.
+        for _ in range(source.nitems.bit_length() - 1):
+            pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
+            parts = [picked(builder, a, order, b) for a, b in pairs for order in _RIFFLES]
+        for address, part in zip(into, parts, strict=True):
+            builder.store(part, address, align=1)
         return context.get_dummy_value()
 
-    return types.none(target, types.int64, source), emit
+    return (types.none(target, source), emit) if _size(target) == _size(source) else None
+
+
+def _change_cells(operation: str) -> Any:
+    def typer(_: Any, record: Any, cells: Any, amount: Any) -> Any:
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            before = _load(context, builder, record, args[0])
+            rows = builder.bitcast(args[1], ir.VectorType(BYTE, _CELLS // 8))
+            rows = picked(builder, rows, [cell // 8 for cell in range(_CELLS)])
+            chosen = _having(builder, rows, before.type([1 << cell % 8 for cell in range(_CELLS)]))
+            amounts = repeated(builder, builder.trunc(args[2], BYTE), _CELLS)
+            change = builder.and_(chosen, amounts)
+            function = cgutils.get_or_insert_function(
+                builder.module,
+                ir.FunctionType(before.type, [before.type] * 2),
+                f"llvm.{operation}.sat.v{_CELLS}i8",
+            )
+            after = builder.call(function, [before, change])
+            builder.store(after, vector_at(builder, args[0], after.type), align=1)
+            return context.get_dummy_value()
+
+        return types.none(record, types.int64, types.int64), emit
+
+    return intrinsic(typer)
+
+
+add_to_cells = _change_cells("uadd")
+"""Add an amount to each of a record's 64 bytes whose cell is in a bitboard, up to 255."""
+
+take_from_cells = _change_cells("usub")
+"""The opposite, down to 0."""
+
+
+@intrinsic
+def among_first(_: Any, items: Any, count: Any, value: Any) -> Any:
+    """`value in items[:count]` for an array of small integers in a record, without a branch."""
+    item = ir.IntType(items.dtype.bitwidth)
+    vector = ir.VectorType(item, items.nitems)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        held = builder.bitcast(_load(context, builder, items, args[0]), vector)
+        narrowed = builder.trunc(args[2], item)
+        equal = builder.icmp_unsigned("==", held, repeated(builder, narrowed, vector.count))
+        places = builder.bitcast(equal, ir.IntType(vector.count))
+        first = builder.cttz(places, cgutils.false_bit)
+        first = builder.trunc(builder.zext(first, ir.IntType(max(vector.count, WORD.width))), WORD)
+        fits = builder.icmp_unsigned("==", builder.zext(narrowed, WORD), args[2])
+        return builder.and_(fits, builder.icmp_signed("<", first, args[1]))
+
+    return types.boolean(items, types.int64, types.int64), emit

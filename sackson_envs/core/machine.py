@@ -1,5 +1,6 @@
 """The CPUs and the memory that this process may use."""
 
+import functools
 import math
 import os
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from sackson_envs.core.errors import InvalidOptionError
 from sackson_envs.core.limits import MAX_THREADS
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
 _ALWAYS_FITS = 16 * 2**20
 
 
@@ -43,6 +45,16 @@ def thread_count(threads: object) -> int:
     if threads is None:
         return min(usable_cpus(), MAX_THREADS)
     return whole_number("threads", threads, 1, MAX_THREADS)
+
+
+@functools.cache
+def cache_bytes() -> float:
+    """The size of the CPU's largest cache, or infinity where the system does not tell."""
+    try:
+        sizes = [int(file.read_text().rstrip("K\n")) for file in _CACHES.glob("index*/size")]
+    except (OSError, ValueError):
+        return math.inf
+    return 2**10 * max(sizes, default=math.inf)
 
 
 def available_memory() -> int:

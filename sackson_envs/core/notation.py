@@ -74,7 +74,7 @@ class Notation:
 
 @quick_entry
 def _all_below(numbers: Array, bound: int) -> bool:
-    fit = True
+    signs = 0
     for index in range(len(numbers)):
-        fit &= (numbers[index] >= 0) & (numbers[index] < bound)
-    return fit
+        signs |= numbers[index] | bound - 1 - numbers[index]
+    return signs >= 0

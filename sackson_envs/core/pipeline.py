@@ -1,15 +1,36 @@
-"""Numba's compiler, set up for functions that only compiled code calls.
+"""Numba's compiler, set up for rules that are written as many short functions.
 
-Numba optimises each function together with all that it calls, and makes machine code of it. For
-rules written as many short functions that repeats the same work at every level, and more than
-doubles the time to the first step. Here an inner function stays intermediate code, and is optimised
-once, in the entry point that it ends up in.
+Numba optimises each function together with all that it calls, twice, and makes machine code of it.
+That repeats the same work at every level, and triples the time to the first step. Here an inner
+function is only tidied, and is optimised once, in the entry point that it ends up in.
 """
 
-from typing import Any
+import gc
+from typing import Any, ClassVar
 
+from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+
+class _OptimisedOnce(JITCodeLibrary):
+    def _pass_builder(self) -> Any:
+        tuning = binding.create_pipeline_tuning_options(3)
+        # Most loops have a few turns, and vectors only slow them. The others use `lanes`.
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = False
+        return binding.create_pass_builder(self._codegen._tm, tuning)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        builder = self._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _NoMachineCode:
@@ -25,7 +46,7 @@ class _NoMachineCode:
         return getattr(self._codegen, name)
 
 
-class _LinkedLater(JITCodeLibrary):
+class _LinkedLater(_OptimisedOnce):
     @property
     def codegen(self) -> Any:
         return _NoMachineCode(self._codegen)
@@ -40,9 +61,30 @@ class _LinkedLater(JITCodeLibrary):
         return 0
 
 
+class EntryCompiler(Compiler):
+    """For a function that Python calls."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _OptimisedOnce(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        # Compiling makes millions of objects, and would search them for cycles again and again.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+
 class InnerCompiler(Compiler):
+    """For a function that only compiled code calls."""
+
+    noalias: ClassVar[bool] = False
+
     def compile_extra(self, function: Any) -> Any:
         self.state.library = _LinkedLater(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.noalias = self.noalias
         return super().compile_extra(function)
 
 
@@ -53,6 +95,4 @@ class HookCompiler(InnerCompiler):
     or the tables, and the machine code would read them all again.
     """
 
-    def compile_extra(self, function: Any) -> Any:
-        self.state.flags.noalias = True
-        return super().compile_extra(function)
+    noalias = True

@@ -3,29 +3,25 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
 from sackson_envs.core import hooks
 from sackson_envs.core.bits import natural
 from sackson_envs.core.chance import below
 from sackson_envs.core.compiler import (
-    INNER_OPTIONS,
     Array,
     Board,
     Position,
     Struct,
     kernel,
 )
-from sackson_envs.core.scratch import scratch
+from sackson_envs.core.layers import among_first
+from sackson_envs.core.vectors import CACHE_LINE
 
 MAX_PLAYERS = 6
 MAX_PLANE_BYTES = 16384
 PLAYING, TERMINATED, TRUNCATED = range(3)
 NO_THROW = -1
 ON = 255  # The byte that stands for 1.0 in a plane.
-
-_CANVAS = np.dtype([("bytes", np.uint8, (MAX_PLANE_BYTES,))])
 
 
 def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -38,6 +34,12 @@ def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
         ("playouts_finish", np.bool_),  # Whether search may count on random play to end soon.
     ]
     return np.dtype([*fields, *shared], align=True)
+
+
+def new_board(dtype: np.dtype[Any]) -> Array:
+    """An array of one board record, all zeros, that begins where a cache line does."""
+    memory = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][: dtype.itemsize].view(dtype)
 
 
 def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> np.dtype[Any]:
@@ -65,10 +67,7 @@ def mover(position: Position) -> int:
 
 @kernel
 def is_legal(position: Position, action: int) -> bool:
-    for index in range(position.choices):  # noqa: SIM110 (Numba cannot compile a generator here)
-        if position.legal[index] == action:
-            return True
-    return False
+    return among_first(position.legal, position.choices, action)
 
 
 @kernel
@@ -93,33 +92,3 @@ def step(board: Board, position: Position, action: int, dice: Struct) -> int:
     thrown = below(dice, board.throws)
     hooks.throw(board, position, thrown)
     return thrown
-
-
-def write_planes(board: Board, position: Position, player: int, planes: Array) -> None:
-    """A player's planes, flat: bytes as the game paints them, or the same divided by 255."""
-    raise TypeError("write_planes can only be called from compiled code.")
-
-
-@overload(write_planes, jit_options=INNER_OPTIONS, strict=False)
-def _by_type(board: Any, position: Any, player: Any, planes: Any) -> Any:
-    return _write_bytes if planes.dtype == types.uint8 else _write_floats
-
-
-def _write_bytes(board: Board, position: Position, player: int, planes: Array) -> None:
-    hooks.paint(board, position, player, planes)
-
-
-def _write_floats(board: Board, position: Position, player: int, planes: Array) -> None:
-    painted = scratch(_CANVAS).bytes[: len(planes)]
-    hooks.paint(board, position, player, painted)
-    for index in range(len(planes)):
-        planes[index] = np.float32(painted[index]) * np.float32(1 / ON)
-
-
-@kernel
-def write_mask(position: Position, player: int, mask: Array) -> None:
-    for action in range(len(mask)):
-        mask[action] = 0
-    if player == position.player:
-        for index in range(position.choices):
-            mask[legal_action(position, index)] = 1

@@ -7,6 +7,7 @@ import numpy as np
 from sackson_envs.core import hooks
 from sackson_envs.core.checks import flag, one_of
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel, quick_entry
+from sackson_envs.core.layers import fill
 from sackson_envs.core.position import MAX_PLAYERS, PLAYING, TERMINATED
 from sackson_envs.core.scratch import scratch
 
@@ -97,8 +98,7 @@ def open_ledger(board: Board, position: Position, terms: Struct, ledger: Struct)
     """Begin a game's shaping at this position."""
     if terms.shaping:
         _potentials(board, position, terms.mode, ledger.potential[: board.players])
-        for player in range(board.players):
-            ledger.paid[player] = 0.0
+        fill(ledger.paid, 0)
 
 
 @kernel
@@ -111,15 +111,14 @@ def pay(
     """
     values = scratch(PER_PLAYER).values[: board.players]
     if offender == NOBODY and position.status == PLAYING:
-        if terms.shaping:
-            _potentials(board, position, terms.mode, values)
+        if not terms.shaping:
+            fill(rewards, 0)
+            return
+        _potentials(board, position, terms.mode, values)
         for player in range(board.players):
-            rewards[player] = 0.0
-            if terms.shaping:
-                gain = values[player] - ledger.potential[player]
-                ledger.potential[player] = values[player]
-                ledger.paid[player] += gain
-                rewards[player] = gain
+            rewards[player] = gain = values[player] - ledger.potential[player]
+            ledger.potential[player] = values[player]
+            ledger.paid[player] += gain
         return
     for player in range(board.players):
         values[player] = terms.lowest if player == offender else 0.0

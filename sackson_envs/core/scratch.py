@@ -7,13 +7,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_CACHE_LINE = 64
+from sackson_envs.core.vectors import CACHE_LINE
 
 
 def _allocate(context: Any, builder: Any, record: Any) -> Any:
     with builder.goto_entry_block():
         memory = builder.alloca(context.get_data_type(record))
-    memory.align = _CACHE_LINE
+    memory.align = CACHE_LINE
     return memory
 
 

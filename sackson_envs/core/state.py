@@ -10,6 +10,7 @@ from sackson_envs.core import hooks
 from sackson_envs.core.checks import brief, squeezed, whole_number
 from sackson_envs.core.compiler import Array, quick_entry
 from sackson_envs.core.errors import IllegalActionError
+from sackson_envs.core.output import write_mask, write_planes
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import (
     NO_THROW,
@@ -18,8 +19,6 @@ from sackson_envs.core.position import (
     deal_playable,
     is_legal,
     step,
-    write_mask,
-    write_planes,
 )
 from sackson_envs.core.rewards import write_scores
 
@@ -256,5 +255,5 @@ def _score(boards: Array, positions: Array, scores: Array) -> None:
 
 @quick_entry
 def _observe(boards: Array, positions: Array, player: int, planes: Array, mask: Array) -> None:
-    write_planes(boards[0], positions[0], player, planes)
-    write_mask(positions[0], player, mask)
+    write_planes(planes, boards[0], positions[0], player, False)
+    write_mask(mask, positions[0], player, False)

@@ -18,9 +18,10 @@ from sackson_envs.core.errors import (
     InvalidPositionError,
     OrderError,
 )
-from sackson_envs.core.machine import check_memory, thread_count
+from sackson_envs.core.machine import cache_bytes, check_memory, thread_count
+from sackson_envs.core.output import write_mask, write_planes
 from sackson_envs.core.pickling import OwnsArrays
-from sackson_envs.core.position import is_legal, mover, write_mask, write_planes
+from sackson_envs.core.position import is_legal, mover
 from sackson_envs.core.rewards import LEDGER
 from sackson_envs.core.state import State
 
@@ -62,7 +63,7 @@ class Table(OwnsArrays):
     """`n` positions, each with its dice, its bots' random stream and its shaping ledger."""
 
     def __init__(
-        self, game: "Game", n: int, threads: object, dtype: DTypeLike, outputs: float = 0
+        self, game: "Game", n: int, threads: object, dtype: DTypeLike, outputs: int = 0
     ) -> None:
         """Refuses a size for which the memory would not also hold `outputs` sets of planes."""
         self.game = game
@@ -70,13 +71,13 @@ class Table(OwnsArrays):
         self.threads = thread_count(threads)
         self.dtype = plane_dtype(dtype)
         self.plane_size = int(np.prod(game.observation_shape))
-        check_memory(self.n, "games", self.kept_bytes + int(outputs * self.output_bytes))
+        check_memory(self.n, "games", self.kept_bytes + outputs * self.output_bytes)
         self.positions = np.zeros(self.n, game.rules.position_dtype)
         self.dice = np.zeros(self.n, chance.STREAM)
         self.choices = np.zeros(self.n, chance.STREAM)
         self.ledgers = np.zeros(self.n, LEDGER)
-        self.step_threads = self.threads_for(n)
         self.in_use = Exclusive()
+        self.streaming = min(outputs, 2) * n * self.output_bytes > cache_bytes() / 2
 
     @property
     def kept_bytes(self) -> int:
@@ -103,15 +104,19 @@ class Table(OwnsArrays):
     def state(self, i: int) -> State:
         return State(self.game, self.positions[i : i + 1].copy(), self.dice[i : i + 1].copy())
 
-    def starts(self, positions: object) -> list[tuple[Array, Array | None]]:
-        """One position for all games, or one for each, checked. States bring their dice along."""
+    def start(self, position: object) -> tuple[Array, Array | None]:
+        """A checked position, and the dice to come if it is a state."""
         from sackson_envs.core.catalog import starting_state
 
+        state = starting_state(self.game, position)
+        return state.record, state.dice if isinstance(position, State) else None
+
+    def starts(self, positions: object) -> list[tuple[Array, Array | None]]:
+        """The `start` of each game, from one position for all or one for each."""
         if isinstance(positions, str) or not isinstance(positions, Sequence):
+            record, dice = self.start(positions)
             # Games that share a start keep their own dice, or they would all be one game.
-            state = starting_state(self.game, positions)
-            own_dice = isinstance(positions, State) and self.n == 1
-            return [(state.record, state.dice if own_dice else None)] * self.n
+            return [(record, dice if self.n == 1 else None)] * self.n
         if len(positions) != self.n:
             raise InvalidPositionError(
                 f"Give one position, or one for each of the {self.n} games, not {len(positions)}."
@@ -119,10 +124,9 @@ class Table(OwnsArrays):
         starts = []
         for i, position in enumerate(positions):
             try:
-                state = starting_state(self.game, position)
+                starts.append(self.start(position))
             except InvalidPositionError as error:
                 raise InvalidPositionError(f"Game {i}: {error}") from None
-            starts.append((state.record, state.dice if isinstance(position, State) else None))
         return starts
 
     def place(self, i: int, record: Array, dice: Array | None) -> None:
@@ -160,7 +164,7 @@ class Table(OwnsArrays):
 @entry
 def _masks(positions: Array, masks: Array) -> None:
     for i in range(len(positions)):
-        write_mask(positions[i], mover(positions[i]), masks[i])
+        write_mask(masks[i], positions[i], mover(positions[i]), False)
 
 
 @entry
@@ -183,5 +187,5 @@ def _observe(
 ) -> None:
     for k in range(start, stop):
         position = positions[games[k]]
-        write_planes(boards[0], position, mover(position), planes[k])
-        write_mask(position, mover(position), masks[k])
+        write_planes(planes[k], boards[0], position, mover(position), False)
+        write_mask(masks[k], position, mover(position), False)

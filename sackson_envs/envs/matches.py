@@ -12,6 +12,8 @@ from sackson_envs.bots.outside import ask_outside
 from sackson_envs.core.bits import natural
 from sackson_envs.core.compiler import Array, integer
 from sackson_envs.core.crew import crew_entry
+from sackson_envs.core.layers import fill
+from sackson_envs.core.output import write_mask, write_planes
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import (
     PLAYING,
@@ -20,8 +22,6 @@ from sackson_envs.core.position import (
     deal_playable,
     is_legal,
     mover,
-    write_mask,
-    write_planes,
 )
 from sackson_envs.core.rewards import NOBODY, PER_PLAYER, open_ledger, pay, write_scores
 from sackson_envs.core.scratch import scratch
@@ -76,7 +76,7 @@ class Matches(OwnsArrays):
         arrays = (
             *(table.game.rules.board, self.terms, table.positions, table.dice, table.choices),
             *(table.ledgers, self.records, self.wanted_seat, np.array(codes), orders),
-            *(out.planes.reshape(table.n, -1), *out[1:], halt),
+            *(out.planes.reshape(table.n, -1), *out[1:], table.streaming, halt),
         )
 
         def search(start: int, stop: int) -> None:
@@ -87,7 +87,7 @@ class Matches(OwnsArrays):
                 search(0, 0)  # Compiling stays on this thread, where Ctrl-C reaches it.
                 share(search, table.n, table.threads, 1 + table.n // (8 * table.threads), halt)
             else:
-                _advance(table.n, table.step_threads, *arrays, None, 0)
+                _advance(table.n, table.threads_for(table.n), *arrays, None, 0)
             if OUTSIDE not in codes or not len(games := np.flatnonzero(orders == _WAITING)):
                 return
             players = table.positions["player"][games]
@@ -125,6 +125,7 @@ def _advance(
     terminated: Array,
     truncated: Array,
     scores: Array,
+    streaming: bool,
     halt: Array,
     nodes: Any,
     first: int,
@@ -173,9 +174,8 @@ def _advance(
             status == TERMINATED,
             status == TRUNCATED,
         )
-        for player in range(board.players):
-            scores[i, player] = 0
+        fill(scores[i], 0)
         if match.ended:
             write_scores(board, position, scores[i])
-        write_planes(board, position, seat, planes[i])
-        write_mask(position, NOBODY if match.ended else seat, masks[i])
+        write_planes(planes[i], board, position, seat, streaming)
+        write_mask(masks[i], position, NOBODY if match.ended else seat, streaming)

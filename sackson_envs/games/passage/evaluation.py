@@ -2,32 +2,36 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, count, each, lowest_cell, natural, only_if
-from sackson_envs.core.compiler import Board, Position, Struct, kernel
-from sackson_envs.core.lanes import load_lanes, store_lanes, where_any
-from sackson_envs.core.layers import add_to_cells
+from sackson_envs.core.bits import Cells, count, each, lowest_cell, natural
+from sackson_envs.core.compiler import Board, Position, Struct, integer, kernel
+from sackson_envs.core.lanes import empty_lanes, lanes_dtype, load_lanes, store_lanes, where_empty
+from sackson_envs.core.layers import add_to_cells, bytes_dtype, fill
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES, SPOTS
 from sackson_envs.games.passage.rules import Passages, neighbours
 
 FAR = 12  # Edges that would take more pegs than this, or cannot be reached, count as this many.
-_DIGITS = FAR.bit_length()
+DIGITS = FAR.bit_length()
 SIDES = len(EDGE_HOLES)
+
+_BY_EDGE = lanes_dtype(SIDES)
+_EVERY_EDGE = 2**SIDES - 1
 
 SURVEY = np.dtype(
     [
-        # `near[k, edge]`: the holes that k new pegs can link to the edge, the hole's own included.
-        ("near", np.int64, (FAR, SIDES)),
-        # The least such k for each edge and hole.
-        ("distance", np.uint8, (SIDES, SPOTS)),
+        # A hole's distance from an edge is the new pegs that would link them, its own included.
+        ("rings", _BY_EDGE, (FAR,)),  # The holes at each distance.
+        ("digits", _BY_EDGE, (DIGITS,)),  # Those whose distance has each binary digit. Far has all.
+        ("lookup", _BY_EDGE),
         ("groups", np.int64, (len(HOLES),)),
         ("halos", np.int64, (len(HOLES),)),  # Each group with its neighbours.
         ("group_count", np.int64),
         ("needed", np.int64),  # The pegs that the best group lacks, edge by edge.
         ("best", np.int64),  # The groups that lack no more than that.
         ("goals", np.int64),  # Holes beside those groups that bring one nearer to a missing edge.
-    ]
+    ],
+    align=True,
 )
 
 # What counts beside the pegs needed, in pegs. Together these stay under one peg.
@@ -41,7 +45,7 @@ _ANY_WAY = 0.4
 _GOAL_THIS_TURN = 0.8
 _PER_PEG_HELD = 0.2
 _PER_TURN = 0.5  # What a turn gains on average. It is charged, so deep and shallow leaves compare.
-_ODDS = np.dtype([("to_goal", np.uint8, (SPOTS,)), ("to_any", np.uint8, (SPOTS,))])  # In throws.
+_ODDS = np.dtype([("to_goal", bytes_dtype(SPOTS)), ("to_any", bytes_dtype(SPOTS))])  # In throws.
 
 
 @kernel
@@ -58,42 +62,47 @@ def _find_groups(pegs: Cells, through: Passages, found: Struct) -> None:
 
 @kernel
 def _grow_from_edges(own: Cells, through: Passages, found: Struct) -> None:
-    """Fill `near`, for the four edges at once. Each level is one more peg; own groups come free."""
+    """Fill `rings` and `digits`, for the four edges at once. Own groups come free."""
     for side in range(SIDES):
-        found.near[0, side] = EDGE_HOLES[side]
-    edges = load_lanes(found.near[0])
-    holes = edges & own
+        found.lookup.words[side] = EDGE_HOLES[side]
+    edges = load_lanes(found.lookup)
+    holes, reached = edges & own, edges & 0
+    fill(found.rings, 0)
     for pegs in range(FAR):
         joined = holes
         for index in range(found.group_count):
-            joined = joined | where_any(holes & found.halos[index]) & found.groups[index]
-        store_lanes(found.near[pegs], joined)
+            joined = joined | ~where_empty(holes & found.halos[index]) & found.groups[index]
+        ring, reached = joined & ~reached, joined
+        if pegs and empty_lanes(ring) == _EVERY_EDGE:
+            break
+        store_lanes(found.rings[pegs], ring)
         holes = joined | (neighbours(joined, through) | edges) & ~own
+    for digit in range(DIGITS):
+        having = ~reached
+        for pegs in range(FAR):
+            if pegs >> digit & 1:
+                having = having | load_lanes(found.rings[pegs])
+        store_lanes(found.digits[digit], having)
 
 
 @kernel
-def _count_levels(found: Struct) -> None:
-    """Fill `distance`: the number of levels that lack a hole, found one binary digit at a time."""
-    for side in range(SIDES):
-        for hole in range(SPOTS):
-            found.distance[side, hole] = 0
-        for digit in range(_DIGITS):
-            odd = 0
-            for pegs in range((1 << digit) - 1, FAR, 1 << digit):
-                odd ^= ~found.near[pegs, side]
-            add_to_cells(found.distance[side], odd, 1 << digit)
+def _look_up(found: Struct, hole: int) -> None:
+    """Put a hole's distance from each edge in `lookup`."""
+    distances = load_lanes(found.digits[0]) >> hole & 1
+    for digit in range(1, DIGITS):
+        distances = distances | (load_lanes(found.digits[digit]) >> hole & 1) << digit
+    store_lanes(found.lookup, distances)
 
 
 @kernel
-def pegs_to_edge(found: Struct, side: int, hole: int) -> int:
-    return natural(found.distance[side, hole])
+def _distance(found: Struct, side: int) -> int:
+    return min(natural(found.lookup.words[side]), FAR)
 
 
 @kernel
-def _nearest_edges(found: Struct, hole: int, edges: int) -> tuple[int, int]:
-    """The pegs from a hole to that many edges, and to the last of them."""
-    a, b = pegs_to_edge(found, 0, hole), pegs_to_edge(found, 1, hole)
-    c, d = pegs_to_edge(found, 2, hole), pegs_to_edge(found, 3, hole)
+def _nearest_edges(found: Struct, edges: int) -> tuple[int, int]:
+    """The pegs from the hole in `lookup` to that many edges, and to the last of them."""
+    a, b, c, d = _distance(found, 0), _distance(found, 1), _distance(found, 2), _distance(found, 3)
     a, b, c, d = min(a, b), max(a, b), min(c, d), max(c, d)
     a, b, c, d = min(a, c), max(a, c), min(b, d), max(b, d)
     b, c = min(b, c), max(b, c)
@@ -107,20 +116,18 @@ def survey(board: Board, position: Position, player: int, found: Struct) -> None
     through = rules.links(board, position)
     _find_groups(own, through, found)
     _grow_from_edges(own, through, found)
-    _count_levels(found)
     least, best, goals = board.edges * FAR, 0, 0
     for index in range(found.group_count):
-        hole, beside = lowest_cell(found.groups[index]), 0
-        needed, farthest = _nearest_edges(found, hole, board.edges)
-        for side in range(SIDES):
-            pegs = pegs_to_edge(found, side, hole)
-            last = min(farthest, FAR - 1)
-            beside |= only_if(found.near[min(pegs, last), side], pegs <= last)
+        _look_up(found, lowest_cell(found.groups[index]))
+        needed, farthest = _nearest_edges(found, board.edges)
         if needed < least:
             least, best, goals = needed, 0, 0
         if needed == least:
             best |= found.groups[index]
-            goals |= beside & found.halos[index] & free
+            for side in range(SIDES):
+                pegs = _distance(found, side)
+                if pegs <= min(farthest, FAR - 1):
+                    goals |= integer(found.rings[pegs].words[side]) & found.halos[index] & free
     found.needed, found.best, found.goals = least, best, goals
 
 
@@ -182,8 +189,7 @@ def outlook(board: Board, position: Position, player: int) -> float:
     found, odds = scratch(SURVEY), scratch(_ODDS)
     survey(board, position, player, found)
     free = rules.enterable(position, player)
-    for hole in range(SPOTS):
-        odds.to_goal[hole] = odds.to_any[hole] = 0
+    fill(odds, 0)
     for hand in range(len(board.hands)):
         through = rules.opened_by(board, position, board.hands[hand])
         approaches = found.goals | neighbours(found.goals, through) & free
@@ -191,7 +197,8 @@ def outlook(board: Board, position: Position, player: int) -> float:
         add_to_cells(odds.to_any, neighbours(free, through), board.hand_throws[hand])
     credit = 0.0
     for hole in each(_next_starts(position, player)):
-        credit = max(credit, (odds.to_goal[hole] + _ANY_WAY * odds.to_any[hole]) / board.throws)
+        throws = odds.to_goal.bytes[hole] + _ANY_WAY * odds.to_any.bytes[hole]
+        credit = max(credit, throws / board.throws)
     credit += _GOAL_THIS_TURN * _goal_in_reach(board, position, player, found.goals)
     credit -= _PER_TURN * (player < position.player + (position.phase != rules.THROW))
     return credit + _PER_PEG_HELD * count(position.pegs[player]) - found.needed

@@ -3,12 +3,19 @@
 import numpy as np
 
 from sackson_envs.core.bits import natural
-from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
-from sackson_envs.core.layers import LAYERS, copy_bytes, paint_cell, take_row
+from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
+from sackson_envs.core.layers import (
+    bytes_dtype,
+    copy_bytes,
+    fill,
+    paint_cell,
+    take_from_cells,
+    transpose,
+)
 from sackson_envs.core.position import ON, PLAYING, mover
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.evaluation import FAR, SIDES, SURVEY, pegs_to_edge, survey
+from sackson_envs.games.passage.evaluation import DIGITS, FAR, SIDES, SURVEY, survey
 from sackson_envs.games.passage.geometry import BLACK, DICE, EDGES, LOWER, SIZE, SPOTS, UPPER
 
 _COLOUR_NAMES = ("yellow", "orange", "red", "violet", "blue", "green")
@@ -40,12 +47,14 @@ _PER_PEG = ON // FAR
 _PER_PEG_NEEDED = ON // (SIDES * FAR)
 _PER_FACE = ON // (len(_COLOUR_NAMES) - 1)
 
+_LAYERS = 32
 _WORK = np.dtype(
     [
-        ("layers", np.int64, (LAYERS,)),
-        ("row", np.uint8, (LAYERS,)),
+        ("layers", np.int64, (_LAYERS,)),
+        ("rows", bytes_dtype(_LAYERS), (SIZE,)),  # A row's bits in each layer.
+        ("near_by_edge", bytes_dtype(SPOTS), (SIDES,)),
+        ("near", bytes_dtype(SIDES), (SPOTS,)),
         ("constants", np.uint8, (MASTERS,)),
-        ("cells", [("near", np.uint8, (SIDES,))], (SPOTS,)),
     ]
 )
 
@@ -63,12 +72,11 @@ def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
 def _fill_constants(
     board: Board, position: Position, observer: int, needed: int, levels: Array
 ) -> None:
-    for plane in range(MASTERS):
-        levels[plane] = 0
+    fill(levels, 0)
     for die in range(DICE):
-        levels[SHOWING + position.dice[die]] = ON
+        levels[SHOWING + natural(position.dice[die])] = ON
     if position.status == PLAYING:
-        levels[PHASE + position.phase] = ON
+        levels[PHASE + natural(position.phase)] = ON
     turns_away = position.player - observer + board.players * (position.player < observer)
     levels[SEAT] = ON * observer // (board.players - 1)
     levels[TO_MOVE] = ON * (board.players - turns_away) // board.players
@@ -82,8 +90,7 @@ def _fill_layers(
     board: Board, position: Position, observer: int, found: Struct, layers: Array
 ) -> None:
     """A bitboard for each plane from `MASTERS` on."""
-    for layer in range(LAYERS):
-        layers[layer] = 0
+    fill(layers, 0)
     through = rules.open_passages(board, position)
     layers[0] = position.masters
     if position.phase == rules.PLACE:
@@ -96,35 +103,43 @@ def _fill_layers(
         layers[DISC + colour - MASTERS] = position.discs[colour, UPPER]
     for later in range(board.players):
         owner = observer + later - board.players * (observer + later >= board.players)
-        layers[OWN + later - MASTERS] = position.pegs[owner]
+        layers[natural(OWN + later - MASTERS)] = position.pegs[natural(owner)]
     if board.triangles:
-        first = OWN + board.players - MASTERS
+        first = OWN + natural(board.players) - MASTERS
         layers[first] = through[2]
         for colour in range(BLACK + 1):
             layers[first + 1 + colour] = position.discs[colour, LOWER]
 
 
 @kernel
+def _fill_nearness(found: Struct, work: Struct) -> None:
+    fill(work.near_by_edge, ON)
+    for side in range(SIDES):
+        for digit in range(DIGITS):
+            holes = integer(found.digits[digit].words[side])
+            take_from_cells(work.near_by_edge[side], holes, _PER_PEG << digit)
+    transpose(work.near, work.near_by_edge)
+
+
+@kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
+    observer = natural(observer)
     found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.planes)
     survey(board, position, observer, found)
     _fill_constants(board, position, observer, found.needed, work.constants)
     _fill_layers(board, position, observer, found, work.layers)
-    for hole in range(SPOTS):
-        for side in range(SIDES):
-            pegs = pegs_to_edge(found, side, hole)
-            work.cells[hole].near[side] = ON - pegs * _PER_PEG if pegs < FAR else 0
-    # A cell's 32 layers may spill into the next cell, which is written after it.
+    transpose(work.rows, work.layers)
+    _fill_nearness(found, work)
+    # A cell's 32 layers may spill into the next cell, which is written after it. The last cell's
+    # begin early instead: it is a corner, so they are all zeros. Its constants are written again.
     for y in range(SIZE):
-        take_row(work.row, work.layers, y)
         for x in range(SIZE):
             at = (SIZE * y + x) * depth
+            start = at + MASTERS if x < SIZE - 1 else min(at + MASTERS, len(planes) - _LAYERS)
             copy_bytes(planes, at, work.constants)
-            if SIZE * y + x < SPOTS - 1:
-                paint_cell(planes, at + MASTERS, work.row, x)
-                copy_bytes(planes, at + NEAR, work.cells[SIZE * y + x].near)
-    for index in range((SPOTS - 1) * depth + MASTERS, SPOTS * depth):  # A corner: no hole or disc.
-        planes[index] = 0
+            paint_cell(planes, start, work.rows[y], x)
+            copy_bytes(planes, at + NEAR, work.near[natural(SIZE * y + x)])
+    copy_bytes(planes, (SPOTS - 1) * depth, work.constants)
     if board.skill:
         for hole in range(SPOTS):
             for die in range(DICE):

@@ -10,6 +10,7 @@ import numpy as np
 from sackson_envs.core.bits import Cells, count, each, including, lowest_cell, natural
 from sackson_envs.core.chance import below, draw
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
+from sackson_envs.core.layers import fill
 from sackson_envs.core.position import PLAYING, TERMINATED, TRUNCATED, mover
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.passage.geometry import (
@@ -143,7 +144,7 @@ def score(board: Board, position: Position, player: int) -> int:
 def offer(position: Position, phase: int, first: int, holes: Cells) -> None:
     """Enter a phase with one action, counted from `first`, for each of the holes."""
     for listed, hole in enumerate(each(holes)):
-        position.legal[listed] = first + hole
+        position.legal[natural(listed)] = first + hole
     position.phase, position.choices, position.at = phase, count(holes), NO_HOLE
 
 
@@ -176,7 +177,7 @@ def begin_dice(board: Board, position: Position) -> None:
 @kernel
 def begin_master(position: Position) -> None:
     """The Master may change places with any of the player's pegs, or stay."""
-    offer(position, MOVE_MASTER, MASTER, position.pegs[position.player])
+    offer(position, MOVE_MASTER, MASTER, position.pegs[mover(position)])
 
 
 @kernel
@@ -196,7 +197,7 @@ def continue_path(board: Board, position: Position, at: int) -> None:
         end_placing(board, position)
         return
     offer(position, PLACE, PEG, holes)
-    position.legal[position.choices] = STOP
+    position.legal[natural(position.choices)] = STOP
     position.choices += 1
     position.at = at
 
@@ -233,14 +234,14 @@ def place_peg(position: Position, hole: int) -> None:
     """Another player's peg in the hole is removed."""
     for player in range(MOST_PLAYERS):
         position.pegs[player] &= ~(1 << hole)
-    position.pegs[position.player] |= 1 << hole
+    position.pegs[mover(position)] |= 1 << hole
 
 
 @kernel
 def move_master(position: Position, hole: int) -> None:
-    own = position.pegs[position.player]
+    own = position.pegs[mover(position)]
     position.masters = including(position.masters & ~own, hole)
-    position.pegs[position.player] = including(own, hole)
+    position.pegs[mover(position)] = including(own, hole)
 
 
 @kernel
@@ -288,8 +289,7 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
     bag, size = scratch(_BAG).discs, _SET * (1 + board.triangles)
     for disc in range(size):
         bag[disc] = disc % _SET // DISCS_PER_COLOUR
-    for colour in range(BLACK + 1):
-        position.discs[colour, UPPER] = position.discs[colour, LOWER] = 0
+    fill(position.discs, 0)
     colour = 0
     for square in each(ALL_SQUARES):
         for half in (UPPER, LOWER):
@@ -297,8 +297,7 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
                 colour = draw(dice, bag, size)
                 size -= 1
             position.discs[colour, half] |= 1 << square
-    for player in range(MOST_PLAYERS):
-        position.pegs[player] = 0
+    fill(position.pegs, 0)
     position.masters, position.round, position.player, position.status = 0, 0, 0, PLAYING
     show_dice(board, position, below(dice, board.throws))
     begin_setup(position)

@@ -10,7 +10,10 @@ import numpy as np
 
 from sackson_envs.core.bits import NARROW, WIDE, packed
 from sackson_envs.core.compiler import Array
-from sackson_envs.core.position import board_dtype, position_dtype
+from sackson_envs.core.lanes import lanes_dtype, packed_lanes
+from sackson_envs.core.layers import bytes_dtype
+from sackson_envs.core.position import board_dtype, new_board, position_dtype
+from sackson_envs.core.vectors import CACHE_LINE
 
 Point: TypeAlias = tuple[int, int]  # Column and row, from 0.
 
@@ -43,6 +46,10 @@ class Field:
     @functools.cached_property
     def names(self) -> list[str]:
         return list(self.cells)
+
+    @property
+    def spots(self) -> int:
+        return self.grid[0] * self.grid[1]
 
     @functools.cached_property
     def army_size(self) -> int:
@@ -125,23 +132,26 @@ def route(cells: dict[Point, int], start: Point, side: int) -> list[int]:
 
 @functools.cache
 def _view_dtype(field: Field) -> np.dtype[Any]:
-    cells, spots = len(field.points), field.grid[0] * field.grid[1]
+    cells, sides = len(field.points), lanes_dtype(2, field.bitboard)
     fields = [
+        # By range and cell. A thrust that leaves the board, or has range 0, "lands" on its own
+        # cell, so the test for an own piece on the landing cell refuses it too.
+        ("routes", [("passed", sides), ("target", sides)], (RANGES, cells)),
         ("column", field.bitboard, (cells,)),
-        # By cell, range and side. A thrust that leaves the board, or has range 0, "lands" on its
-        # own cell, so the test for an own piece on the landing cell refuses it too.
-        ("routes", [("passed", field.bitboard), ("target", field.bitboard)], (cells, RANGES, 2)),
-        ("landing", np.uint8, (cells, RANGES, 2)),  # The number of the route's target cell.
         ("home", field.bitboard),
-        ("first_row", field.bitboard),
         ("last_cells", field.bitboard),  # Those with no cell ahead.
+        # The cells whose worth has each binary digit.
+        ("worth_digits", field.bitboard, (field.worth[-1].bit_length(),)),
+        ("landing", np.uint8, (RANGES, cells, 2)),  # The number of each route's target cell.
+        ("first_row", np.uint8, (sum(y == 0 for _, y in field.points),)),
         ("ahead", np.int8, (cells,)),
         ("worth", np.int8, (cells,)),
         ("spot", np.uint16, (cells,)),
-        ("cell", np.int8, (spots,)),
-        ("background", np.uint8, (spots * MOST_PLANES,)),  # The planes of an empty board.
+        ("cell", np.int8, (field.spots,)),
+        ("planes_at", np.uint16, (cells,)),  # Where a cell's planes begin.
     ]
-    return np.dtype(fields, align=True)
+    spare = -np.dtype(fields, align=True).itemsize % CACHE_LINE  # So no route lies across two.
+    return np.dtype([*fields, ("spare", np.uint8, (spare + CACHE_LINE,))], align=True)
 
 
 @functools.cache
@@ -153,24 +163,26 @@ def _view(field: Field, seat: int) -> Array:
     view = np.zeros((), _view_dtype(field))
     view["cell"] = OFF_BOARD
     view["home"] = bitboard(cell for (_, y), cell in cells.items() if y < field.home_rows)
-    view["first_row"] = bitboard(cell for (_, y), cell in cells.items() if y == 0)
+    view["first_row"] = [cell for (_, y), cell in cells.items() if y == 0]
     view["worth"] = [field.worth[y] for _, y in points]
+    for digit in range(len(view["worth_digits"])):
+        view["worth_digits"][digit] = bitboard(np.flatnonzero(view["worth"] >> digit & 1).tolist())
     view["spot"] = [field.spot(point) for point in points]
     view["cell"][view["spot"]] = range(len(points))
     view["ahead"] = [cells.get((x, y + field.advance_rows), OFF_BOARD) for x, y in points]
     view["last_cells"] = bitboard(np.flatnonzero(view["ahead"] == OFF_BOARD).tolist())
-    passed, landing = view["routes"]["passed"], view["landing"]
+    columns = {x: bitboard(c for (at, _), c in cells.items() if at == x) for x, _ in points}
+    view["column"] = [columns[x] for x, _ in points]
+    passed = np.zeros((*view["landing"].shape, len(points)), np.bool_)
     for cell, point in enumerate(points):
-        view["column"][cell] = bitboard(c for (x, _), c in cells.items() if x == point[0])
-        landing[cell] = cell
+        view["landing"][:, cell] = cell
         for side in (LEFT, RIGHT):
-            steps = route(cells, point, side)
-            for before, end in enumerate(steps):
-                passed[cell, before + 1, side] = bitboard(steps[:before])
-                landing[cell, before + 1, side] = end
-    view["routes"]["target"] = np.array(
-        [bitboard([c]) for c in range(len(points))], field.bitboard
-    )[landing]
+            for steps, end in enumerate(path := route(cells, point, side), 1):
+                view["landing"][steps, cell, side] = end
+                passed[steps + 1 : len(path) + 1, cell, side, end] = True
+    targets = np.eye(len(points), dtype=np.bool_)[view["landing"]]
+    view["routes"]["passed"] = packed_lanes(passed, field.bitboard)
+    view["routes"]["target"] = packed_lanes(targets, field.bitboard)
     return view
 
 
@@ -180,10 +192,13 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
     seats = len(field.views)
     board = board_dtype(
         ("views", _view_dtype(field), (seats,)),  # The players' in turn order, then the neutrals'.
+        # What `planes` fills in: an empty board, a piece by range and colour, and each seat's mark.
+        ("background", np.uint8, (field.spots * MOST_PLANES,)),
+        ("looks", bytes_dtype(len(COLOURS) + 1), (RANGES, len(COLOURS) + 1)),
+        ("seat_levels", np.uint8, (seats,)),
         ("armies", np.int64),
         ("army_size", np.int64),
         ("per_colour", np.int64),
-        ("planes", np.int64),
     )
     position = position_dtype(
         # By player. A neutral piece is one that has a colour and is in no army.
@@ -199,9 +214,9 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
 
 
 def build_board(field: Field, players: int) -> Array:
-    """The board record, but for the planes' background."""
+    """The board record, but for the tables of the planes."""
     seats = [*field.seats[players], *field.neutral_seats(players)]
-    board = np.zeros(1, dtypes(field)[0])
+    board = new_board(dtypes(field)[0])
     for owner, seat in enumerate(seats):
         board["views"][0, owner] = _view(field, seat)
     board["players"], board["armies"] = players, len(seats)

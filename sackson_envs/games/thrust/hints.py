@@ -22,7 +22,7 @@ def count(players: int) -> int:
 @functools.cache
 def _tables(field: Field) -> tuple[Array, Array]:
     """Each spot's column, and by range and side where its thrust ends: on itself if nowhere."""
-    spots = np.arange(field.grid[0] * field.grid[1])
+    spots = np.arange(field.spots)
     columns, ends = np.full_like(spots, -1), np.tile(spots[:, None, None], (1, RANGES, 2))
     cells = {point: field.spot(point) for point in field.points}
     for point, spot in cells.items():

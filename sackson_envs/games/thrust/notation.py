@@ -1,6 +1,6 @@
 """The names of THRUST's actions, and the reasons why one is not legal."""
 
-from sackson_envs.core.bits import count, has, load
+from sackson_envs.core.bits import count, has, no_cells
 from sackson_envs.core.compiler import Array, integer, quick_entry
 from sackson_envs.core.position import mover
 from sackson_envs.games.thrust import rules
@@ -74,5 +74,7 @@ def _facts(
     source = integer(position.at) if position.phase == rules.SWITCH else cell
     steps = rules.range_of(view, position, own, cell, rules.colour_at(position, source))
     landing = rules.destination(view, position, cell, side)
-    blocked = bool(load(view.routes[cell, steps, side].passed) & rules.occupied(position))
+    blocked = not has(
+        rules.legal_sides(view, rules.occupied(position), cell, steps, no_cells(own)), side
+    )
     return has(own, cell), steps, landing, blocked, has(own, landing), count(own)

@@ -1,7 +1,9 @@
 """What a THRUST player sees."""
 
-from sackson_envs.core.bits import Cells, each, load, natural, no_cells, only_if
+from sackson_envs.core.bits import Cells, each, load, natural, no_cells
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
+from sackson_envs.core.lanes import load_lanes, union, where_empty
+from sackson_envs.core.layers import copy_bytes, fill_from
 from sackson_envs.core.position import ON, PLAYING, legal_action, mover
 from sackson_envs.core.scratch import copy_of
 from sackson_envs.games.thrust.evaluation import gain
@@ -13,7 +15,7 @@ from sackson_envs.games.thrust.rules import (
     army,
     begin_switch,
     colour_at,
-    may_thrust,
+    obstacles,
     occupied,
     range_of,
     score,
@@ -37,42 +39,33 @@ def plane_names(field: Field, players: int) -> tuple[str, ...]:
     return (*_FIXED_PLANES, "own", *opponents, *["neutral"] * bool(field.neutral_seats(players)))
 
 
-def add_backgrounds(board: Array, field: Field, players: int) -> None:
-    """Give each player's view the planes that never change."""
-    depth = len(plane_names(field, players))
-    board["planes"] = depth
-    for observer in range(players):
-        view = board["views"][0, observer]
-        planes = view["background"][: len(view["cell"]) * depth].reshape(-1, depth)
-        planes[view["spot"], WORTH] = view["worth"].astype(int) * ON // field.worth[-1]
-        for later in range(players):
-            points = field.seen_from(field.seats[players][(observer + later) % players])
-            first_row = [y == 0 for _, y in points]
-            planes[view["spot"][first_row], SEATS] = ON * (players - later) // players
+def add_tables(board: Array, field: Field, players: int) -> None:
+    """Give the board what `paint` copies or looks up."""
+    depth, views = len(plane_names(field, players)), board["views"][0]
+    views["planes_at"] = views["spot"] * depth
+    worth = views["worth"][0].astype(int) * ON // field.worth[-1]
+    board["background"][0, views["planes_at"][0] + WORTH] = worth
+    looks = board["looks"]["bytes"][0]
+    for colour in range(_COLOURS):
+        looks[:, colour, colour] = ON
+        looks[:, colour, RANGE] = [steps * _PER_STEP for steps in range(RANGES)]
+    board["seat_levels"][0, :players] = [ON * (players - k) // players for k in range(players)]
 
 
 @kernel
-def _at(board: Board, view: Struct, cell: int) -> int:
-    """Where a cell's planes begin."""
-    return natural(view.spot[cell]) * natural(board.planes)
+def _set(planes: Array, view: Struct, cell: int, plane: int, level: int) -> None:
+    planes[natural(view.planes_at[cell]) + natural(plane)] = level
 
 
 @kernel
-def _set(planes: Array, at: int, plane: int, level: int) -> None:
-    planes[natural(at + plane)] = level
-
-
-@kernel
-def _paint_piece(planes: Array, at: int, colour: int, steps: int, plane: int, to_move: int) -> None:
-    _set(planes, at, colour, ON)
-    _set(planes, at, RANGE, steps * _PER_STEP)
-    _set(planes, at, TO_MOVE, to_move)
-    _set(planes, at, plane, ON)
-
-
-@kernel
-def _to_move(position: Position, player: int) -> int:
-    return ON * ((player == position.player) & (position.status == PLAYING))
+def _paint_piece(
+    board: Board, position: Position, view: Struct, owner: int, cell: int, planes: Array
+) -> int:
+    """Its colour and its range, which is also the result."""
+    colour = colour_at(position, cell)
+    steps = range_of(board.views[owner], position, army(position, owner), cell, colour)
+    copy_bytes(planes, view.planes_at[cell], board.looks[steps, colour])
+    return steps
 
 
 @kernel
@@ -80,58 +73,61 @@ def _paint_opponent(
     board: Board, position: Position, view: Struct, owner: int, plane: int, planes: Array
 ) -> Cells:
     """Returns the cells that the opponent's pieces can thrust to."""
-    theirs, own, pieces = board.views[owner], army(position, owner), occupied(position)
-    reached, to_move = no_cells(own), _to_move(position, owner)
+    routes, own, pieces = board.views[owner].routes, army(position, owner), occupied(position)
+    reached = load_lanes(routes[0, 0].passed)  # No cells.
     for cell in each(own):
-        colour = colour_at(position, cell)
-        steps = range_of(theirs, position, own, cell, colour)
-        _paint_piece(planes, _at(board, view, cell), colour, steps, plane, to_move)
-        for side in range(2):
-            free = may_thrust(theirs, pieces, no_cells(own), cell, steps, side)
-            reached |= only_if(load(theirs.routes[cell, steps, side].target), free)
-    return reached & ~own
+        route = routes[_paint_piece(board, position, view, owner, cell, planes), cell]
+        _set(planes, view, cell, plane, ON)
+        free = where_empty(obstacles(route, pieces, no_cells(own)))
+        reached = reached | load_lanes(route.target) & free
+    return union(reached) & ~own
 
 
 @kernel
 def _paint_own(board: Board, position: Position, observer: int, lead: int, planes: Array) -> None:
-    view, own = board.views[observer], army(position, observer)
-    level, to_move = min(max(_EVEN + _PER_POINT_AHEAD * lead, 0), ON), _to_move(position, observer)
-    for cell in each(own):
-        colour, at = colour_at(position, cell), _at(board, view, cell)
-        steps = range_of(view, position, own, cell, colour)
-        _paint_piece(planes, at, colour, steps, OWN, to_move)
-        _set(planes, at, LEAD, level)
+    view, level = board.views[observer], min(max(_EVEN + _PER_POINT_AHEAD * lead, 0), ON)
+    to_move = ON * ((observer == position.player) & (position.status == PLAYING))
+    for cell in each(army(position, observer)):
+        _paint_piece(board, position, view, observer, cell, planes)
+        _set(planes, view, cell, OWN, ON)
+        _set(planes, view, cell, LEAD, level)
+        _set(planes, view, cell, TO_MOVE, to_move)
 
 
 @kernel
-def _paint_bank(board: Board, position: Position, view: Struct, owner: int, planes: Array) -> None:
-    for cell in each(load(board.views[owner].first_row)):
-        _set(planes, _at(board, view, cell), BANK_LOW, position.banked[owner] & ON)
-        _set(planes, _at(board, view, cell), BANK_HIGH, position.banked[owner] >> 8)
+def _paint_seat(
+    board: Board, position: Position, view: Struct, owner: int, later: int, planes: Array
+) -> None:
+    """A player's first row shows the place in the order of turns, and the bank."""
+    first_row = board.views[owner].first_row
+    for index in range(len(first_row)):
+        _set(planes, view, first_row[index], SEATS, board.seat_levels[later])
+        _set(planes, view, first_row[index], BANK_LOW, position.banked[owner] & ON)
+        _set(planes, view, first_row[index], BANK_HIGH, position.banked[owner] >> 8)
 
 
 @kernel
-def _paint_gains(board: Board, position: Position, view: Struct, planes: Array) -> None:
+def _paint_gains(position: Position, view: Struct, planes: Array) -> None:
     for index in range(position.choices):
         kind, place = divmod(legal_action(position, index), len(view.cell))
         if kind < PICK:
             cell = natural(view.cell[place])
             level = gain(view, position, cell, kind) * _PER_POINT_GAINED
-            _set(planes, _at(board, view, cell), GAIN + kind, level)
+            _set(planes, view, cell, GAIN + kind, level)
 
 
 @kernel
-def _paint_switched_ranges(board: Board, position: Position, view: Struct, planes: Array) -> None:
+def _paint_switched_ranges(position: Position, view: Struct, planes: Array) -> None:
     """After a pick, a cell that the piece can thrust from shows the range that it has there."""
     own, colour = army(position, mover(position)), colour_at(position, natural(position.at))
     for index in range(position.choices):
         cell = natural(view.cell[legal_action(position, index) % len(view.cell)])
         steps = range_of(view, position, own, cell, colour)
-        _set(planes, _at(board, view, cell), RANGE, steps * _PER_STEP)
+        _set(planes, view, cell, RANGE, steps * _PER_STEP)
 
 
 @kernel
-def _paint_pick_gains(board: Board, position: Position, view: Struct, planes: Array) -> None:
+def _paint_pick_gains(position: Position, view: Struct, planes: Array) -> None:
     """On a piece that can be picked, the gain of the best thrust to each side that may follow."""
     own, trial = army(position, mover(position)), copy_of(position)
     for colour in range(_COLOURS):
@@ -145,36 +141,39 @@ def _paint_pick_gains(board: Board, position: Position, view: Struct, planes: Ar
             level = gain(view, trial, natural(view.cell[place]), side) * _PER_POINT_GAINED
             left, right = max(left, level * (side == LEFT)), max(right, level * (side == RIGHT))
         for cell in each(pieces):
-            _set(planes, _at(board, view, cell), GAIN + LEFT, left)
-            _set(planes, _at(board, view, cell), GAIN + RIGHT, right)
+            _set(planes, view, cell, GAIN + LEFT, left)
+            _set(planes, view, cell, GAIN + RIGHT, right)
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
-    view = board.views[natural(observer)]
-    for index in range(len(planes)):
-        planes[index] = view.background[index]
+    observer = natural(observer)
+    view = board.views[observer]
+    fill_from(planes, board.background)
     neutral = occupied(position) & ~army(position, observer)
     attacked, best_other = no_cells(neutral), 0
     for later in range(1, board.players):
         owner = natural(observer + later - board.players * (observer + later >= board.players))
         attacked |= _paint_opponent(board, position, view, owner, OWN + later, planes)
-        _paint_bank(board, position, view, owner, planes)
+        _paint_seat(board, position, view, owner, later, planes)
         best_other = max(best_other, score(board, position, owner))
         neutral &= ~army(position, owner)
     _paint_own(board, position, observer, score(board, position, observer) - best_other, planes)
-    _paint_bank(board, position, view, observer, planes)
+    _paint_seat(board, position, view, observer, 0, planes)
     for cell in each(neutral):
-        _set(planes, _at(board, view, cell), colour_at(position, cell), ON)
-        _set(planes, _at(board, view, cell), OWN + board.players, ON)
+        _set(planes, view, cell, colour_at(position, cell), ON)
+        _set(planes, view, cell, OWN + board.players, ON)
     for cell in each(attacked):
-        _set(planes, _at(board, view, cell), ATTACKED, ON)
+        _set(planes, view, cell, ATTACKED, ON)
     if position.phase in (SWITCH, CHAIN):
         plane = PICKED if position.phase == SWITCH else CHAINING
-        _set(planes, _at(board, view, natural(position.at)), plane, ON)
+        _set(planes, view, natural(position.at), plane, ON)
     if observer == position.player:
-        _paint_gains(board, position, view, planes)
+        _paint_gains(position, view, planes)
         if position.phase == SWITCH:
-            _paint_switched_ranges(board, position, view, planes)
+            _paint_switched_ranges(position, view, planes)
         elif position.choices and legal_action(position, 0) // len(view.cell) == PICK:
-            _paint_pick_gains(board, position, view, planes)
+            _paint_pick_gains(position, view, planes)
+    elif position.status == PLAYING:
+        for cell in each(army(position, mover(position))):
+            _set(planes, view, cell, TO_MOVE, ON)

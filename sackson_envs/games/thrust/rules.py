@@ -4,6 +4,8 @@
 of thrusts to the left, one of thrusts to the right, one of switches, then `advance` and `stop`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sackson_envs.core.bits import (
@@ -16,11 +18,13 @@ from sackson_envs.core.bits import (
     load,
     natural,
     no_cells,
+    only,
     store,
-    without,
 )
 from sackson_envs.core.chance import draw
 from sackson_envs.core.compiler import Board, Position, Struct, integer, kernel
+from sackson_envs.core.lanes import Lanes, empty_lanes, load_lanes
+from sackson_envs.core.layers import bytes_dtype, fill
 from sackson_envs.core.position import PLAYING, TERMINATED, mover
 from sackson_envs.core.scratch import scratch
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, OFF_BOARD, RIGHT
@@ -32,6 +36,7 @@ ADVANCE, STOP = 0, 1  # The places of the other actions after the grids.
 LOSSES_TO_ADVANCE = 4
 
 _COLOURS = len(COLOURS)
+_PIECES = bytes_dtype(16)  # Room for the cells of an army.
 _BAG = np.dtype([("colours", np.int64, (18,))])
 
 
@@ -50,15 +55,17 @@ def occupied(position: Position) -> Cells:
 
 @kernel
 def colour_at(position: Position, cell: int) -> int:
-    return holds(position.colours[1], cell) + 2 * holds(position.colours[2], cell)
+    return holds(position.colours[1], cell) | holds(position.colours[2], cell) << 1
 
 
 @kernel
-def clear(position: Position, cell: int) -> None:
+def clear(position: Position, one: int, other: int) -> None:
+    """Take any pieces off two cells."""
+    kept = ~including(only(occupied(position), one), other)
     for player in range(len(position.armies)):
-        store(position.armies, player, without(army(position, player), cell))
+        store(position.armies, player, army(position, player) & kept)
     for colour in range(_COLOURS):
-        store(position.colours, colour, without(load(position.colours[colour]), cell))
+        store(position.colours, colour, load(position.colours[colour]) & kept)
 
 
 @kernel
@@ -83,52 +90,37 @@ def range_of(view: Struct, position: Position, own: Cells, cell: int, colour: in
 
 
 @kernel
-def may_thrust(
-    view: Struct, pieces: Cells, barred: Cells, cell: int, steps: int, side: int
-) -> bool:
-    """It passes over no piece, and does not land on a barred cell."""
-    route = view.routes[cell, steps, side]
-    return not (load(route.passed) & pieces | load(route.target) & barred)
+def obstacles(route: Struct, pieces: Cells, barred: Cells) -> Lanes:
+    """For each side, what forbids a thrust: pieces on the way, or a barred cell at its end."""
+    return load_lanes(route.passed) & pieces | load_lanes(route.target) & barred
 
 
 @kernel
-def legal_sides(view: Struct, position: Position, cell: int, steps: int, barred: Cells) -> int:
+def legal_sides(view: Struct, pieces: Cells, cell: int, steps: int, barred: Cells) -> int:
     """A bit for each side to which a piece of that range may thrust."""
-    pieces = occupied(position)
-    left = may_thrust(view, pieces, barred, cell, steps, LEFT)
-    return left << LEFT | may_thrust(view, pieces, barred, cell, steps, RIGHT) << RIGHT
+    return empty_lanes(obstacles(view.routes[steps, cell], pieces, barred))
 
 
 @kernel
-def propose(view: Struct, position: Position, number: int, cell: int, sides: int) -> int:
-    """Write a piece's two thrusts in the list, and return the places of those that are legal.
+def offer_thrusts(view: Struct, position: Position, cells: Any, sides: int) -> int:
+    """List the thrusts from some cells, and return their number. `sides` has two bits for each.
 
-    `keep` then closes the gaps. Writing only the legal ones at once would make each piece wait for
-    the verdict on the one before.
+    Listing each at once would make a piece wait for the verdict on the one before.
     """
-    for side in (LEFT, RIGHT):
-        position.legal[natural(2 * number + side)] = action_at(view, side, view.spot[cell])
-    return sides << 2 * number
-
-
-@kernel
-def keep(position: Position, places: int) -> int:
-    """Leave only these places of the list of actions. Returns their number."""
-    for listed, place in enumerate(each(places)):
-        position.legal[natural(listed)] = position.legal[place]
-    return count(places)
+    for listed, bit in enumerate(each(sides)):
+        position.legal[natural(listed)] = action_at(view, bit & 1, view.spot[cells[bit >> 1]])
+    return count(sides)
 
 
 @kernel
 def offer_moves(view: Struct, position: Position, own: Cells) -> int:
     """Any piece may thrust, exactly its range, but not onto a piece of its own side."""
-    legal = 0
+    pieces, cells, sides = occupied(position), scratch(_PIECES).bytes, 0
     for number, cell in enumerate(each(own)):
         steps = range_of(view, position, own, cell, colour_at(position, cell))
-        legal |= propose(
-            view, position, number, cell, legal_sides(view, position, cell, steps, own)
-        )
-    return keep(position, legal)
+        sides |= legal_sides(view, pieces, cell, steps, own) << 2 * number
+        cells[natural(number)] = cell
+    return offer_thrusts(view, position, cells, sides)
 
 
 @kernel
@@ -139,19 +131,19 @@ def switch_partners(position: Position, own: Cells, colour: int) -> Cells:
 
 @kernel
 def offer_switched_thrusts(view: Struct, position: Position, own: Cells, colour: int) -> int:
-    legal = 0
+    pieces, cells, sides = occupied(position), scratch(_PIECES).bytes, 0
     for number, cell in enumerate(each(switch_partners(position, own, colour))):
         steps = range_of(view, position, own, cell, colour)
-        legal |= propose(
-            view, position, number, cell, legal_sides(view, position, cell, steps, own)
-        )
-    return keep(position, legal)
+        sides |= legal_sides(view, pieces, cell, steps, own) << 2 * number
+        cells[natural(number)] = cell
+    return offer_thrusts(view, position, cells, sides)
 
 
 @kernel
 def may_thrust_after_switch(view: Struct, position: Position, own: Cells, colour: int) -> bool:
     for cell in each(switch_partners(position, own, colour)):
-        if legal_sides(view, position, cell, range_of(view, position, own, cell, colour), own):
+        steps = range_of(view, position, own, cell, colour)
+        if legal_sides(view, occupied(position), cell, steps, own):
             return True
     return False
 
@@ -208,10 +200,10 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
     """A piece that captured may go on, with its new range, if it can capture again."""
     own = army(position, mover(position))
     steps = range_of(view, position, own, cell, colour_at(position, cell))
-    sides = legal_sides(view, position, cell, steps, own | ~occupied(position))
+    sides = legal_sides(view, occupied(position), cell, steps, own | ~occupied(position))
     if not sides:
         return False
-    captures = keep(position, propose(view, position, 0, cell, sides))
+    captures = offer_thrusts(view, position, (cell,), sides)
     position.legal[captures] = action_at(view, OTHER, STOP)
     position.phase, position.at, position.choices = CHAIN, cell, captures + 1
     return True
@@ -225,14 +217,13 @@ def destination(view: Struct, position: Position, cell: int, side: int) -> int:
     """Where the mover's thrust from a cell lands. After a pick, it is the picked piece's."""
     colour = colour_at(position, natural(position.at) if position.phase == SWITCH else cell)
     steps = range_of(view, position, army(position, mover(position)), cell, colour)
-    return integer(view.landing[cell, steps, side])
+    return integer(view.landing[steps, cell, side])
 
 
 @kernel
 def swap(position: Position, one: int, other: int) -> None:
     first, second = colour_at(position, one), colour_at(position, other)
-    clear(position, one)
-    clear(position, other)
+    clear(position, one, other)
     put(position, one, second, mover(position))
     put(position, other, first, mover(position))
 
@@ -242,8 +233,7 @@ def thrust(view: Struct, position: Position, cell: int, landing: int) -> bool:
     """Move a piece. If it captures, its player banks the row's worth, and the result is true."""
     colour, captures = colour_at(position, cell), has(occupied(position), landing)
     position.banked[mover(position)] += captures * view.worth[landing]
-    clear(position, cell)
-    clear(position, landing)
+    clear(position, cell, landing)
     put(position, landing, colour, mover(position))
     return captures
 
@@ -284,9 +274,7 @@ def play(board: Board, position: Position, action: int) -> bool:
 @kernel
 def deal(board: Board, position: Position, dice: Struct) -> None:
     """Each army fills its home from its full set, and two pieces stay in the bag."""
-    nothing = no_cells(occupied(position))
-    for colour in range(_COLOURS):
-        store(position.colours, colour, nothing)
+    fill(position.colours, 0)
     bag = scratch(_BAG).colours
     for owner in range(board.armies):
         home, size = load(board.views[owner].home), _COLOURS * board.per_colour
@@ -295,7 +283,7 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
         for drawn, cell in enumerate(each(home)):
             colour = draw(dice, bag, size - drawn)
             store(position.colours, colour, including(load(position.colours[colour]), cell))
-        store(position.armies, owner, home if owner < board.players else nothing)
+        store(position.armies, owner, home if owner < board.players else no_cells(home))
         position.banked[owner] = 0
     begin_turn(board, position, 0)
 
@@ -309,7 +297,7 @@ def throw(board: Board, position: Position, thrown: int) -> int:
 @kernel
 def score(board: Board, position: Position, player: int) -> int:
     """The bank, plus the worth of the row on which each piece stands."""
-    total = integer(position.banked[player])
-    for cell in each(army(position, player)):
-        total += board.views[player].worth[cell]
+    total, digits = integer(position.banked[player]), board.views[player].worth_digits
+    for digit in range(len(digits)):
+        total += count(army(position, player) & load(digits[digit])) << digit
     return total

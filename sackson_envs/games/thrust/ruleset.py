@@ -47,13 +47,13 @@ class Thrust(Ruleset):
         self.options = options
         self.players = players = options.get("players", 2)
         self.board = geometry.build_board(field, players)
-        planes.add_backgrounds(self.board, field, players)
+        planes.add_tables(self.board, field, players)
         self.position_dtype = geometry.dtypes(field)[1]
         self.grid = field.grid
         self.plane_names = planes.plane_names(field, players)
         self.hint_count = hints.count(players)
         self.action_planes = notation.GRIDS
-        self.num_actions = notation.GRIDS * field.grid[0] * field.grid[1] + notation.OTHERS
+        self.num_actions = notation.GRIDS * field.spots + notation.OTHERS
         # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
         self.max_actions = 3 * players * field.army_size * (len(field.worth) - 1)
         best_cells = sorted(field.worth[y] for _, y in field.points)[-field.army_size :]

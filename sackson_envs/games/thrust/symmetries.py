@@ -31,7 +31,7 @@ def symmetries(game: Game) -> tuple[Symmetry, ...]:
 def _mirrored(field: Field) -> tuple[dict[str, str], Array]:
     """The image of each cell's name, and of each spot. Spots off the board stay."""
     right = max(x for x, _ in field.points)
-    names, spots = {}, np.arange(field.grid[0] * field.grid[1])
+    names, spots = {}, np.arange(field.spots)
     for name, (x, y) in zip(field.names, field.points, strict=True):
         names[name] = field.names[field.points.index((right - x, y))]
         spots[field.spot((x, y))] = field.spot((right - x, y))
