@@ -1,6 +1,9 @@
 """The disk cache of compiled code, in real processes."""
 
+import ctypes
+import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -65,26 +68,59 @@ def test_a_damaged_cache_is_rebuilt_for_just_the_game_in_use(filled, tmp_path):
     assert sum(rewritten) == len(entries) // len(GAMES)
 
 
-def test_a_cache_from_other_source_code_is_not_used(filled, tmp_path):
+def copy_package(folder):
     package = Path(se.__file__).parent
-    shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(package, folder / package.name, ignore=ignored)
+
+
+def test_a_cache_from_other_source_code_is_not_used(filled, tmp_path):
+    package = copy_package(tmp_path)
     shutil.copytree(filled, cache := tmp_path / "cache")
     assert run(cache, "thrust", cwd=tmp_path) == (expected("thrust"), 0)
     # A rule in another file than the cached function that calls it.
-    rules = tmp_path / package.name / "games/thrust/rules.py"
+    rules = package / "games/thrust/rules.py"
     rules.write_text(rules.read_text().replace("return total", "return total + 16"))
     (result,), _ = run(cache, "thrust", cwd=tmp_path)
     assert int(result.split()[1]) == se.game("thrust").new(0).scores()[0] + 16
 
 
-def test_without_a_writable_home_the_temporary_folder_serves(tmp_path):
-    (home := tmp_path / "home").touch()  # Not even root can make a folder in a file.
+def test_a_temporary_folder_that_others_may_write_to_is_passed_over(tmp_path):
+    (home := tmp_path / "home").touch()  # Nobody can make a folder in a file.
     env = {"HOME": home, "XDG_CACHE_HOME": "", "TMPDIR": tmp_path}
     assert run("", "thrust", env=env)[0] == expected("thrust")
-    assert run("", "thrust", env=env) == (expected("thrust"), 0)
-
-    # Its entries are code, so a folder that others may write to is passed over.
     (shared,) = tmp_path.glob("sackson-envs-*")
     shared.chmod(0o777)
     results, compiled = run("", "thrust", env=env)
     assert results == expected("thrust") and compiled > 0
+
+
+def obey_permissions():
+    """Take from root, for the program that it starts next, the right to write anywhere."""
+    if os.geteuid() == 0:
+        drop_from_bounding_set, override_permissions = 24, 1
+        assert ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It uses Linux's capabilities.")
+def test_a_read_only_install_with_a_read_only_home_works(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (home := site / "home").mkdir()
+    (temporary := tmp_path / "tmp").mkdir()
+    package, files = copy_package(site), sorted(site.rglob("*"))
+    options = {
+        "env": {"HOME": home, "XDG_CACHE_HOME": "", "TMPDIR": temporary},
+        "cwd": site,
+        "preexec_fn": obey_permissions,
+    }
+    for path in [site, *files]:
+        path.chmod(0o555)
+    try:
+        where = "import os, sackson_envs as se; print(p := se.__path__[0], os.access(p, os.W_OK))"
+        assert python(where, **options) == f"{package} False"
+        assert run("", "thrust", **options)[0] == expected("thrust")
+        assert run("", "thrust", **options) == (expected("thrust"), 0)
+        assert sorted(site.rglob("*")) == files
+    finally:
+        for path in [site, *files]:
+            path.chmod(0o755)

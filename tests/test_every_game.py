@@ -45,6 +45,24 @@ def test_a_position_takes_at_most_256_bytes(name, options):
     assert se.game(name, **options).new(0).record.nbytes <= 256
 
 
+@every_combination
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_planes_and_masks_are_the_states_whether_or_not_they_are_streamed(name, options, dtype):
+    game = se.game(name, **short(name, options))
+    for streaming in (False, True):
+        # Rows begin at every place in a cache line, and in the arrays of the step before.
+        batch = game.batch(67, 0, 1, dtype, copy=False)
+        batch.table.streaming, step = streaming, batch.reset()
+        for _ in range(30):
+            for array in step[:2]:
+                array.fill(77)
+            step = batch.step(batch.random_actions())
+        seen = [batch.state(i).observe() for i in range(len(batch))]
+        planes = np.array([each["observation"] for each in seen])
+        assert same(step.observation, np.rint(planes * 255) if dtype == np.uint8 else planes)
+        assert same(step.action_mask, np.array([each["action_mask"] for each in seen]))
+
+
 def future(state):
     """What decides the rest of the game. Thrown dice matter only by the colours that show."""
     data = state.to_dict()

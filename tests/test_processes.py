@@ -112,6 +112,29 @@ def test_ctrl_c_stops_a_command_that_would_run_for_hours(arguments):
     assert process.returncode in (130, -signal.SIGINT) and b"Traceback" not in errors
 
 
+@pytest.mark.parametrize("vector", [False, True])
+def test_ctrl_c_during_an_opponents_search_undoes_the_step(vector):
+    id = "sackson/HexThrust-v0"
+    env = gymnasium.make_vec(id, 1, seat=0) if vector else gymnasium.make(id, seat=0).unwrapped
+    env.set_opponent("mcts:5")  # So that the search is compiled before the alarm is set.
+    env.reset(seed=0)
+    env.step(env.action_masks().argmax(axis=-1))
+    env.set_opponent("mcts:1000000")
+
+    def position():
+        return (env.state(0) if vector else env.position).to_dict()
+
+    before, handler = position(), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            env.step(env.action_masks().argmax(axis=-1))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+    assert position() == before
+
+
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="The system has no CPU affinity.")
 def test_default_threads_respect_the_affinity():
     code = (
@@ -128,3 +151,12 @@ def test_default_threads_and_memory_respect_a_containers_quota(tmp_path, monkeyp
     assert machine.thread_count(None) == 1
     with pytest.raises(se.InvalidOptionError, match=r"0\.1 GiB is available"):
         se.game("thrust").batch(50_000)
+
+
+def test_the_largest_cache_is_found_or_else_taken_as_endless(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "_CACHES", tmp_path)
+    assert machine.cache_bytes.__wrapped__() == np.inf
+    for index, size in enumerate(("32K", "8192K", "512K")):
+        (tmp_path / f"index{index}").mkdir()
+        (tmp_path / f"index{index}" / "size").write_text(f"{size}\n")
+    assert machine.cache_bytes.__wrapped__() == 2**23

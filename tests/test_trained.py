@@ -143,7 +143,7 @@ BIAS = "layers.value.bias.npy"
 @pytest.mark.parametrize(
     ("members", "words"),
     [
-        (lambda: header(format=2), "format 2.*Upgrade"),
+        (lambda: header(format=2), "is 2, and this release reads format 1. Upgrade"),
         (lambda: header(game="chess"), "The game must be one of"),
         (lambda: header(options=[]), "options must be a dict"),
         (lambda: header(width=10**9), "width must be"),

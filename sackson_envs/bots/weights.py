@@ -10,7 +10,7 @@ import numpy as np
 from sackson_envs.bots.features import extra_actions, features, overview_lines, patch_distances
 from sackson_envs.core.archive import read_archive, write_archive
 from sackson_envs.core.catalog import game_from
-from sackson_envs.core.checks import as_integer, brief, one_of, whole_number
+from sackson_envs.core.checks import brief, one_of, require_format, whole_number
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.core.game import Game
@@ -122,12 +122,7 @@ def read_weights(path: str | os.PathLike[str]) -> tuple[Weights, dict[str, Any],
     """The network in a file, the file's header, and its other arrays."""
     header, arrays = read_archive(path)
     found = header.get("format") if isinstance(header, dict) else None
-    if (version := as_integer(found)) != WEIGHTS_FORMAT:
-        newer = " Upgrade sackson-envs to read it." if (version or 0) > WEIGHTS_FORMAT else ""
-        raise InvalidFileError(
-            f"{path} has format {brief(found)}, and this release reads weights of format "
-            f"{WEIGHTS_FORMAT}.{newer}"
-        )
+    require_format(f"The format of {path}", found, WEIGHTS_FORMAT, InvalidFileError)
     if not isinstance(options := header.get("options"), dict):
         raise InvalidFileError(f"{path}: the options must be a dict, not {brief(options)}.")
     try:

@@ -73,6 +73,12 @@ def bot_specs(words: list[str]) -> list[str]:
     return [spec.strip() for word in words for spec in word.split(",") if spec.strip()]
 
 
+def one_or_each(words: list[str]) -> str | list[str]:
+    """One spec for all seats, or a list with one for each."""
+    specs = bot_specs(words)
+    return specs[0] if len(specs) == 1 else specs
+
+
 def describe(game: Game) -> str:
     options = ", ".join(f"{name}={value}" for name, value in game.options.items())
     return game.rules.title + (f" ({options})" if options else "")

@@ -52,8 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     state, names = _start(args)
-    specs = arguments.bot_specs(args.opponent)
-    opponents = specs[0] if len(specs) == 1 else specs
+    opponents = arguments.one_or_each(args.opponent)
     sitting = Sitting(state, opponents, args.seat, args.names or names, args.seed)
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")  # A stray byte is a typing slip like any other.

@@ -52,9 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    specs = arguments.bot_specs(args.bots)
-    games = arguments.chosen_games(args)
-    bots = specs[0] if len(specs) == 1 else specs
+    games, bots = arguments.chosen_games(args), arguments.one_or_each(args.bots)
     lineups = [lineup(game, bots, game.num_players, "--bots") for game in games]
     count = MAX_GAMES if args.games is None else whole_number("games", args.games, 1, MAX_GAMES)
     seed = None if args.seed is None else whole_number("seed", args.seed, 0)

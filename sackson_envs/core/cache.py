@@ -27,8 +27,8 @@ from numba.core.compiler import CompileResult
 from sackson_envs.core.files import atomic_write
 
 _PACKAGE = Path(__file__).parent.parent
-_COMPILED = re.compile(rb"^@(kernel|\w*entry|intrinsic|overload)\b", re.MULTILINE)
-_IMPORT = re.compile(rb"^from sackson_envs\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_COMPILED = re.compile(rb"\n@(kernel|\w*entry|intrinsic)\b")
+_IMPORT = re.compile(rb"\nfrom sackson_envs\.([\w.]+) import (\([^)]*\)|.*)")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 

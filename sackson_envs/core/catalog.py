@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sackson_envs.core import chance
-from sackson_envs.core.checks import as_integer, brief, one_of
+from sackson_envs.core.checks import brief, one_of, require_format
 from sackson_envs.core.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.core.files import read_json
 from sackson_envs.core.game import Game
@@ -69,13 +69,9 @@ def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None =
 
 
 def _game_of(data: Mapping[str, Any]) -> Game:
-    version = as_integer(data.get("format"))
-    if version != POSITION_FORMAT:
-        newer = " Upgrade sackson-envs to read it." if (version or 0) > POSITION_FORMAT else ""
-        raise InvalidPositionError(
-            f"The position's format is {brief(data.get('format'))}, "
-            f"and this release reads format {POSITION_FORMAT}.{newer}"
-        )
+    require_format(
+        "The position's format", data.get("format"), POSITION_FORMAT, InvalidPositionError
+    )
     options = data.get("options", {})
     if not isinstance(options, Mapping):
         raise InvalidPositionError(f"The position's options must be a dict, not {brief(options)}.")

@@ -49,6 +49,13 @@ def whole_number(
     return number
 
 
+def require_format(name: str, value: object, known: int, error: type[SacksonError]) -> None:
+    """Refuse stored data whose version is not the one that this release reads."""
+    if (version := as_integer(value)) != known:
+        newer = " Upgrade sackson-envs to read it." if (version or 0) > known else ""
+        raise error(f"{name} is {brief(value)}, and this release reads format {known}.{newer}")
+
+
 def squeezed(text: str) -> str:
     """Typed text without its spaces and capitals."""
     return "".join(text.split()).lower()

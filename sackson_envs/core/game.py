@@ -9,11 +9,11 @@ from numpy.typing import DTypeLike
 from sackson_envs.core import chance
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.notation import Notation
+from sackson_envs.core.output import FEWEST_LEVELS
 from sackson_envs.core.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.core.ruleset import Ruleset
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
-from sackson_envs.core.vectors import CACHE_LINE
 
 
 class Game:
@@ -38,11 +38,11 @@ class Game:
             plane_names=rules.plane_names,
             max_actions=rules.max_actions,
         )
-        sizes = np.prod(self.observation_shape), self.num_actions
+        sizes = int(np.prod(self.observation_shape)), self.num_actions
         if self.num_players > MAX_PLAYERS or max(sizes) > MAX_PLANE_BYTES:
             raise ValueError(f"{self.name} is larger than the core has room for.")
-        if sizes[0] < CACHE_LINE:
-            raise ValueError(f"{self.name} needs planes of {CACHE_LINE} values or more.")
+        if sizes[0] < FEWEST_LEVELS:
+            raise ValueError(f"{self.name} needs planes of {FEWEST_LEVELS} values or more.")
 
     @property
     def options(self) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def _size(array: Any) -> int:
 
 def _write(context: Any, builder: Any, sig: Any, args: Any, value: Any) -> Any:
     """Store a vector in the array of bytes that is the first argument, from the second on."""
-    builder.store(value, span(context, builder, sig.args[0], *args[:2], value.type), align=1)
+    builder.store(value, span(context, builder, sig.args[0], args[0], args[1], value.type), align=1)
     return context.get_dummy_value()
 
 

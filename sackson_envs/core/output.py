@@ -21,6 +21,7 @@ from sackson_envs.core.vectors import BYTE, CACHE_LINE, WORD, repeated, span
 CANVAS = bytes_dtype(MAX_PLANE_BYTES)
 
 _FLOAT_BYTES = 4
+FEWEST_LEVELS = CACHE_LINE // _FLOAT_BYTES  # Planes are converted a line at a time.
 
 
 def _converter(items: int | None, streaming: bool) -> Any:

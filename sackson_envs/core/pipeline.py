@@ -10,10 +10,31 @@ from typing import Any, ClassVar
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, DefaultPassBuilder
+
+# Numba's passes for what kernels never use, such as closures, array expressions and `with`.
+_NEEDLESS = {
+    *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
+    *("inline_inlinables", "inline_overloads", "find_literally", "literal_unroll"),
+    *("LiteralPropagation", "nopython_rewrites", "rewrite_semantic_constants"),
+    *("Rewrite_dynamic_raises", "dump_parfor_diagnostics"),
+}
 
 
 class _OptimisedOnce(JITCodeLibrary):
+    _linking_libraries: list[Any]
+
+    def finalize(self) -> None:
+        """Link each function that is called, however indirectly, once."""
+        called = dict.fromkeys(self._linking_libraries)
+        waiting = list(called)
+        while waiting:
+            if isinstance(library := waiting.pop(), _LinkedLater):
+                waiting += [each for each in library._linking_libraries if each not in called]
+                called |= dict.fromkeys(library._linking_libraries)
+        self._linking_libraries = list(called)
+        super().finalize()
+
     def _pass_builder(self) -> Any:
         tuning = binding.create_pipeline_tuning_options(3)
         # Most loops have a few turns, and vectors only slow them. The others use `lanes`.
@@ -51,17 +72,22 @@ class _LinkedLater(_OptimisedOnce):
     def codegen(self) -> Any:
         return _NoMachineCode(self._codegen)
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
 
 
-class EntryCompiler(Compiler):
+class _LeanCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [each for each in pipeline.passes if each[0].name() not in _NEEDLESS]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class EntryCompiler(_LeanCompiler):
     """For a function that Python calls."""
 
     def compile_extra(self, function: Any) -> Any:
@@ -77,7 +103,7 @@ class EntryCompiler(Compiler):
                 gc.enable()
 
 
-class InnerCompiler(Compiler):
+class InnerCompiler(_LeanCompiler):
     """For a function that only compiled code calls."""
 
     noalias: ClassVar[bool] = False

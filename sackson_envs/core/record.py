@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sackson_envs.core.catalog import load_state
-from sackson_envs.core.checks import as_integer, brief
+from sackson_envs.core.checks import brief, require_format
 from sackson_envs.core.errors import (
     IllegalActionError,
     InvalidOptionError,
@@ -174,14 +174,8 @@ def _check_outline(data: object) -> None:
         raise InvalidRecordError(f"A record is a dict with {', '.join(_KEYS)}, not {brief(data)}.")
     if "game" in data and "phase" in data:
         raise InvalidRecordError("This is a position, not a record: load_state reads it.")
-    version = as_integer(data.get("format"))
-    if version != RECORD_FORMAT and "format" in data:
-        newer = (version or 0) > RECORD_FORMAT
-        advice = "Upgrade sackson-envs to read it." if newer else "It is a plain whole number."
-        raise InvalidRecordError(
-            f"The record's format is {brief(data['format'])}, "
-            f"and this release reads format {RECORD_FORMAT}. {advice}"
-        )
+    if "format" in data:
+        require_format("The record's format", data["format"], RECORD_FORMAT, InvalidRecordError)
     for key in data:
         if key not in _KEYS:
             raise InvalidRecordError(

@@ -30,6 +30,11 @@ POSITION_FORMAT = 1
 _REFUSED = -2
 
 
+def position_dict(game: "Game", fields: dict[str, Any]) -> dict[str, Any]:
+    """A position as JSON data, from what the game's rules write of it."""
+    return {"format": POSITION_FORMAT, "game": game.name, "options": game.options} | fields
+
+
 class State(OwnsArrays):
     """A position, the moves that led to it and the dice to come.
 
@@ -192,8 +197,7 @@ class State(OwnsArrays):
 
     def to_dict(self) -> dict[str, Any]:
         """The position as JSON data, which `load_state` reads."""
-        header = {"format": POSITION_FORMAT, "game": self._game.name, "options": self._game.options}
-        return header | self._game.rules.write(self.record)
+        return position_dict(self._game, self._game.rules.write(self.record))
 
     def draw(self, *, legal: bool = False, names: Sequence[str] | None = None) -> "Picture":
         """A picture of the position. `legal` marks the legal moves; `names` are the players'."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sackson_envs.bots.compiled import GREEDY, RANDOM
 from sackson_envs.bots.kinds import Bot
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.chance import below
@@ -49,6 +50,10 @@ class HasOpponent:
     @opponent.setter
     def opponent(self, opponent: Player | Sequence[Player]) -> None:
         self.set_opponent(opponent)
+
+    def _may_fail(self) -> bool:
+        """Whether a step may have to be undone: a bot may raise, or a search be interrupted."""
+        return any(bot.code not in (RANDOM, GREEDY) for bot in self._opponents)
 
     def set_opponent(self, opponent: Player | Sequence[Player]) -> None:
         """Replace the opponent, from the next reply on."""

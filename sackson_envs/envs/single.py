@@ -6,7 +6,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sackson_envs.bots.compiled import OUTSIDE
 from sackson_envs.bots.specs import Player
 from sackson_envs.core import chance
 from sackson_envs.core.catalog import game_from
@@ -98,9 +97,7 @@ class SeatEnv(
         if episode.over:
             raise OrderError("The episode is over. Call reset().")
         state = episode.state
-        # A user's opponent may raise, and then the step must not have happened.
-        fallible = any(bot.code == OUTSIDE for bot in self._opponents)
-        before = (state.copy(), self._choices.copy()) if fallible else None
+        before = (state.copy(), self._choices.copy()) if self._may_fail() else None
         episode.act(action)
         try:
             if not episode.over:

@@ -11,7 +11,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
-from sackson_envs.bots.compiled import GREEDY, RANDOM
 from sackson_envs.bots.specs import Player
 from sackson_envs.core import chance
 from sackson_envs.core.catalog import game_from
@@ -128,9 +127,7 @@ class SeatVectorEnv(
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
         matches = self._ready()
-        # A user's opponent may raise, and a search may be interrupted.
-        fallible = any(bot.code not in (RANDOM, GREEDY) for bot in self._opponents)
-        with self._table.in_use, matches.undone_on_error() if fallible else nullcontext():
+        with self._table.in_use, matches.undone_on_error() if self._may_fail() else nullcontext():
             orders, out = self._orders(actions), self._outputs()
             matches.run(orders, self._opponents, out)
             forfeited = matches.records["forfeited"].copy()

@@ -15,7 +15,7 @@ from sackson_envs.core.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.core.extras import require
 from sackson_envs.core.position import NO_THROW
 from sackson_envs.core.rewards import MARGIN, OUTCOME, SCORE, reward_terms
-from sackson_envs.core.state import POSITION_FORMAT, State
+from sackson_envs.core.state import State, position_dict
 from sackson_envs.envs.episode import Episode
 
 if TYPE_CHECKING:
@@ -178,8 +178,7 @@ class SpielState(pyspiel.State):
         if len(self._drawn) < len(self.get_game()._draws):
             return
         game, drawn, self._drawn = self.get_game().game, self._drawn, []
-        header = {"format": POSITION_FORMAT, "game": game.name, "options": game.options}
-        self._state = load_state(header | game.rules.opening(drawn), seed=0)
+        self._state = load_state(position_dict(game, game.rules.opening(drawn)), seed=0)
 
     def _action_to_string(self, player: int, action: int) -> str:
         game = self.get_game()

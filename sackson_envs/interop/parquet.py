@@ -12,7 +12,7 @@ import numpy as np
 
 from sackson_envs.bots.chunks import Chunk
 from sackson_envs.core.catalog import game_from
-from sackson_envs.core.checks import as_integer, brief, whole_number
+from sackson_envs.core.checks import brief, require_format, whole_number
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.errors import InvalidFileError, SacksonError
 from sackson_envs.core.extras import require
@@ -21,7 +21,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.limits import MAX_GAMES
 from sackson_envs.core.machine import check_memory
 from sackson_envs.core.position import NO_THROW
-from sackson_envs.core.state import POSITION_FORMAT
+from sackson_envs.core.state import position_dict
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -72,9 +72,9 @@ def rows_of(game: Game, chunk: Chunk) -> "pa.Table":
     if chunk.starts is None or chunk.actions is None or chunk.throws is None:
         raise ValueError("These games were played without a log.")
     count = len(chunk.scores)
-    header = {"format": POSITION_FORMAT, "game": game.name, "options": game.options}
     encode = json.JSONEncoder(separators=(",", ":")).encode
-    starts = [encode(header | game.rules.write(chunk.starts[i : i + 1])) for i in range(count)]
+    written = (game.rules.write(chunk.starts[i : i + 1]) for i in range(count))
+    starts = [encode(position_dict(game, fields)) for fields in written]
     ends = np.concatenate([[0], np.cumsum(chunk.lengths)])
     thrown = np.flatnonzero(chunk.throws != NO_THROW)
     dice = pa.array(game.rules.throw_names, pa.string()).take(chunk.throws[thrown])
@@ -171,13 +171,8 @@ def _source_of(schema: "pa.Schema") -> Source:
     if (text := (schema.metadata or {}).get(_KEY)) is None:
         raise InvalidFileError("It lacks the header of a sackson-envs dataset.")
     header: Any = parse_json(text, "Its header")
-    version = as_integer(header.get("format")) if isinstance(header, dict) else None
-    if version != DATASET_FORMAT:
-        newer = " Upgrade sackson-envs to read it." if (version or 0) > DATASET_FORMAT else ""
-        raise InvalidFileError(
-            f"Its format is {brief(version)}, "
-            f"and this release reads format {DATASET_FORMAT}.{newer}"
-        )
+    version = header.get("format") if isinstance(header, dict) else None
+    require_format("Its format", version, DATASET_FORMAT, InvalidFileError)
     if set(header) != set(_HEADER_KEYS) or not isinstance(header["options"], dict):
         raise InvalidFileError(f"Its header must have {', '.join(_HEADER_KEYS)}: {brief(header)}.")
     game, bots = game_from(header["game"], header["options"]), header["bots"]

@@ -42,8 +42,20 @@ def local_ray(cpus: int | None = None, **options: Any) -> Iterator[None]:
     try:
         _start(settings)
         yield
+    except KeyboardInterrupt:
+        _hurry()
+        raise
     finally:
         ray.shutdown()
+
+
+def _hurry() -> None:
+    """Have `ray.shutdown` kill the node's processes, where it would give each a second to end."""
+    from ray._private import worker
+
+    if node := worker._global_node:
+        kill = node.kill_all_processes
+        node.kill_all_processes = lambda **how: kill(**how | {"allow_graceful": False})
 
 
 def _start(settings: dict[str, Any]) -> None:

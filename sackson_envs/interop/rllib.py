@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sackson_envs.core.catalog import as_game
-from sackson_envs.core.checks import brief, whole_number
+from sackson_envs.core.checks import brief
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.core.extras import require
@@ -25,6 +25,8 @@ from ray.rllib.core.rl_module.apis import ValueFunctionAPI  # noqa: E402
 from ray.rllib.core.rl_module.torch import TorchRLModule  # noqa: E402
 from ray.rllib.env.multi_agent_env import MultiAgentEnv  # noqa: E402
 from torch import nn  # noqa: E402
+
+from sackson_envs.interop.pytorch import ActionHead, BoardTrunk  # noqa: E402
 
 _BARRED = -1e9  # Not minus infinity, whose entropy is not a number.
 
@@ -104,21 +106,18 @@ class MultiAgentGame(MultiAgentEnv):
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
-    """A small residual network that gives illegal actions no probability.
+    """A `BoardTrunk` with an `ActionHead` that gives illegal actions no probability, and a value.
 
-    `model_config` has `game`, a `Game` or a name, and may set `channels` and `blocks`.
+    `model_config` has `game`, a `Game` or a name, and may set `channels` and `layers`.
     """
 
     def setup(self) -> None:
         config = self.model_config if isinstance(self.model_config, Mapping) else {}
         game = self._game(config.get("game"))
-        width = whole_number("channels", config.get("channels", 32), 1, 4096)
-        blocks = whole_number("blocks", config.get("blocks", 2), 0, 256)
-        rows, columns, planes = game.observation_shape
-        self.stem = nn.Conv2d(planes, width, 1)
-        self.blocks = nn.ModuleList(nn.Conv2d(width, width, 3, padding=1) for _ in range(blocks))
-        self.on_cells = nn.Conv2d(width, game.rules.action_planes, 1)
-        self.others = nn.Linear(width, game.num_actions - game.rules.action_planes * rows * columns)
+        sizes = {key: config[key] for key in ("channels", "layers") if key in config}
+        self.trunk = BoardTrunk(game.observation_shape, **sizes)
+        self.head = ActionHead(self.trunk, game.num_actions)
+        width = self.trunk.channels
         self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
 
     def _game(self, given: object) -> Game:
@@ -132,33 +131,26 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
             )
         return game
 
-    def _features(self, planes: torch.Tensor) -> torch.Tensor:
-        features = self.stem(planes.permute(0, 3, 1, 2)).relu()
-        for block in self.blocks:
-            features = features + block(features).relu()
-        return features
-
     def _logits(self, features: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-        parts = self.on_cells(features).flatten(1), self.others(features.mean((2, 3)))
-        return torch.cat(parts, 1).masked_fill(masks == 0, _BARRED)
+        return self.head(features).masked_fill(masks == 0, _BARRED)
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         return {Columns.ACTION_DIST_INPUTS: self._forward_train(batch)[Columns.ACTION_DIST_INPUTS]}
 
     def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         seen = batch[Columns.OBS]
-        features = self._features(seen["observations"])
+        features = self.trunk(seen["observations"])
         logits = self._logits(features, seen["action_mask"])
         return {Columns.ACTION_DIST_INPUTS: logits, Columns.EMBEDDINGS: features}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> torch.Tensor:
         if embeddings is None:
-            embeddings = self._features(batch[Columns.OBS]["observations"])
-        return self.value(embeddings.mean((2, 3))).squeeze(1)
+            embeddings = self.trunk(batch[Columns.OBS]["observations"])
+        return self.value(embeddings.unflatten(1, (self.trunk.cells, -1)).mean(1)).squeeze(1)
 
     @torch.no_grad()
     def best_actions(self, planes: Array, masks: Array) -> Array:
         """The likeliest legal action in each game. This method is a bot for `selfplay`."""
-        device = self.stem.weight.device
-        features = self._features(torch.as_tensor(planes, device=device))
+        device = self.head.on_cells.weight.device
+        features = self.trunk(torch.as_tensor(planes, device=device))
         return self._logits(features, torch.as_tensor(masks, device=device)).argmax(1).cpu().numpy()

@@ -171,7 +171,7 @@ def _view(field: Field, seat: int) -> Array:
     view["cell"][view["spot"]] = range(len(points))
     view["ahead"] = [cells.get((x, y + field.advance_rows), OFF_BOARD) for x, y in points]
     view["last_cells"] = bitboard(np.flatnonzero(view["ahead"] == OFF_BOARD).tolist())
-    columns = {x: bitboard(c for (at, _), c in cells.items() if at == x) for x, _ in points}
+    columns = {x: bitboard(c for (at, _), c in cells.items() if at == x) for x in dict(points)}
     view["column"] = [columns[x] for x, _ in points]
     passed = np.zeros((*view["landing"].shape, len(points)), np.bool_)
     for cell, point in enumerate(points):

@@ -53,7 +53,7 @@ def test_the_mover_alone_observes_and_shaped_rewards_add_up_to_the_score(name, o
 )
 def test_rllibs_episodes_get_every_reward(config):
     env_config = config | {"reward": "score", "shaping": True, "illegal": "raise"}
-    model = {"game": MultiAgentGame(config).game, "channels": 4, "blocks": 0}
+    model = {"game": MultiAgentGame(config).game, "channels": 4, "layers": 1}
     runner = MultiAgentEnvRunner(
         PPOConfig()
         .environment(MultiAgentGame, env_config=env_config, disable_env_checking=True)
