@@ -1,8 +1,6 @@
 """`python -m sackson_envs` is the `sackson` command."""
 
-import sys
-
-from sackson_envs.cli.main import main
+from sackson_envs.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

@@ -1,10 +1,12 @@
 """Parses the command line, and turns every foreseen error into one line."""
 
 import argparse
+import atexit
 import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from sackson_envs.cli import arena, bench, play, replay, rules, selfplay, train
@@ -63,3 +65,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("sackson: interrupted", file=sys.stderr)
         return _INTERRUPTED
     return 0
+
+
+def program() -> NoReturn:
+    """`main` as a whole process. After Ctrl-C, Python need not take its modules apart.
+
+    With Numba, PyTorch or Ray among them, that would take up to a second.
+    """
+    status = 0
+
+    @atexit.register  # Before the command registers anything, so that this comes last.
+    def leave() -> None:
+        if status == _INTERRUPTED:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)
+
+    status = main()
+    sys.exit(status)

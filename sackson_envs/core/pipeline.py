@@ -26,14 +26,24 @@ class _OptimisedOnce(JITCodeLibrary):
 
     def finalize(self) -> None:
         """Link each function that is called, however indirectly, once."""
-        called = dict.fromkeys(self._linking_libraries)
-        waiting = list(called)
-        while waiting:
-            if isinstance(library := waiting.pop(), _LinkedLater):
-                waiting += [each for each in library._linking_libraries if each not in called]
-                called |= dict.fromkeys(library._linking_libraries)
-        self._linking_libraries = list(called)
+        callees_first: dict[Any, None] = {}
+
+        def visit(libraries: list[Any]) -> None:
+            for library in libraries:
+                if library not in callees_first:
+                    visit(library._linking_libraries if isinstance(library, _LinkedLater) else [])
+                    callees_first[library] = None
+
+        visit(self._linking_libraries)
+        # The linker takes only the functions that something linked earlier calls.
+        self._linking_libraries = list(reversed(callees_first))
         super().finalize()
+
+    def _verify_declare_only_symbols(self) -> None:
+        """A missing function would be called at address 0. Numba looks only for its own."""
+        for function in self._final_module.functions:
+            if function.is_declaration and function.name.startswith("_ZN"):
+                raise RuntimeError(f"{function.name} was not linked.")
 
     def _pass_builder(self) -> Any:
         tuning = binding.create_pipeline_tuning_options(3)

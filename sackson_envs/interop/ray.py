@@ -4,9 +4,11 @@ import logging
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+
+import psutil
 
 from sackson_envs.core.checks import brief
 from sackson_envs.core.errors import ClusterError, InvalidOptionError, OrderError
@@ -53,9 +55,22 @@ def _hurry() -> None:
     """Have `ray.shutdown` kill the node's processes, where it would give each a second to end."""
     from ray._private import worker
 
-    if node := worker._global_node:
-        kill = node.kill_all_processes
-        node.kill_all_processes = lambda **how: kill(**how | {"allow_graceful": False})
+    if not (node := worker._global_node):
+        return
+    stop = node.kill_all_processes
+
+    def kill(**how: Any) -> None:
+        # Workers and agents are the raylet's children, and would outlive it.
+        offspring = []
+        if raylet := dict(node.live_processes()).get("raylet"):
+            with suppress(psutil.Error):
+                offspring = psutil.Process(raylet.pid).children(recursive=True)
+        stop(**how | {"allow_graceful": False})
+        for child in offspring:
+            with suppress(psutil.Error):
+                child.kill()
+
+    node.kill_all_processes = kill
 
 
 def _start(settings: dict[str, Any]) -> None:
