@@ -149,7 +149,7 @@ BIAS = "layers.value.bias.npy"
         (lambda: header(width=10**9), "width must be"),
         (lambda: header(width=5), "has shape"),
         (lambda: header(recipe=None), "recipe must be"),
-        (lambda: {"header.json": "[]"}, "has format None"),
+        (lambda: {"header.json": "[]"}, "is None, and this release reads format 1"),
         (lambda: {"header.json": '{"format": 1'}, "cut off"),
         (lambda: {"header.json": None}, "no header.json"),
         (lambda: {BIAS: None}, "lacks the array layers.value.bias"),
