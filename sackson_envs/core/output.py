@@ -2,6 +2,7 @@
 
 Planes that would not fit the CPU's cache are *streamed* past it. An ordinary store first reads the
 memory that it replaces, which halves the bandwidth, and pushes the rules' tables out of the cache.
+Other threads see streamed bytes after an atomic operation, as at the end of a crew's block.
 """
 
 from typing import Any, cast

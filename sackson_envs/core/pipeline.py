@@ -1,7 +1,7 @@
 """Numba's compiler, set up for rules that are written as many short functions.
 
 Numba optimises each function together with all that it calls, twice, and makes machine code of it.
-That repeats the same work at every level, and triples the time to the first step. Here an inner
+That repeats the same work at every level, and multiplies the time to the first step. Here an inner
 function is only tidied, and is optimised once, in the entry point that it ends up in.
 """
 
@@ -17,7 +17,7 @@ _NEEDLESS = {
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
     *("inline_inlinables", "inline_overloads", "find_literally", "literal_unroll"),
     *("LiteralPropagation", "nopython_rewrites", "rewrite_semantic_constants"),
-    *("Rewrite_dynamic_raises", "dump_parfor_diagnostics"),
+    "dump_parfor_diagnostics",
 }
 
 
@@ -47,7 +47,7 @@ class _OptimisedOnce(JITCodeLibrary):
 
     def _pass_builder(self) -> Any:
         tuning = binding.create_pipeline_tuning_options(3)
-        # Most loops have a few turns, and vectors only slow them. The others use `lanes`.
+        # Most loops have a few turns, and vectors only slow them. The others use `layers`.
         tuning.loop_vectorization = tuning.loop_interleaving = tuning.slp_vectorization = False
         return binding.create_pass_builder(self._codegen._tm, tuning)
 
