@@ -63,6 +63,13 @@ def test_planes_and_masks_are_the_states_whether_or_not_they_are_streamed(name, 
         assert same(step.action_mask, np.array([each["action_mask"] for each in seen]))
 
 
+def test_refusing_a_move_from_a_full_column_of_others_pieces_stays_in_bounds():
+    column = [f"m{row}:{1 + row // 6}r" for row in range(1, 18, 2)]
+    state = thrust(" ".join([*column, "k5:0g k9:1g"]), players=6)
+    with pytest.raises(se.IllegalActionError, match="the player has no piece on m17"):
+        state.apply("m17L")
+
+
 def future(state):
     """What decides the rest of the game. Thrown dice matter only by the colours that show."""
     data = state.to_dict()

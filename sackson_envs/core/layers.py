@@ -1,6 +1,6 @@
-"""From bitboards to the bytes of planes, a whole vector at a time.
+"""Work on bytes, a whole vector at a time: above all, from bitboards to the layers of planes.
 
-These work on whole records, and on arrays in records, whose size is known when compiling.
+Most of these take a whole record, or an array in one, whose size is known when compiling.
 """
 
 from typing import Any

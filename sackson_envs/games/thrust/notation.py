@@ -71,10 +71,12 @@ def _facts(
     """What the rules find when they look at the mover's thrust from a cell."""
     position = positions[0]
     view, own = boards[0].views[position.player], rules.army(position, mover(position))
+    if not has(own, cell):  # Its column could hold one piece more than any range.
+        return False, 0, cell, False, False, count(own)
     source = integer(position.at) if position.phase == rules.SWITCH else cell
     steps = rules.range_of(view, position, own, cell, rules.colour_at(position, source))
     landing = rules.destination(view, position, cell, side)
     blocked = not has(
         rules.legal_sides(view, rules.occupied(position), cell, steps, no_cells(own)), side
     )
-    return has(own, cell), steps, landing, blocked, has(own, landing), count(own)
+    return True, steps, landing, blocked, has(own, landing), count(own)
