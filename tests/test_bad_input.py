@@ -122,6 +122,7 @@ COLUMNS = [f"{column}{row}" for row in range(1, 6) for column in "abcd"]
     [
         (THRUST, {"format": 2}, "format is 2, and this release reads format 1. Upgrade"),
         (THRUST, {"format": True}, "format is True"),
+        (THRUST, {"format": 1.0}, "format is 1.0, .* It is a plain whole number"),
         (THRUST, {"game": "go"}, "not 'go'"),
         (THRUST, {"options": {"speed": 1}}, "no option 'speed'"),
         (THRUST, {"options": None}, "options must be a dict"),

@@ -52,8 +52,9 @@ def whole_number(
 def require_format(name: str, value: object, known: int, error: type[SacksonError]) -> None:
     """Refuse stored data whose version is not the one that this release reads."""
     if (version := as_integer(value)) != known:
-        newer = " Upgrade sackson-envs to read it." if (version or 0) > known else ""
-        raise error(f"{name} is {brief(value)}, and this release reads format {known}.{newer}")
+        newer = (version or 0) > known
+        advice = "Upgrade sackson-envs to read it." if newer else "It is a plain whole number."
+        raise error(f"{name} is {brief(value)}, and this release reads format {known}. {advice}")
 
 
 def squeezed(text: str) -> str:
