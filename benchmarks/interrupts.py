@@ -64,6 +64,8 @@ def seconds_to_stop(words, wait, record, cold):
             raise SystemExit(f"sackson {words} ended with {command.returncode}:\n{errors}")
         if left := list(Path(folder).rglob("*.partial")):
             raise SystemExit(f"sackson {words} left {left[0].name} half written.")
+    if "Compiling" in errors and not cold:  # Let it fill the cache, and measure again.
+        return seconds_to_stop(words, wait + 10, record, cold)
     return seconds
 
 

@@ -18,9 +18,7 @@ FIRST_STEPS = {
 
 
 def seconds(code, cache):
-    # Leaving at once keeps Python's clean-up out of the time.
-    program = f"import os, sackson_envs as se, gymnasium as gym; {code}; os._exit(0)"
-    command = [sys.executable, "-c", program]
+    command = [sys.executable, "-c", f"import sackson_envs as se, gymnasium as gym; {code}"]
     began = time.perf_counter()
     subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
     return time.perf_counter() - began
