@@ -232,18 +232,18 @@ def _step(
 ) -> None:
     """Carry out each game's order."""
     board, terms = boards[0], all_terms[0]
+    fill(rewards[start:stop], 0)
     for i in range(natural(start), stop):
         position, order, status = positions[i], orders[i], PLAYING
-        if order < 0:
-            fill(rewards[i], 0)
-        else:
+        if order >= 0:
             if is_legal(position, order):
                 step(board, position, order, dice[i])
                 offender, status = NOBODY, position.status
             else:
                 offender, status = mover(position), TERMINATED
                 forfeit[0] = min(forfeit[0], i)
-            pay(board, position, terms, ledgers[i], offender, rewards[i])
+            if status != PLAYING or terms.shaping:
+                pay(board, position, terms, ledgers[i], offender, rewards[i])
         if status != PLAYING or order <= _ADOPT:
             if order != _ADOPT:
                 deal_playable(board, position, dice[i])

@@ -1,7 +1,7 @@
 """Bitboards: sets of cells, one bit each.
 
-A board of up to 63 cells uses `int64`. A larger one uses a 128-bit integer, which NumPy lacks, so
-records hold it as `WIDE` and compiled code goes through `load` and `store`. Every function here,
+A board of up to 63 cells uses `int64`. A larger one uses a vector of two words, which NumPy lacks,
+so records hold it as `WIDE` and compiled code goes through `load` and `store`. Every function here,
 and `&`, `|`, `~` and `if`, work on both widths and compile to a few instructions.
 """
 
@@ -15,6 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from sackson_envs.core.vectors import WORD, picked, vector_at
 
 Cells: TypeAlias = int
 
@@ -41,8 +43,8 @@ class _WideType(types.Type):
 
 
 WIDE_CELLS = _WideType("WideCells")  # Its type in compiled code.
-_I64, _I128 = ir.IntType(_WORD), ir.IntType(2 * _WORD)
-register_model(_WideType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _I128))
+_PAIR, _WHOLE = ir.VectorType(WORD, 2), ir.IntType(2 * _WORD)
+register_model(_WideType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PAIR))
 
 
 def _define(function: Any, arity: int, result: Any, emit: Callable[..., Any]) -> None:
@@ -58,8 +60,19 @@ def _define(function: Any, arity: int, result: Any, emit: Callable[..., Any]) ->
     lower_builtin(function, *[WIDE_CELLS] * arity)(lambda c, builder, s, args: emit(builder, *args))
 
 
+def _as_number(builder: Any, cells: Any) -> Any:
+    return builder.bitcast(cells, _WHOLE) if cells.type == _PAIR else cells
+
+
+def _words(builder: Any, cells: Any) -> list[Any]:
+    if cells.type != _PAIR:
+        return [cells]
+    return [builder.extract_element(cells, WORD(half)) for half in range(2)]
+
+
 def _is_any(builder: Any, cells: Any) -> Any:
-    return builder.icmp_unsigned("!=", cells, cells.type(0))
+    number = _as_number(builder, cells)
+    return builder.icmp_unsigned("!=", number, number.type(0))
 
 
 _define(operator.and_, 2, WIDE_CELLS, ir.IRBuilder.and_)
@@ -79,16 +92,25 @@ def _emit(signature: Any, emit: Callable[..., Any]) -> Any:
     return signature, lambda context, builder, sig, args: emit(builder, *args)
 
 
-def _only(builder: Any, like: Any, cell: Any) -> Any:
-    return builder.shl(like.type(1), builder.zext(cell, like.type))
+def _only(builder: Any, like: Any, cell: Any, condition: Any = cgutils.true_bit) -> Any:
+    """The bitboard of one cell, or of none if the condition is false."""
+    if like.type != _PAIR:
+        return builder.shl(builder.zext(condition, WORD), cell)
+    # Looking it up is quicker than shifting across two words.
+    if (table := builder.module.globals.get("single_cells")) is None:
+        singles = [_PAIR(None), *(_PAIR(packed([k], WIDE)) for k in range(2 * _WORD))]
+        contents = ir.ArrayType(_PAIR, len(singles))(singles)
+        table = cgutils.global_constant(builder, "single_cells", contents, "linkonce_odr")
+    index = builder.and_(builder.add(cell, WORD(1)), builder.sext(condition, WORD))
+    return builder.load(builder.gep(table, [WORD(0), index]))
 
 
-def _to_int(builder: Any, value: Any) -> Any:
-    return builder.trunc(value, _I64)
+def _has(builder: Any, cells: Any, cell: Any) -> Any:
+    return _is_any(builder, builder.and_(cells, _only(builder, cells, cell)))
 
 
-def _lowest(builder: Any, cells: Any) -> Any:
-    return _to_int(builder, builder.cttz(cells, cgutils.true_bit))
+def _lowest(builder: Any, word: Any) -> Any:
+    return builder.cttz(word, cgutils.true_bit)
 
 
 @intrinsic
@@ -97,7 +119,7 @@ def natural(_: Any, number: Any) -> Any:
 
     def emit(builder: Any, value: Any) -> Any:
         if value.type.width < _WORD:
-            return builder.zext(value, _I64)
+            return builder.zext(value, WORD)
         builder.assume(builder.icmp_signed(">=", value, value.type(0)))
         return value
 
@@ -109,9 +131,7 @@ def load(_: Any, field: Any) -> Any:
     """The bitboard in a field of a record."""
     if not isinstance(field, types.Record):
         return _emit(types.int64(types.int64), lambda b, cells: cells)
-    return _emit(
-        WIDE_CELLS(field), lambda b, at: b.load(b.bitcast(at, _I128.as_pointer()), align=8)
-    )
+    return _emit(WIDE_CELLS(field), lambda b, at: b.load(vector_at(b, at, _PAIR), align=8))
 
 
 @intrinsic
@@ -131,30 +151,57 @@ def store(_: Any, fields: Any, index: Any, cells: Any) -> Any:
 
 @intrinsic
 def has(_: Any, cells: Any, cell: Any) -> Any:
-    return _emit(
-        types.boolean(_width(cells), types.int64),
-        lambda b, cells, cell: b.trunc(b.lshr(cells, b.zext(cell, cells.type)), ir.IntType(1)),
-    )
+    return _emit(types.boolean(_width(cells), types.int64), _has)
 
 
 @intrinsic
-def holds(_: Any, field: Any, cell: Any) -> Any:
-    """`has(load(field), cell)`, reading only the half of a wide bitboard that has the cell."""
+def holder(_: Any, fields: Any, cell: Any) -> Any:
+    """Of some bitboards in a record that share no cell, the one that has this one."""
+    is_wide = isinstance(fields.dtype, types.Record)
 
-    def emit(builder: Any, cells: Any, cell: Any) -> Any:
-        if isinstance(field, types.Record):
-            words = builder.bitcast(cells, cell.type.as_pointer())
-            cells = builder.load(builder.gep(words, [builder.lshr(cell, cell.type(6))]))
-            cell = builder.and_(cell, cell.type(_WORD - 1))
-        return builder.trunc(builder.lshr(cells, cell), ir.IntType(1))
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        data, cell = context.make_array(fields)(context, builder, args[0]).data, args[1]
+        words = vector_at(builder, data, WORD)
+        if not is_wide:
+            found, *others = (
+                builder.load(builder.gep(words, [WORD(k)])) for k in range(fields.nitems)
+            )
+            for cells in others:
+                found = builder.select(_has(builder, cells, cell), cells, found)
+                found.set_metadata("unpredictable", builder.module.add_metadata([]))
+            return found
+        # A choice between vectors would be a branch, so this works out where to read.
+        halves, index = builder.gep(words, [builder.lshr(cell, WORD(6))]), WORD(0)
+        for k in range(1, fields.nitems):
+            half = builder.load(builder.gep(halves, [WORD(2 * k)]))
+            bit = builder.and_(builder.lshr(half, builder.and_(cell, WORD(_WORD - 1))), WORD(1))
+            index = builder.add(index, builder.mul(bit, WORD(k)))
+        return builder.load(builder.gep(vector_at(builder, data, _PAIR), [index]), align=8)
 
-    return _emit(types.boolean(field, types.int64), emit)
+    return (WIDE_CELLS if is_wide else types.int64)(fields, types.int64), emit
 
 
 @intrinsic
-def only(_: Any, like: Any, cell: Any) -> Any:
-    """The bitboard of one cell, of the same width as `like`."""
-    return _emit(_width(like)(_width(like), types.int64), _only)
+def moved(_: Any, cells: Any, start: Any, end: Any) -> Any:
+    """The bitboard without `start`, and with `end` only if it had `start`."""
+
+    def emit(builder: Any, cells: Any, start: Any, end: Any) -> Any:
+        first, last = _only(builder, cells, start), _only(builder, cells, end)
+        kept = builder.and_(cells, builder.not_(builder.or_(first, last)))
+        carries = builder.sext(
+            builder.icmp_unsigned("==", builder.and_(cells, first), first), cells.type
+        )
+        if cells.type == _PAIR:
+            carries = builder.and_(carries, picked(builder, carries, (1, 0)))
+        return builder.or_(kept, builder.and_(carries, last))
+
+    return _emit(_width(cells)(_width(cells), types.int64, types.int64), emit)
+
+
+@intrinsic
+def only_if(_: Any, like: Any, cell: Any, condition: Any) -> Any:
+    """The bitboard of one cell or, without a branch, of none. It has the width of `like`."""
+    return _emit(_width(like)(_width(like), types.int64, types.boolean), _only)
 
 
 @intrinsic
@@ -168,18 +215,49 @@ def including(_: Any, cells: Any, cell: Any) -> Any:
 @intrinsic
 def no_cells(_: Any, like: Any) -> Any:
     """The empty bitboard of the same width as `like`."""
-    return _emit(_width(like)(_width(like)), lambda b, cells: cells.type(0))
+    return _emit(_width(like)(_width(like)), lambda b, cells: cells.type(None))
 
 
 @intrinsic
 def count(_: Any, cells: Any) -> Any:
-    return _emit(types.int64(_width(cells)), lambda b, cells: _to_int(b, b.ctpop(cells)))
+    return _emit(
+        types.int64(_width(cells)), lambda b, cells: b.trunc(b.ctpop(_as_number(b, cells)), WORD)
+    )
+
+
+@intrinsic
+def weight(_: Any, cells: Any, digits: Any) -> Any:
+    """The sum of the cells' weights. `digits` has the cells whose weight has each binary digit."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        own, total = _words(builder, args[0]), WORD(0)
+        table = vector_at(builder, context.make_array(digits)(context, builder, args[1]).data, WORD)
+        for k in range(digits.nitems * len(own)):
+            having = builder.and_(own[k % len(own)], builder.load(builder.gep(table, [WORD(k)])))
+            total = builder.add(total, builder.shl(builder.ctpop(having), WORD(k // len(own))))
+        return total
+
+    return types.int64(_width(cells), digits), emit
 
 
 @intrinsic
 def lowest_cell(_: Any, cells: Any) -> Any:
-    """The first cell of a bitboard that is not empty."""
-    return _emit(types.int64(_width(cells)), _lowest)
+    """The first cell of a narrow bitboard that is not empty."""
+    return _emit(types.int64(types.int64), _lowest)
+
+
+@intrinsic
+def rotated(_: Any, cells: Any, amount: Any) -> Any:
+    """Each cell's number goes up by an amount, which may be negative."""
+
+    def emit(builder: Any, cells: Any, amount: Any) -> Any:
+        number = _as_number(builder, cells)
+        kind = ir.FunctionType(number.type, [number.type] * 3)
+        rotate = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fshl.{number.type}")
+        turned = builder.call(rotate, [number, number, builder.sext(amount, number.type)])
+        return builder.bitcast(turned, cells.type)
+
+    return _emit(_width(cells)(_width(cells), types.int64), emit)
 
 
 class _CellIterator(types.SimpleIteratorType):
@@ -191,12 +269,12 @@ class _CellIterator(types.SimpleIteratorType):
 
 
 register_model(_CellIterator)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, _I64.as_pointer())
+    lambda manager, kind: models.PrimitiveModel(manager, kind, WORD.as_pointer())
 )
 
 
 def _parts(builder: Any, iterator: Any) -> list[Any]:
-    return [builder.gep(iterator, [_I64(part)]) for part in range(3)]
+    return [builder.gep(iterator, [WORD(part)]) for part in range(3)]
 
 
 @lower_builtin("iternext", _CellIterator)
@@ -206,16 +284,16 @@ def _next_cell(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> 
     if sig.args[0].cells == WIDE_CELLS:
         with builder.if_then(builder.not_(_is_any(builder, builder.load(word))), likely=False):
             builder.store(builder.load(following), word)
-            builder.store(_I64(_WORD), first)
-            builder.store(_I64(0), following)
+            builder.store(WORD(_WORD), first)
+            builder.store(WORD(0), following)
     cells = builder.load(word)
     more = _is_any(builder, cells)
     result.set_valid(more)
     with builder.if_then(more):
         cell = builder.or_(builder.load(first), _lowest(builder, cells))
-        builder.assume(builder.icmp_unsigned("<", cell, _I64(2 * _WORD)))
+        builder.assume(builder.icmp_unsigned("<", cell, WORD(2 * _WORD)))
         result.yield_(cell)
-        builder.store(builder.and_(cells, builder.sub(cells, _I64(1))), word)
+        builder.store(builder.and_(cells, builder.sub(cells, WORD(1))), word)
 
 
 @intrinsic
@@ -224,9 +302,9 @@ def each(_: Any, cells: Any) -> Any:
 
     def emit(builder: Any, cells: Any) -> Any:
         with builder.goto_entry_block():
-            iterator = builder.alloca(_I64, 3)
-        high = builder.lshr(builder.zext(cells, _I128), _I128(_WORD))
-        values = _to_int(builder, cells), _I64(0), _to_int(builder, high)
+            iterator = builder.alloca(WORD, 3)
+        low, high, *_ = *_words(builder, cells), WORD(0)
+        values = low, WORD(0), high
         for value, part in zip(values, _parts(builder, iterator), strict=True):
             builder.store(value, part)
         return iterator

@@ -51,8 +51,7 @@ def _in_every_lane(builder: Any, kind: _LanesType, value: Any) -> Any:
         return value
     if kind.halves == 1:
         return repeated(builder, value, kind.count)
-    halves = builder.bitcast(value, ir.VectorType(WORD, 2))
-    return picked(builder, halves, [0] * kind.count + [1] * kind.count)
+    return picked(builder, value, [0] * kind.count + [1] * kind.count)
 
 
 def _define(function: Any, instruction: Any, wide: bool) -> None:
@@ -134,6 +133,6 @@ def union(_: Any, lanes: Any) -> Any:
         for lane in range(lanes.count):
             words = picked(builder, args[0], range(lane, lanes.vector.count, lanes.count))
             cells = builder.or_(cells, words)
-        return builder.bitcast(cells, ir.IntType(WORD.width * lanes.halves))
+        return cells if lanes.halves > 1 else builder.bitcast(cells, WORD)
 
     return (WIDE_CELLS if lanes.halves > 1 else types.int64)(lanes), emit

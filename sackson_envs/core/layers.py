@@ -13,7 +13,6 @@ from numba.extending import intrinsic
 
 from sackson_envs.core.vectors import BYTE, WORD, picked, repeated, span, vector_at
 
-_CELLS = WORD.width
 _REGISTER = ir.VectorType(BYTE, 16)
 _RIFFLES = [[half + k // 2 + k % 2 * 16 for k in range(16)] for half in (0, 8)]
 
@@ -40,7 +39,9 @@ def _size(array: Any) -> int:
 
 
 def _write(context: Any, builder: Any, sig: Any, args: Any, value: Any) -> Any:
-    """Store a vector in the array of bytes that is the first argument, from the second on."""
+    """Store bytes in the array of integers that is the first argument, from the second on."""
+    item = context.get_data_type(sig.args[0].dtype)
+    value = builder.bitcast(value, ir.VectorType(item, value.type.count * 8 // item.width))
     builder.store(value, span(context, builder, sig.args[0], args[0], args[1], value.type), align=1)
     return context.get_dummy_value()
 
@@ -94,16 +95,35 @@ def fill_from(_: Any, planes: Any, source: Any) -> Any:
     return (types.none(planes, source), emit) if planes.layout == "C" else None
 
 
+def _layers_at(builder: Any, bits: Any, x: Any) -> Any:
+    bit = repeated(builder, builder.shl(BYTE(1), builder.trunc(x, BYTE)), bits.type.count)
+    return _having(builder, bits, bit)
+
+
 @intrinsic
 def paint_cell(_: Any, planes: Any, start: Any, row: Any, x: Any) -> Any:
     """Write a plane for each byte of `row`: 255 if it has bit `x`, else 0."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        bits = _load(context, builder, row, args[2])
-        bit = repeated(builder, builder.shl(BYTE(1), builder.trunc(args[3], BYTE)), bits.type.count)
-        return _write(context, builder, sig, args, _having(builder, bits, bit))
+        levels = _layers_at(builder, _load(context, builder, row, args[2]), args[3])
+        return _write(context, builder, sig, args, levels)
 
     return types.none(planes, types.int64, row, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def paint_cell_with(_: Any, planes: Any, start: Any, row: Any, x: Any, inset: Any, at: Any) -> Any:
+    """`paint_cell`, with the bytes of `inset` in place of its planes from a constant `at` on."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        levels = _layers_at(builder, _load(context, builder, row, args[2]), args[3])
+        given = _load(context, builder, inset, args[4])
+        places = [k - at.literal_value for k in range(row.size)]
+        zero = inset.size  # The first item of the second vector.
+        placed = picked(builder, given, [k if 0 <= k < inset.size else zero for k in places])
+        return _write(context, builder, sig, args, builder.or_(levels, placed))
+
+    return types.none(planes, types.int64, row, types.int64, inset, at), emit
 
 
 def _registers(context: Any, builder: Any, kind: Any, array: Any) -> list[Any]:
@@ -134,20 +154,41 @@ def transpose(_: Any, target: Any, source: Any) -> Any:
     return (types.none(target, source), emit) if _size(target) == _size(source) else None
 
 
+def _chosen(builder: Any, cells: Any, size: int) -> Any:
+    """A byte for each of a bitboard's bits: 255 if it is set, else 0."""
+    rows = builder.bitcast(cells, ir.VectorType(BYTE, size // 8))
+    rows = picked(builder, rows, [cell // 8 for cell in range(size)])
+    return _having(builder, rows, rows.type([1 << cell % 8 for cell in range(size)]))
+
+
+@intrinsic
+def number_cells(_: Any, record: Any, digits: Any) -> Any:
+    """Set a byte for each cell, with a binary digit from each of a tuple of bitboards."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        numbers = ir.VectorType(BYTE, record.size)(None)
+        for digit, cells in enumerate(cgutils.unpack_tuple(builder, args[1])):
+            ones = builder.and_(
+                _chosen(builder, cells, record.size), numbers.type([1 << digit] * record.size)
+            )
+            numbers = builder.or_(numbers, ones)
+        builder.store(numbers, vector_at(builder, args[0], numbers.type), align=1)
+        return context.get_dummy_value()
+
+    return types.none(record, digits), emit
+
+
 def _change_cells(operation: str) -> Any:
     def typer(_: Any, record: Any, cells: Any, amount: Any) -> Any:
         def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-            before = _load(context, builder, record, args[0])
-            rows = builder.bitcast(args[1], ir.VectorType(BYTE, _CELLS // 8))
-            rows = picked(builder, rows, [cell // 8 for cell in range(_CELLS)])
-            chosen = _having(builder, rows, before.type([1 << cell % 8 for cell in range(_CELLS)]))
-            amounts = repeated(builder, builder.trunc(args[2], BYTE), _CELLS)
-            change = builder.and_(chosen, amounts)
+            before, size = _load(context, builder, record, args[0]), record.size
+            amounts = repeated(builder, builder.trunc(args[2], BYTE), size)
             function = cgutils.get_or_insert_function(
                 builder.module,
                 ir.FunctionType(before.type, [before.type] * 2),
-                f"llvm.{operation}.sat.v{_CELLS}i8",
+                f"llvm.{operation}.sat.v{size}i8",
             )
+            change = builder.and_(_chosen(builder, args[1], size), amounts)
             after = builder.call(function, [before, change])
             builder.store(after, vector_at(builder, args[0], after.type), align=1)
             return context.get_dummy_value()

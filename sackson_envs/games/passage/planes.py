@@ -9,6 +9,7 @@ from sackson_envs.core.layers import (
     copy_bytes,
     fill,
     paint_cell,
+    paint_cell_with,
     take_from_cells,
     transpose,
 )
@@ -47,11 +48,16 @@ _PER_PEG = ON // FAR
 _PER_PEG_NEEDED = ON // (SIDES * FAR)
 _PER_FACE = ON // (len(_COLOUR_NAMES) - 1)
 
-_LAYERS = 32
+# A row's bits in each layer. Every board has the first two parts, and the default board no more.
+_ROW = np.dtype([("first", bytes_dtype(16)), ("second", bytes_dtype(4)), ("rest", bytes_dtype(12))])
+_LAYERS = _ROW.itemsize
+_SECOND = MASTERS + _ROW["first"].itemsize
+_REST = _SECOND + _ROW["second"].itemsize
+_NEAR_LAYER = NEAR - MASTERS
 _WORK = np.dtype(
     [
         ("layers", np.int64, (_LAYERS,)),
-        ("rows", bytes_dtype(_LAYERS), (SIZE,)),  # A row's bits in each layer.
+        ("rows", _ROW, (SIZE,)),
         ("near_by_edge", bytes_dtype(SPOTS), (SIDES,)),
         ("near", bytes_dtype(SIDES), (SPOTS,)),
         ("constants", np.uint8, (MASTERS,)),
@@ -122,6 +128,19 @@ def _fill_nearness(found: Struct, work: Struct) -> None:
 
 
 @kernel
+def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
+    """These layers may spill into the next cell, so they come before all others.
+
+    The last cell's begin early instead: it is a corner, so they are all zeros.
+    """
+    for y in range(SIZE):
+        rest = work.rows[y].rest
+        for x in range(SIZE):
+            start = min((SIZE * y + x) * depth + _REST, len(planes) - len(rest.bytes))
+            paint_cell(planes, start, rest, x)
+
+
+@kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
     found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.planes)
@@ -130,16 +149,16 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     _fill_layers(board, position, observer, found, work.layers)
     transpose(work.rows, work.layers)
     _fill_nearness(found, work)
-    # A cell's 32 layers may spill into the next cell, which is written after it. The last cell's
-    # begin early instead: it is a corner, so they are all zeros. Its constants are written again.
+    if depth > _REST:
+        _paint_rest(work, depth, planes)
+    # CPUs are quickest with stores that go forward and do not overlap.
     for y in range(SIZE):
         for x in range(SIZE):
-            at = (SIZE * y + x) * depth
-            start = at + MASTERS if x < SIZE - 1 else min(at + MASTERS, len(planes) - _LAYERS)
+            row, hole = work.rows[y], natural(SIZE * y + x)
+            at = hole * depth
             copy_bytes(planes, at, work.constants)
-            paint_cell(planes, start, work.rows[y], x)
-            copy_bytes(planes, at + NEAR, work.near[natural(SIZE * y + x)])
-    copy_bytes(planes, (SPOTS - 1) * depth, work.constants)
+            paint_cell_with(planes, at + MASTERS, row.first, x, work.near[hole], _NEAR_LAYER)
+            paint_cell(planes, at + _SECOND, row.second, x)
     if board.skill:
         for hole in range(SPOTS):
             for die in range(DICE):

@@ -12,7 +12,16 @@ from sackson_envs.core.bits import unpacked
 from sackson_envs.core.scenes import Gesture, Played, Spot
 from sackson_envs.core.state import State
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import LEFT, RECTANGLE, RIGHT, STAR, Field
+from sackson_envs.games.thrust.geometry import (
+    ADVANCE,
+    LEFT,
+    OTHER,
+    PICK,
+    RECTANGLE,
+    RIGHT,
+    STAR,
+    Field,
+)
 from sackson_envs.games.thrust.notation import thrust_path
 from sackson_envs.games.thrust.ruleset import Thrust
 from sackson_envs.render import palette, terminal
@@ -72,7 +81,7 @@ def board(
     pieces = {field.cells[name]: piece for name, piece in position["pieces"].items()}
     trails = [path for before, action in last_turn for path in _paths(before, action)]
     # The arrows of an advance would bury all others, so they show only when it is offered alone.
-    drawn = [action for action in offered if _kind(state, action) != rules.OTHER] or offered
+    drawn = [action for action in offered if _kind(state, action) != OTHER] or offered
     offers = [path for action in drawn for path in _paths(state, action)]
 
     marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
@@ -108,10 +117,10 @@ def gesture(state: State, action: int) -> Gesture:
     """A piece and then its landing cell. A pick, or a capture in a chain, takes one click."""
     layout = LAYOUTS[_ruleset(state).field]
     kind = _kind(state, action)
-    if kind == rules.OTHER:
+    if kind == OTHER:
         return Gesture(action)
     [path] = _paths(state, action)
-    one_click = kind == rules.PICK or state.record["phase"][0] == rules.CHAIN
+    one_click = kind == PICK or state.record["phase"][0] == rules.CHAIN
     return Gesture(
         action, tuple(map(layout.spot, [path[-1]] if one_click else [path[0], path[-1]]))
     )
@@ -140,15 +149,14 @@ def _owner(letter: str) -> int | None:
 def _paths(state: State, action: int) -> list[list[int]]:
     """The cells along which a legal action takes each piece. A pick's path is its one cell."""
     ruleset = _ruleset(state)
-    view = ruleset.board["views"][0, state.player]
-    kind, place = divmod(action, len(view["cell"]))
+    kind, place = ruleset.board["views"]["actions"][0, state.player, action].tolist()
     if kind in (LEFT, RIGHT):
-        cell = int(view["cell"][place])
-        return [thrust_path(ruleset.field, ruleset.board, state.record, cell, kind)]
-    if kind == rules.PICK:
-        return [[int(view["cell"][place])]]
+        return [thrust_path(ruleset.field, ruleset.board, state.record, place, kind)]
+    if kind == PICK:
+        return [[place]]
+    ahead = ruleset.field.cells_ahead(ruleset.field.seats[ruleset.players][state.player])
     army = unpacked(state.record["armies"][0, state.player])
-    return [[cell, int(view["ahead"][cell])] for cell in army] if place == rules.ADVANCE else []
+    return [[cell, ahead[cell]] for cell in army] if place == ADVANCE else []
 
 
 def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:

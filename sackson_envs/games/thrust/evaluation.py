@@ -1,15 +1,25 @@
 """How well a THRUST player stands."""
 
-from sackson_envs.core.bits import has
-from sackson_envs.core.compiler import Board, Position, Struct, integer, kernel
-from sackson_envs.core.position import legal_action
-from sackson_envs.games.thrust.rules import CHAIN, PICK, SWITCH, destination, occupied, score
+from sackson_envs.core.bits import Cells, has
+from sackson_envs.core.compiler import Board, Position, Struct, kernel
+from sackson_envs.core.position import legal_action, mover
+from sackson_envs.games.thrust.geometry import PICK
+from sackson_envs.games.thrust.rules import (
+    CHAIN,
+    SWITCH,
+    army,
+    decoded,
+    destination,
+    moving_colour,
+    occupied,
+    score,
+)
 
 
 @kernel
-def gain(view: Struct, position: Position, cell: int, side: int) -> int:
+def gain(view: Struct, position: Position, cell: int, colour: Cells, side: int) -> int:
     """The points that a legal thrust adds to the mover's score: rows gained, and any capture."""
-    landing = destination(view, position, cell, side)
+    landing = destination(view, army(position, mover(position)), cell, colour, side)
     return view.worth[landing] * (1 + has(occupied(position), landing)) - view.worth[cell]
 
 
@@ -19,7 +29,7 @@ def standing(board: Board, position: Position, player: int) -> float:
     view, best = board.views[player], 0
     if player == position.player and position.phase in (SWITCH, CHAIN):
         for index in range(position.choices):
-            kind, place = divmod(legal_action(position, index), len(view.cell))
+            kind, cell = decoded(view, legal_action(position, index))
             if kind < PICK:
-                best = max(best, gain(view, position, integer(view.cell[place]), kind))
+                best = max(best, gain(view, position, cell, moving_colour(position, cell), kind))
     return float(score(board, position, player) + best)

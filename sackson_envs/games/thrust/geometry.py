@@ -1,6 +1,7 @@
 """The two boards of THRUST, and the lookup tables that the rules read."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from string import ascii_lowercase
@@ -18,7 +19,8 @@ from sackson_envs.core.vectors import CACHE_LINE
 Point: TypeAlias = tuple[int, int]  # Column and row, from 0.
 
 COLOURS = "rgb"
-LEFT, RIGHT = 0, 1
+LEFT, RIGHT, PICK, OTHER = range(4)  # An action's kind: the grid that it lies in, if any.
+OTHERS = ADVANCE, STOP = 0, 1  # The places of the other actions after the grids.
 OFF_BOARD = -1
 RANGES = 9  # A range is 0 to 8: the star's longest column has 9 cells.
 MOST_PLANES = 21
@@ -51,6 +53,10 @@ class Field:
     def spots(self) -> int:
         return self.grid[0] * self.grid[1]
 
+    @property
+    def num_actions(self) -> int:
+        return OTHER * self.spots + len(OTHERS)
+
     @functools.cached_property
     def army_size(self) -> int:
         return sum(y < self.home_rows for _, y in self.points)
@@ -62,6 +68,12 @@ class Field:
     def seen_from(self, seat: int) -> list[Point]:
         """Each cell's point in a seat's view."""
         return [self.views[seat](point) for point in self.points]
+
+    def cells_ahead(self, seat: int) -> dict[int, int]:
+        """Where an advance takes the seat's piece from each cell, if anywhere."""
+        cells = {point: cell for cell, point in enumerate(self.seen_from(seat))}
+        ahead = {cell: (x, y + self.advance_rows) for (x, y), cell in cells.items()}
+        return {cell: cells[point] for cell, point in ahead.items() if point in cells}
 
     def neutral_seats(self, players: int) -> list[int]:
         """The empty seats that face a player."""
@@ -130,9 +142,18 @@ def route(cells: dict[Point, int], start: Point, side: int) -> list[int]:
     return found
 
 
+def _strides(field: Field, seat: int) -> dict[int, list[int]]:
+    """The cells that have a cell straight ahead, by how much higher its number is."""
+    strides = defaultdict(list)
+    for cell, ahead in field.cells_ahead(seat).items():
+        strides[ahead - cell].append(cell)
+    return strides
+
+
 @functools.cache
 def _view_dtype(field: Field) -> np.dtype[Any]:
-    cells, sides = len(field.points), lanes_dtype(2, field.bitboard)
+    cells, seats, sides = len(field.points), len(field.views), lanes_dtype(2, field.bitboard)
+    strides = max(len(_strides(field, seat)) for seat in range(seats))
     fields = [
         # By range and cell. A thrust that leaves the board, or has range 0, "lands" on its own
         # cell, so the test for an own piece on the landing cell refuses it too.
@@ -140,39 +161,59 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
         ("column", field.bitboard, (cells,)),
         ("home", field.bitboard),
         ("last_cells", field.bitboard),  # Those with no cell ahead.
+        ("strides", [("cells", field.bitboard), ("length", np.int64)], (strides,)),
         # The cells whose worth has each binary digit.
         ("worth_digits", field.bitboard, (field.worth[-1].bit_length(),)),
-        ("landing", np.uint8, (RANGES, cells, 2)),  # The number of each route's target cell.
-        ("first_row", np.uint8, (sum(y == 0 for _, y in field.points),)),
-        ("ahead", np.int8, (cells,)),
         ("worth", np.int8, (cells,)),
+        ("landing", np.uint8, (RANGES, cells, 2)),  # The number of each route's target cell.
+        ("thrusts", [("actions", np.int16, (2,))], (cells,)),  # To each side.
         ("spot", np.uint16, (cells,)),
         ("cell", np.int8, (field.spots,)),
-        ("planes_at", np.uint16, (cells,)),  # Where a cell's planes begin.
+        # By action: its kind, and its cell or its place after the grids.
+        ("actions", [("kind", np.uint8), ("place", np.int8)], (field.num_actions,)),
+        # What `planes` fills in: where the planes of a cell and of each player's first row begin,
+        # each player's level there, and the plane for each owner.
+        ("planes_at", np.uint16, (cells,)),
+        ("seat_at", np.uint16, (seats, sum(y == 0 for _, y in field.points))),
+        ("seat_levels", np.uint8, (seats,)),
+        ("owner_planes", np.uint8, (seats + 1,)),
     ]
-    spare = -np.dtype(fields, align=True).itemsize % CACHE_LINE  # So no route lies across two.
-    return np.dtype([*fields, ("spare", np.uint8, (spare + CACHE_LINE,))], align=True)
+    # Each view fills whole cache lines, so that no route lies across two.
+    spare = CACHE_LINE - np.dtype(fields, align=True).itemsize % CACHE_LINE
+    return np.dtype([*fields, ("spare", np.uint8, (spare,))], align=True)
 
 
 @functools.cache
 def _view(field: Field, seat: int) -> Array:
     """The tables of one seat, by cell number."""
     points = field.seen_from(seat)
-    cells = {point: cell for cell, point in enumerate(points)}
     bitboard = functools.partial(packed, dtype=field.bitboard)
     view = np.zeros((), _view_dtype(field))
-    view["cell"] = OFF_BOARD
-    view["home"] = bitboard(cell for (_, y), cell in cells.items() if y < field.home_rows)
-    view["first_row"] = [cell for (_, y), cell in cells.items() if y == 0]
+    view["home"] = bitboard(cell for cell, (_, y) in enumerate(points) if y < field.home_rows)
     view["worth"] = [field.worth[y] for _, y in points]
     for digit in range(len(view["worth_digits"])):
         view["worth_digits"][digit] = bitboard(np.flatnonzero(view["worth"] >> digit & 1).tolist())
-    view["spot"] = [field.spot(point) for point in points]
-    view["cell"][view["spot"]] = range(len(points))
-    view["ahead"] = [cells.get((x, y + field.advance_rows), OFF_BOARD) for x, y in points]
-    view["last_cells"] = bitboard(np.flatnonzero(view["ahead"] == OFF_BOARD).tolist())
-    columns = {x: bitboard(c for (at, _), c in cells.items() if at == x) for x in dict(points)}
+    columns = {x: bitboard(c for c, p in enumerate(points) if p[0] == x) for x in dict(points)}
     view["column"] = [columns[x] for x, _ in points]
+    view["last_cells"] = bitboard(set(range(len(points))) - set(field.cells_ahead(seat)))
+    for number, (length, cells) in enumerate(_strides(field, seat).items()):
+        view["strides"][number] = bitboard(cells), length
+    _add_actions(view, field, points)
+    _add_routes(view, field, points)
+    return view
+
+
+def _add_actions(view: Array, field: Field, points: list[Point]) -> None:
+    view["spot"] = [field.spot(point) for point in points]
+    view["cell"] = OFF_BOARD
+    view["cell"][view["spot"]] = range(len(points))
+    view["thrusts"]["actions"] = view["spot"][:, None] + field.spots * np.array([LEFT, RIGHT])
+    view["actions"]["kind"] = np.arange(field.num_actions) // field.spots
+    view["actions"]["place"] = np.append(np.tile(view["cell"], OTHER), OTHERS)
+
+
+def _add_routes(view: Array, field: Field, points: list[Point]) -> None:
+    cells = {point: cell for cell, point in enumerate(points)}
     passed = np.zeros((*view["landing"].shape, len(points)), np.bool_)
     for cell, point in enumerate(points):
         view["landing"][:, cell] = cell
@@ -183,7 +224,6 @@ def _view(field: Field, seat: int) -> Array:
     targets = np.eye(len(points), dtype=np.bool_)[view["landing"]]
     view["routes"]["passed"] = packed_lanes(passed, field.bitboard)
     view["routes"]["target"] = packed_lanes(targets, field.bitboard)
-    return view
 
 
 @functools.cache
@@ -192,10 +232,8 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
     seats = len(field.views)
     board = board_dtype(
         ("views", _view_dtype(field), (seats,)),  # The players' in turn order, then the neutrals'.
-        # What `planes` fills in: an empty board, a piece by range and colour, and each seat's mark.
-        ("background", np.uint8, (field.spots * MOST_PLANES,)),
-        ("looks", bytes_dtype(len(COLOURS) + 1), (RANGES, len(COLOURS) + 1)),
-        ("seat_levels", np.uint8, (seats,)),
+        ("background", np.uint8, (field.spots * MOST_PLANES,)),  # The planes of an empty board.
+        ("codes", bytes_dtype(8 * field.bitboard.itemsize)),  # Blank: a byte for each cell.
         ("armies", np.int64),
         ("army_size", np.int64),
         ("per_colour", np.int64),
@@ -204,6 +242,8 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
         # By player. A neutral piece is one that has a colour and is in no army.
         ("armies", field.bitboard, (seats,)),
         ("colours", field.bitboard, (len(COLOURS),)),
+        # Pieces that are known to have range 0, as most have. Loops over pieces can skip them.
+        ("resting", field.bitboard, (1,)),
         ("banked", np.int16, (seats,)),
         ("phase", np.int8),
         ("at", np.int8),

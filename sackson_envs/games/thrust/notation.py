@@ -1,14 +1,14 @@
 """The names of THRUST's actions, and the reasons why one is not legal."""
 
 from sackson_envs.core.bits import count, has, no_cells
-from sackson_envs.core.compiler import Array, integer, quick_entry
+from sackson_envs.core.compiler import Array, quick_entry
 from sackson_envs.core.position import mover
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import OFF_BOARD, Field, route
+from sackson_envs.games.thrust.geometry import OFF_BOARD, OTHER, PICK, STOP, Field, route
 
 _PATTERNS = ("{}L", "{}R", "switch {}")
 _OTHERS = ("advance", "stop")
-GRIDS, OTHERS = len(_PATTERNS), len(_OTHERS)
+GRIDS = len(_PATTERNS)
 
 
 def action_names(field: Field, board: Array, player: int) -> list[str | None]:
@@ -23,25 +23,25 @@ def action_names(field: Field, board: Array, player: int) -> list[str | None]:
 
 def why_illegal(field: Field, board: Array, position: Array, action: int) -> str:
     view = board["views"][0, position["player"][0]]
-    kind, place = divmod(action, len(view["cell"]))
+    kind, place = view["actions"][action].tolist()
     phase, at = position["phase"][0], int(position["at"][0])
-    cell = int(view["cell"][place]) if kind < rules.OTHER else 0
+    cell = place if kind < OTHER else 0
     is_own, steps, landing, blocked, onto_own, pieces = _facts(board, position, cell, kind % 2)
-    if phase == rules.CHAIN and (kind >= rules.PICK or cell != at):
+    if phase == rules.CHAIN and (kind >= PICK or cell != at):
         return f"the piece on {field.names[at]} must capture again or stop"
-    if phase == rules.SWITCH and kind >= rules.PICK:
+    if phase == rules.SWITCH and kind >= PICK:
         return f"the piece picked on {field.names[at]} must now thrust from another cell"
-    if kind == rules.OTHER:
+    if kind == OTHER:
         lost = field.army_size - pieces
-        if place == rules.STOP:
+        if place == STOP:
             return "there is no chain to stop"
         if lost < rules.LOSSES_TO_ADVANCE:
             return f"it takes {rules.LOSSES_TO_ADVANCE} lost pieces, not {lost}"
         return "another side's piece or the end of the board blocks it"
     if not is_own:
         return f"the player has no piece on {field.names[cell]}"
-    if kind == rules.PICK:
-        if position["legal"][0, 0] < rules.PICK * len(view["cell"]):
+    if kind == PICK:
+        if position["legal"][0, 0] < PICK * len(view["cell"]):
             return "only a player with no thrust may switch"
         return "no thrust could follow the switch"
     if steps == 0:
@@ -73,9 +73,9 @@ def _facts(
     view, own = boards[0].views[position.player], rules.army(position, mover(position))
     if not has(own, cell):  # Its column could hold one piece more than any range.
         return False, 0, cell, False, False, count(own)
-    source = integer(position.at) if position.phase == rules.SWITCH else cell
-    steps = rules.range_of(view, position, own, cell, rules.colour_at(position, source))
-    landing = rules.destination(view, position, cell, side)
+    colour = rules.moving_colour(position, cell)
+    steps = rules.range_of(view, own, cell, colour)
+    landing = rules.destination(view, own, cell, colour, side)
     blocked = not has(
         rules.legal_sides(view, rules.occupied(position), cell, steps, no_cells(own)), side
     )

@@ -1,25 +1,17 @@
 """What a THRUST player sees."""
 
-from sackson_envs.core.bits import Cells, each, load, natural, no_cells
+import numpy as np
+
+from sackson_envs.core.bits import Cells, each, has, load, natural, no_cells
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.lanes import load_lanes, union, where_empty
-from sackson_envs.core.layers import copy_bytes, fill_from
+from sackson_envs.core.layers import fill, fill_from, number_cells
 from sackson_envs.core.position import ON, PLAYING, legal_action, mover
-from sackson_envs.core.scratch import copy_of
+from sackson_envs.core.scratch import copy_of, scratch
+from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.evaluation import gain
-from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT, Field
-from sackson_envs.games.thrust.rules import (
-    CHAIN,
-    PICK,
-    SWITCH,
-    army,
-    begin_switch,
-    colour_at,
-    obstacles,
-    occupied,
-    range_of,
-    score,
-)
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RANGES, RIGHT, Field
+from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, decoded, occupied, range_of
 
 _FIXED_PLANES = (
     *("red", "green", "blue", "range", "worth", "seats", "picked", "chaining", "to_move"),
@@ -32,6 +24,8 @@ _COLOURS = len(COLOURS)
 _PER_STEP = ON // (RANGES - 1)
 _PER_POINT_GAINED = 7
 _EVEN, _PER_POINT_AHEAD = 128, 2
+_PER_OWNER = 4  # A piece's code is its colour's number, plus this times its player's, from 1.
+_BEST = np.dtype([("gains", np.uint8, (_COLOURS, 2))])  # By colour and side.
 
 
 def plane_names(field: Field, players: int) -> tuple[str, ...]:
@@ -45,11 +39,11 @@ def add_tables(board: Array, field: Field, players: int) -> None:
     views["planes_at"] = views["spot"] * depth
     worth = views["worth"][0].astype(int) * ON // field.worth[-1]
     board["background"][0, views["planes_at"][0] + WORTH] = worth
-    looks = board["looks"]["bytes"][0]
-    for colour in range(_COLOURS):
-        looks[:, colour, colour] = ON
-        looks[:, colour, RANGE] = [steps * _PER_STEP for steps in range(RANGES)]
-    board["seat_levels"][0, :players] = [ON * (players - k) // players for k in range(players)]
+    for observer, view in enumerate(views[:players]):
+        later = (np.arange(players) - observer) % players
+        view["owner_planes"][: players + 1] = OWN + np.append(players, later)
+        view["seat_levels"][:players] = ON * (players - later) // players
+        view["seat_at"][:players] = [view["planes_at"][v["worth"] == 0] for v in views[:players]]
 
 
 @kernel
@@ -58,122 +52,141 @@ def _set(planes: Array, view: Struct, cell: int, plane: int, level: int) -> None
 
 
 @kernel
-def _paint_piece(
-    board: Board, position: Position, view: Struct, owner: int, cell: int, planes: Array
-) -> int:
-    """Its colour and its range, which is also the result."""
-    colour = colour_at(position, cell)
-    steps = range_of(board.views[owner], position, army(position, owner), cell, colour)
-    copy_bytes(planes, view.planes_at[cell], board.looks[steps, colour])
-    return steps
+def _owners_with(position: Position, digit: int) -> Cells:
+    """The pieces of the players whose number, from 1, has that binary digit."""
+    cells = no_cells(occupied(position))
+    for player in range(len(position.armies)):
+        if has(player + 1, digit):
+            cells |= army(position, player)
+    return cells
 
 
 @kernel
-def _paint_opponent(
-    board: Board, position: Position, view: Struct, owner: int, plane: int, planes: Array
-) -> Cells:
-    """Returns the cells that the opponent's pieces can thrust to."""
-    routes, own, pieces = board.views[owner].routes, army(position, owner), occupied(position)
-    reached = load_lanes(routes[0, 0].passed)  # No cells.
-    for cell in each(own):
-        route = routes[_paint_piece(board, position, view, owner, cell, planes), cell]
-        _set(planes, view, cell, plane, ON)
-        free = where_empty(obstacles(route, pieces, no_cells(own)))
-        reached = reached | load_lanes(route.target) & free
-    return union(reached) & ~own
+def _encode(position: Position, codes: Struct) -> None:
+    """Give each piece its code, so that one loop can serve all armies."""
+    colours = load(position.colours[1]), load(position.colours[2])
+    owners = _owners_with(position, 0), _owners_with(position, 1), _owners_with(position, 2)
+    number_cells(codes, (*colours, *owners))
 
 
 @kernel
-def _paint_own(board: Board, position: Position, observer: int, lead: int, planes: Array) -> None:
-    view, level = board.views[observer], min(max(_EVEN + _PER_POINT_AHEAD * lead, 0), ON)
-    to_move = ON * ((observer == position.player) & (position.status == PLAYING))
-    for cell in each(army(position, observer)):
-        _paint_piece(board, position, view, observer, cell, planes)
-        _set(planes, view, cell, OWN, ON)
-        _set(planes, view, cell, LEAD, level)
-        _set(planes, view, cell, TO_MOVE, to_move)
+def _lead(board: Board, position: Position, observer: int) -> int:
+    own = best_other = 0
+    for player in range(board.players):
+        points = rules.score(board, position, player)
+        own += points * (player == observer)
+        best_other = max(best_other, points * (player != observer))
+    return own - best_other
 
 
 @kernel
-def _paint_seat(
-    board: Board, position: Position, view: Struct, owner: int, later: int, planes: Array
+def _paint_own(
+    board: Board, position: Position, observer: int, codes: Array, planes: Array
 ) -> None:
+    view, own = board.views[observer], army(position, observer)
+    lead = min(max(_EVEN + _PER_POINT_AHEAD * _lead(board, position, observer), 0), ON)
+    to_move = ON * ((observer == position.player) & (position.status == PLAYING))
+    for cell in each(own):
+        colour = natural(codes[cell]) % _PER_OWNER
+        steps = range_of(view, own, cell, load(position.colours[colour]))
+        _set(planes, view, cell, colour, ON)
+        _set(planes, view, cell, RANGE, steps * _PER_STEP)
+        _set(planes, view, cell, TO_MOVE, to_move)
+        _set(planes, view, cell, LEAD, lead)
+        _set(planes, view, cell, OWN, ON)
+
+
+@kernel
+def _paint_piece(planes: Array, view: Struct, cell: int, code: int) -> None:
+    _set(planes, view, cell, code % _PER_OWNER, ON)
+    _set(planes, view, cell, view.owner_planes[code // _PER_OWNER], ON)
+
+
+@kernel
+def _paint_others(
+    board: Board, position: Position, observer: int, codes: Array, planes: Array
+) -> None:
+    """The pieces that are not the observer's, and the cells that they can thrust to."""
+    view, pieces = board.views[observer], occupied(position)
+    others, awake = pieces & ~army(position, observer), no_cells(pieces)
+    for player in range(len(position.armies)):
+        awake |= rules.awake(position, army(position, player)) & others
+    reached = load_lanes(view.routes[0, 0].passed)  # No cells.
+    for cell in each(awake):
+        code = natural(codes[cell])
+        owner, colour = divmod(natural(code - _PER_OWNER), _PER_OWNER)
+        steps = range_of(
+            board.views[owner], army(position, owner), cell, load(position.colours[colour])
+        )
+        route = board.views[owner].routes[steps, cell]
+        free = where_empty(rules.obstacles(route, pieces, army(position, owner)))
+        reached = reached | load_lanes(route.target) & free
+        _paint_piece(planes, view, cell, code)
+        _set(planes, view, cell, RANGE, steps * _PER_STEP)
+    for cell in each(others & ~awake):
+        _paint_piece(planes, view, cell, natural(codes[cell]))
+    for cell in each(union(reached)):
+        _set(planes, view, cell, ATTACKED, ON)
+
+
+@kernel
+def _paint_seat(position: Position, view: Struct, player: int, planes: Array) -> None:
     """A player's first row shows the place in the order of turns, and the bank."""
-    first_row = board.views[owner].first_row
-    for index in range(len(first_row)):
-        _set(planes, view, first_row[index], SEATS, board.seat_levels[later])
-        _set(planes, view, first_row[index], BANK_LOW, position.banked[owner] & ON)
-        _set(planes, view, first_row[index], BANK_HIGH, position.banked[owner] >> 8)
+    for index in range(view.seat_at.shape[1]):
+        at = natural(view.seat_at[player, index])
+        planes[at + SEATS] = view.seat_levels[player]
+        planes[at + BANK_LOW] = position.banked[player] & ON
+        planes[at + BANK_HIGH] = position.banked[player] >> 8
 
 
 @kernel
 def _paint_gains(position: Position, view: Struct, planes: Array) -> None:
+    """After a pick, a cell that the piece can thrust from also shows its range there."""
+    own = army(position, mover(position))
     for index in range(position.choices):
-        kind, place = divmod(legal_action(position, index), len(view.cell))
+        kind, cell = decoded(view, legal_action(position, index))
         if kind < PICK:
-            cell = natural(view.cell[place])
-            level = gain(view, position, cell, kind) * _PER_POINT_GAINED
+            colour = rules.moving_colour(position, cell)
+            level = gain(view, position, cell, colour, kind) * _PER_POINT_GAINED
+            _set(planes, view, cell, RANGE, range_of(view, own, cell, colour) * _PER_STEP)
             _set(planes, view, cell, GAIN + kind, level)
 
 
 @kernel
-def _paint_switched_ranges(position: Position, view: Struct, planes: Array) -> None:
-    """After a pick, a cell that the piece can thrust from shows the range that it has there."""
-    own, colour = army(position, mover(position)), colour_at(position, natural(position.at))
-    for index in range(position.choices):
-        cell = natural(view.cell[legal_action(position, index) % len(view.cell)])
-        steps = range_of(view, position, own, cell, colour)
-        _set(planes, view, cell, RANGE, steps * _PER_STEP)
-
-
-@kernel
-def _paint_pick_gains(position: Position, view: Struct, planes: Array) -> None:
+def _paint_pick_gains(position: Position, view: Struct, codes: Array, planes: Array) -> None:
     """On a piece that can be picked, the gain of the best thrust to each side that may follow."""
-    own, trial = army(position, mover(position)), copy_of(position)
-    for colour in range(_COLOURS):
-        pieces = own & load(position.colours[colour])
-        for picked in each(pieces):
-            begin_switch(view, trial, picked)  # All pieces of one colour have the same thrusts.
-            break
-        left = right = 0
-        for index in range(trial.choices if pieces else 0):
-            side, place = divmod(legal_action(trial, index), len(view.cell))
-            level = gain(view, trial, natural(view.cell[place]), side) * _PER_POINT_GAINED
-            left, right = max(left, level * (side == LEFT)), max(right, level * (side == RIGHT))
-        for cell in each(pieces):
-            _set(planes, view, cell, GAIN + LEFT, left)
-            _set(planes, view, cell, GAIN + RIGHT, right)
+    own, best = army(position, mover(position)), scratch(_BEST).gains
+    fill(best, 0)
+    for cell in each(own):
+        for index in range(_COLOURS):
+            colour = load(position.colours[index])
+            for side in each(rules.switched_sides(view, position, own, cell, colour)):
+                best[index, side] = max(best[index, side], gain(view, position, cell, colour, side))
+    for cell in each(own):
+        for side in (LEFT, RIGHT):
+            level = best[natural(codes[cell]) % _PER_OWNER, side] * _PER_POINT_GAINED
+            _set(planes, view, cell, GAIN + side, level)
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
-    view = board.views[observer]
+    view, codes = board.views[observer], copy_of(board.codes)
+    _encode(position, codes)
     fill_from(planes, board.background)
-    neutral = occupied(position) & ~army(position, observer)
-    attacked, best_other = no_cells(neutral), 0
-    for later in range(1, board.players):
-        owner = natural(observer + later - board.players * (observer + later >= board.players))
-        attacked |= _paint_opponent(board, position, view, owner, OWN + later, planes)
-        _paint_seat(board, position, view, owner, later, planes)
-        best_other = max(best_other, score(board, position, owner))
-        neutral &= ~army(position, owner)
-    _paint_own(board, position, observer, score(board, position, observer) - best_other, planes)
-    _paint_seat(board, position, view, observer, 0, planes)
-    for cell in each(neutral):
-        _set(planes, view, cell, colour_at(position, cell), ON)
-        _set(planes, view, cell, OWN + board.players, ON)
-    for cell in each(attacked):
-        _set(planes, view, cell, ATTACKED, ON)
+    _paint_own(board, position, observer, codes.bytes, planes)
+    _paint_others(board, position, observer, codes.bytes, planes)
+    for player in range(board.players):
+        _paint_seat(position, view, player, planes)
     if position.phase in (SWITCH, CHAIN):
         plane = PICKED if position.phase == SWITCH else CHAINING
         _set(planes, view, natural(position.at), plane, ON)
-    if observer == position.player:
-        _paint_gains(position, view, planes)
-        if position.phase == SWITCH:
-            _paint_switched_ranges(position, view, planes)
-        elif position.choices and legal_action(position, 0) // len(view.cell) == PICK:
-            _paint_pick_gains(position, view, planes)
-    elif position.status == PLAYING:
+    if position.status != PLAYING:
+        return
+    if observer != position.player:
         for cell in each(army(position, mover(position))):
             _set(planes, view, cell, TO_MOVE, ON)
+    elif decoded(view, legal_action(position, 0))[0] == PICK:
+        _paint_pick_gains(position, view, codes.bytes, planes)
+    else:
+        _paint_gains(position, view, planes)

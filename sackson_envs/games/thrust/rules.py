@@ -1,10 +1,9 @@
 """The rules of THRUST, on either board.
 
-`view` is the table of one seat, from `geometry`. Actions are numbered in the mover's view: a grid
-of thrusts to the left, one of thrusts to the right, one of switches, then `advance` and `stop`.
+`view` is the table of one seat, from `geometry`, and a `colour` is the bitboard of all pieces that
+have it. Actions are numbered in the mover's view: a grid of thrusts to the left, one of thrusts to
+the right, one of switches, then `advance` and `stop`.
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -13,30 +12,40 @@ from sackson_envs.core.bits import (
     count,
     each,
     has,
-    holds,
+    holder,
     including,
     load,
+    moved,
     natural,
     no_cells,
-    only,
+    only_if,
+    rotated,
     store,
+    weight,
 )
 from sackson_envs.core.chance import draw
-from sackson_envs.core.compiler import Board, Position, Struct, integer, kernel
+from sackson_envs.core.compiler import Board, Position, Struct, kernel
 from sackson_envs.core.lanes import Lanes, empty_lanes, load_lanes
-from sackson_envs.core.layers import bytes_dtype, fill
+from sackson_envs.core.layers import copy_bytes, fill
 from sackson_envs.core.position import PLAYING, TERMINATED, mover
 from sackson_envs.core.scratch import scratch
-from sackson_envs.games.thrust.geometry import COLOURS, LEFT, OFF_BOARD, RIGHT
+from sackson_envs.games.thrust.geometry import (
+    ADVANCE,
+    COLOURS,
+    LEFT,
+    OFF_BOARD,
+    OTHER,
+    PICK,
+    RIGHT,
+    STOP,
+)
 
 PHASES = ("move", "switch", "chain", "over")
 MOVE, SWITCH, CHAIN, OVER = range(4)
-PICK, OTHER = 2, 3  # With LEFT and RIGHT, an action's kind: the grid that it lies in, if any.
-ADVANCE, STOP = 0, 1  # The places of the other actions after the grids.
 LOSSES_TO_ADVANCE = 4
 
 _COLOURS = len(COLOURS)
-_PIECES = bytes_dtype(16)  # Room for the cells of an army.
+_CANDIDATES = np.dtype([("actions", np.int16, (32,))])  # Room for two thrusts of each piece.
 _BAG = np.dtype([("colours", np.int64, (18,))])
 
 
@@ -54,25 +63,23 @@ def occupied(position: Position) -> Cells:
 
 
 @kernel
-def colour_at(position: Position, cell: int) -> int:
-    return holds(position.colours[1], cell) | holds(position.colours[2], cell) << 1
+def colour_of(position: Position, cell: int) -> Cells:
+    return holder(position.colours, cell)
 
 
 @kernel
-def clear(position: Position, one: int, other: int) -> None:
-    """Take any pieces off two cells."""
-    kept = ~including(only(occupied(position), one), other)
+def awake(position: Position, pieces: Cells) -> Cells:
+    """Those that may have a range. Looking at the others would be a waste of time."""
+    return pieces & ~load(position.resting[0])
+
+
+@kernel
+def wake(board: Board, position: Position, cell: int, colour: Cells) -> None:
+    """A piece that arrives on a cell may have a range, and give one to all in line with it."""
+    in_line = no_cells(colour)
     for player in range(len(position.armies)):
-        store(position.armies, player, army(position, player) & kept)
-    for colour in range(_COLOURS):
-        store(position.colours, colour, load(position.colours[colour]) & kept)
-
-
-@kernel
-def put(position: Position, cell: int, colour: int, player: int) -> None:
-    """Stand a piece on an empty cell."""
-    store(position.armies, player, including(army(position, player), cell))
-    store(position.colours, colour, including(load(position.colours[colour]), cell))
+        in_line |= army(position, player) & load(board.views[player].column[cell])
+    store(position.resting, 0, load(position.resting[0]) & ~(in_line & colour))
 
 
 @kernel
@@ -80,13 +87,19 @@ def action_at(view: Struct, kind: int, place: int) -> int:
     return kind * len(view.cell) + place
 
 
+@kernel
+def decoded(view: Struct, action: int) -> tuple[int, int]:
+    """An action's kind, and its cell or else its place after the grids."""
+    return natural(view.actions[action].kind), natural(view.actions[action].place)
+
+
 # What is legal
 
 
 @kernel
-def range_of(view: Struct, position: Position, own: Cells, cell: int, colour: int) -> int:
+def range_of(view: Struct, own: Cells, cell: int, colour: Cells) -> int:
     """The pieces of that colour in the column, ahead and behind, that are not the player's own."""
-    return count(load(position.colours[colour]) & ~own & load(view.column[cell]))
+    return count(load(view.column[cell]) & ~own & colour)
 
 
 @kernel
@@ -102,59 +115,54 @@ def legal_sides(view: Struct, pieces: Cells, cell: int, steps: int, barred: Cell
 
 
 @kernel
-def offer_thrusts(view: Struct, position: Position, cells: Any, sides: int) -> int:
-    """List the thrusts from some cells, and return their number. `sides` has two bits for each.
+def offer_thrusts(
+    view: Struct, position: Position, own: Cells, starts: Cells, picked: Cells | None
+) -> tuple[int, Cells]:
+    """List the thrusts from some cells, by the pieces there or by one of the colour `picked`.
 
-    Listing each at once would make a piece wait for the verdict on the one before.
+    Returns their number, and the cells with range 0.
     """
+    pieces, candidates = occupied(position), scratch(_CANDIDATES).actions
+    sides, idle = 0, no_cells(own)
+    for number, cell in enumerate(each(starts)):
+        steps = range_of(view, own, cell, colour_of(position, cell) if picked is None else picked)
+        sides |= legal_sides(view, pieces, cell, steps, own) << 2 * number
+        idle |= only_if(own, cell, steps == 0)
+        copy_bytes(candidates, 2 * number, view.thrusts[cell])
+    # Listing each at once would make a piece wait for the verdict on the one before.
     for listed, bit in enumerate(each(sides)):
-        position.legal[natural(listed)] = action_at(view, bit & 1, view.spot[cells[bit >> 1]])
-    return count(sides)
+        position.legal[natural(listed)] = candidates[bit]
+    return count(sides), idle
 
 
 @kernel
 def offer_moves(view: Struct, position: Position, own: Cells) -> int:
     """Any piece may thrust, exactly its range, but not onto a piece of its own side."""
-    pieces, cells, sides = occupied(position), scratch(_PIECES).bytes, 0
-    for number, cell in enumerate(each(own)):
-        steps = range_of(view, position, own, cell, colour_at(position, cell))
-        sides |= legal_sides(view, pieces, cell, steps, own) << 2 * number
-        cells[natural(number)] = cell
-    return offer_thrusts(view, position, cells, sides)
+    listed, idle = offer_thrusts(view, position, own, awake(position, own), None)
+    store(position.resting, 0, load(position.resting[0]) | idle)
+    return listed
 
 
 @kernel
-def switch_partners(position: Position, own: Cells, colour: int) -> Cells:
-    """A picked piece may thrust from any own cell that holds another colour."""
-    return own & ~load(position.colours[colour])
+def switched_sides(view: Struct, position: Position, own: Cells, cell: int, colour: Cells) -> int:
+    """Where a piece of that colour could thrust from an own cell, for a player with no thrust.
 
-
-@kernel
-def offer_switched_thrusts(view: Struct, position: Position, own: Cells, colour: int) -> int:
-    pieces, cells, sides = occupied(position), scratch(_PIECES).bytes, 0
-    for number, cell in enumerate(each(switch_partners(position, own, colour))):
-        steps = range_of(view, position, own, cell, colour)
-        sides |= legal_sides(view, pieces, cell, steps, own) << 2 * number
-        cells[natural(number)] = cell
-    return offer_thrusts(view, position, cells, sides)
-
-
-@kernel
-def may_thrust_after_switch(view: Struct, position: Position, own: Cells, colour: int) -> bool:
-    for cell in each(switch_partners(position, own, colour)):
-        steps = range_of(view, position, own, cell, colour)
-        if legal_sides(view, occupied(position), cell, steps, own):
-            return True
-    return False
+    A cell that has that colour needs no test: a thrust from it would be one without a switch.
+    """
+    return legal_sides(view, occupied(position), cell, range_of(view, own, cell, colour), own)
 
 
 @kernel
 def offer_switches(view: Struct, position: Position, own: Cells) -> int:
     """A piece may be picked for a switch if a thrust can follow."""
-    pickable = no_cells(own)
-    for colour in range(_COLOURS):
-        if may_thrust_after_switch(view, position, own, colour):
-            pickable |= own & load(position.colours[colour])
+    sides, pickable = 0, no_cells(own)
+    for cell in each(own):
+        for index in range(_COLOURS):
+            colour = load(position.colours[index])
+            sides |= switched_sides(view, position, own, cell, colour) << 2 * index
+    for index in range(_COLOURS):
+        if sides >> 2 * index & 0b11:
+            pickable |= own & load(position.colours[index])
     for listed, cell in enumerate(each(pickable)):
         position.legal[natural(listed)] = action_at(view, PICK, view.spot[cell])
     return count(pickable)
@@ -163,8 +171,9 @@ def offer_switches(view: Struct, position: Position, own: Cells) -> int:
 @kernel
 def cells_ahead(view: Struct, cells: Cells) -> Cells:
     ahead = no_cells(cells)
-    for cell in each(cells):
-        ahead = including(ahead, view.ahead[cell])
+    for index in range(len(view.strides)):
+        stride = view.strides[index]
+        ahead |= rotated(cells & load(stride.cells), stride.length)
     return ahead
 
 
@@ -190,8 +199,9 @@ def begin_turn(board: Board, position: Position, player: int) -> None:
 
 @kernel
 def begin_switch(view: Struct, position: Position, cell: int) -> None:
-    own = army(position, mover(position))
-    position.choices = offer_switched_thrusts(view, position, own, colour_at(position, cell))
+    """The picked piece may thrust from any own cell that holds another colour."""
+    own, colour = army(position, mover(position)), colour_of(position, cell)
+    position.choices, _ = offer_thrusts(view, position, own, own & ~colour, colour)
     position.phase, position.at = SWITCH, cell
 
 
@@ -199,13 +209,16 @@ def begin_switch(view: Struct, position: Position, cell: int) -> None:
 def begin_chain(view: Struct, position: Position, cell: int) -> bool:
     """A piece that captured may go on, with its new range, if it can capture again."""
     own = army(position, mover(position))
-    steps = range_of(view, position, own, cell, colour_at(position, cell))
+    steps = range_of(view, own, cell, colour_of(position, cell))
     sides = legal_sides(view, occupied(position), cell, steps, own | ~occupied(position))
     if not sides:
         return False
-    captures = offer_thrusts(view, position, (cell,), sides)
-    position.legal[captures] = action_at(view, OTHER, STOP)
-    position.phase, position.at, position.choices = CHAIN, cell, captures + 1
+    listed = 0
+    for side in (LEFT, RIGHT):
+        position.legal[natural(listed)] = action_at(view, side, view.spot[cell])
+        listed += has(sides, side)
+    position.legal[natural(listed)] = action_at(view, OTHER, STOP)
+    position.phase, position.at, position.choices = CHAIN, cell, listed + 1
     return True
 
 
@@ -213,29 +226,41 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
 
 
 @kernel
-def destination(view: Struct, position: Position, cell: int, side: int) -> int:
-    """Where the mover's thrust from a cell lands. After a pick, it is the picked piece's."""
-    colour = colour_at(position, natural(position.at) if position.phase == SWITCH else cell)
-    steps = range_of(view, position, army(position, mover(position)), cell, colour)
-    return integer(view.landing[steps, cell, side])
+def moving_colour(position: Position, cell: int) -> Cells:
+    """The colour of the piece that a thrust from this cell moves: after a pick, the picked one."""
+    return colour_of(position, natural(position.at) if position.phase == SWITCH else cell)
 
 
 @kernel
-def swap(position: Position, one: int, other: int) -> None:
-    first, second = colour_at(position, one), colour_at(position, other)
-    clear(position, one, other)
-    put(position, one, second, mover(position))
-    put(position, other, first, mover(position))
+def destination(view: Struct, own: Cells, cell: int, colour: Cells, side: int) -> int:
+    """Where a piece of that colour lands."""
+    return natural(view.landing[range_of(view, own, cell, colour), cell, side])
 
 
 @kernel
-def thrust(view: Struct, position: Position, cell: int, landing: int) -> bool:
-    """Move a piece. If it captures, its player banks the row's worth, and the result is true."""
-    colour, captures = colour_at(position, cell), has(occupied(position), landing)
-    position.banked[mover(position)] += captures * view.worth[landing]
-    clear(position, cell, landing)
-    put(position, landing, colour, mover(position))
-    return captures
+def swap(board: Board, position: Position, one: int, other: int) -> None:
+    for colour in range(_COLOURS):
+        cells = load(position.colours[colour])
+        store(position.colours, colour, moved(cells, one, other) | moved(cells, other, one))
+    wake(board, position, one, colour_of(position, one))
+    wake(board, position, other, colour_of(position, other))
+
+
+@kernel
+def thrust(board: Board, position: Position, player: int, cell: int, side: int) -> bool:
+    """Move a piece. A capture banks the row's worth. True if a chain follows."""
+    view, colour = board.views[player], colour_of(position, cell)
+    landing = destination(view, army(position, player), cell, colour, side)
+    captures = has(occupied(position), landing)
+    for owner in range(len(position.armies)):
+        store(position.armies, owner, moved(army(position, owner), cell, landing))
+    for index in range(_COLOURS):
+        store(position.colours, index, moved(load(position.colours[index]), cell, landing))
+    wake(board, position, landing, including(colour, landing))
+    if not captures:
+        return False
+    position.banked[player] += view.worth[landing]
+    return begin_chain(view, position, landing)
 
 
 @kernel
@@ -245,22 +270,21 @@ def advance(view: Struct, position: Position) -> None:
         cells = load(position.colours[colour])
         store(position.colours, colour, cells & ~own | cells_ahead(view, cells & own))
     store(position.armies, position.player, cells_ahead(view, own))
+    fill(position.resting, 0)
 
 
 @kernel
 def play(board: Board, position: Position, action: int) -> bool:
     player = mover(position)
     view = board.views[player]
-    kind, place = divmod(natural(action), len(view.cell))
+    kind, place = decoded(view, natural(action))
     if kind == PICK:
-        begin_switch(view, position, natural(view.cell[place]))
+        begin_switch(view, position, place)
         return False
     if kind in (LEFT, RIGHT):
-        cell = natural(view.cell[place])
-        landing = destination(view, position, cell, kind)
         if position.phase == SWITCH:
-            swap(position, natural(position.at), cell)
-        if thrust(view, position, cell, landing) and begin_chain(view, position, landing):
+            swap(board, position, natural(position.at), place)
+        if thrust(board, position, player, place, kind):
             return False
     elif place == ADVANCE:
         advance(view, position)
@@ -275,6 +299,7 @@ def play(board: Board, position: Position, action: int) -> bool:
 def deal(board: Board, position: Position, dice: Struct) -> None:
     """Each army fills its home from its full set, and two pieces stay in the bag."""
     fill(position.colours, 0)
+    fill(position.resting, 0)
     bag = scratch(_BAG).colours
     for owner in range(board.armies):
         home, size = load(board.views[owner].home), _COLOURS * board.per_colour
@@ -297,7 +322,6 @@ def throw(board: Board, position: Position, thrown: int) -> int:
 @kernel
 def score(board: Board, position: Position, player: int) -> int:
     """The bank, plus the worth of the row on which each piece stands."""
-    total, digits = integer(position.banked[player]), board.views[player].worth_digits
-    for digit in range(len(digits)):
-        total += count(army(position, player) & load(digits[digit])) << digit
-    return total
+    return position.banked[player] + weight(
+        army(position, player), board.views[player].worth_digits
+    )

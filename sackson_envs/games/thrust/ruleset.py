@@ -40,7 +40,7 @@ class Thrust(Ruleset):
     known_options: ClassVar[tuple[Option, ...]] = ()
     position_keys = positions.KEYS
     field = geometry.RECTANGLE
-    leaping_planes = rules.PICK
+    leaping_planes = geometry.PICK
 
     def __init__(self, **options: Any) -> None:
         field = self.field
@@ -53,7 +53,7 @@ class Thrust(Ruleset):
         self.plane_names = planes.plane_names(field, players)
         self.hint_count = hints.count(players)
         self.action_planes = notation.GRIDS
-        self.num_actions = notation.GRIDS * field.spots + notation.OTHERS
+        self.num_actions = field.num_actions
         # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
         self.max_actions = 3 * players * field.army_size * (len(field.worth) - 1)
         best_cells = sorted(field.worth[y] for _, y in field.points)[-field.army_size :]

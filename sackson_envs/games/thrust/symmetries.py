@@ -14,9 +14,8 @@ import numpy as np
 from sackson_envs.core.compiler import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.symmetry import Symmetry
-from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RECTANGLE, RIGHT, STAR, Field
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RECTANGLE, RIGHT, STAR, Field
 from sackson_envs.games.thrust.planes import GAIN
-from sackson_envs.games.thrust.rules import PICK
 
 
 def symmetries(game: Game) -> tuple[Symmetry, ...]:
