@@ -12,6 +12,7 @@ import numpy as np
 from sackson_envs.bots import tree
 from sackson_envs.bots.greedy import greedy_action
 from sackson_envs.bots.mcts import search
+from sackson_envs.core.bits import natural
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.game import Game
 from sackson_envs.core.position import PLAYING, legal_action, mover, random_action, step
@@ -70,7 +71,7 @@ def play_on(
                 break
         if action == NO_ACTION:
             player = mover(position)
-            code = OUTSIDE if player == seat else lineup[player - (player > seat)]
+            code = OUTSIDE if player == seat else lineup[natural(player - (player > seat))]
             if code == OUTSIDE:
                 break
             action = choose(board, position, code, choices, nodes, halt)

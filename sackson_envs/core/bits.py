@@ -110,7 +110,7 @@ def _has(builder: Any, cells: Any, cell: Any) -> Any:
 
 
 def _lowest(builder: Any, word: Any) -> Any:
-    return builder.cttz(word, cgutils.true_bit)
+    return builder.cttz(word, cgutils.false_bit)
 
 
 @intrinsic
@@ -242,7 +242,7 @@ def weight(_: Any, cells: Any, digits: Any) -> Any:
 
 @intrinsic
 def lowest_cell(_: Any, cells: Any) -> Any:
-    """The first cell of a narrow bitboard that is not empty."""
+    """The first cell of a narrow bitboard, or 64 if it has none."""
     return _emit(types.int64(types.int64), _lowest)
 
 

@@ -60,5 +60,5 @@ def draw(stream: Struct, bag: Array, size: int) -> int:
     """Take one of the first `size` items out of `bag`, leaving the rest in its first places."""
     place = below(stream, size)
     item = bag[place]
-    bag[place] = bag[size - 1]
+    bag[place] = bag[natural(size - 1)]
     return item

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.core import hooks
-from sackson_envs.core.bits import natural
+from sackson_envs.core.bits import count, each, lowest_cell, natural
 from sackson_envs.core.chance import below
 from sackson_envs.core.compiler import (
     Array,
@@ -22,6 +22,12 @@ MAX_PLANE_BYTES = 16384
 PLAYING, TERMINATED, TRUNCATED = range(3)
 NO_THROW = -1
 ON = 255  # The byte that stands for 1.0 in a plane.
+# One for each bit of a word, and one that `list_chosen` reads when it finds none.
+CANDIDATES = np.dtype([("actions", np.int16, (65,))])
+
+# Loops over the legal actions take this many turns at least. A CPU cannot foresee where a loop
+# ends, and a wrong guess costs more than the needless turns.
+USUAL_CHOICES = 6
 
 
 def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -58,6 +64,18 @@ def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> n
 @kernel
 def legal_action(position: Position, index: int) -> int:
     return natural(position.legal[index])
+
+
+@kernel
+def list_chosen(position: Position, candidates: Array, chosen: int) -> int:
+    """List the `CANDIDATES` that have their bit in `chosen`, and return their number."""
+    rest, candidates[-1] = chosen, 0
+    for listed in range(USUAL_CHOICES):
+        position.legal[listed] = candidates[lowest_cell(rest)]
+        rest &= rest - 1
+    for listed, bit in enumerate(each(rest)):
+        position.legal[USUAL_CHOICES + natural(listed)] = candidates[bit]
+    return count(chosen)
 
 
 @kernel

@@ -234,9 +234,9 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
         ("views", _view_dtype(field), (seats,)),  # The players' in turn order, then the neutrals'.
         ("background", np.uint8, (field.spots * MOST_PLANES,)),  # The planes of an empty board.
         ("codes", bytes_dtype(8 * field.bitboard.itemsize)),  # Blank: a byte for each cell.
+        ("full_set", bytes_dtype(len(COLOURS) * field.per_colour)),  # The colours' numbers.
         ("armies", np.int64),
         ("army_size", np.int64),
-        ("per_colour", np.int64),
     )
     position = position_dtype(
         # By player. A neutral piece is one that has a colour and is in no army.
@@ -260,7 +260,8 @@ def build_board(field: Field, players: int) -> Array:
     for owner, seat in enumerate(seats):
         board["views"][0, owner] = _view(field, seat)
     board["players"], board["armies"] = players, len(seats)
-    board["army_size"], board["per_colour"] = field.army_size, field.per_colour
+    board["army_size"] = field.army_size
+    board["full_set"]["bytes"] = [*range(len(COLOURS))] * field.per_colour
     board["throws"], board["margin_unit"], board["clear_lead"] = 1, 100, 50
     board["playouts_finish"] = True
     return board

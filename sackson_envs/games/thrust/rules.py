@@ -5,8 +5,6 @@ have it. Actions are numbered in the mover's view: a grid of thrusts to the left
 the right, one of switches, then `advance` and `stop`.
 """
 
-import numpy as np
-
 from sackson_envs.core.bits import (
     Cells,
     count,
@@ -27,8 +25,8 @@ from sackson_envs.core.chance import draw
 from sackson_envs.core.compiler import Board, Position, Struct, kernel
 from sackson_envs.core.lanes import Lanes, empty_lanes, load_lanes
 from sackson_envs.core.layers import copy_bytes, fill
-from sackson_envs.core.position import PLAYING, TERMINATED, mover
-from sackson_envs.core.scratch import scratch
+from sackson_envs.core.position import CANDIDATES, PLAYING, TERMINATED, list_chosen, mover
+from sackson_envs.core.scratch import copy_of, scratch
 from sackson_envs.games.thrust.geometry import (
     ADVANCE,
     COLOURS,
@@ -45,8 +43,6 @@ MOVE, SWITCH, CHAIN, OVER = range(4)
 LOSSES_TO_ADVANCE = 4
 
 _COLOURS = len(COLOURS)
-_CANDIDATES = np.dtype([("actions", np.int16, (32,))])  # Room for two thrusts of each piece.
-_BAG = np.dtype([("colours", np.int64, (18,))])
 
 
 # The position
@@ -122,7 +118,7 @@ def offer_thrusts(
 
     Returns their number, and the cells with range 0.
     """
-    pieces, candidates = occupied(position), scratch(_CANDIDATES).actions
+    pieces, candidates = occupied(position), scratch(CANDIDATES).actions
     sides, idle = 0, no_cells(own)
     for number, cell in enumerate(each(starts)):
         steps = range_of(view, own, cell, colour_of(position, cell) if picked is None else picked)
@@ -130,9 +126,7 @@ def offer_thrusts(
         idle |= only_if(own, cell, steps == 0)
         copy_bytes(candidates, 2 * number, view.thrusts[cell])
     # Listing each at once would make a piece wait for the verdict on the one before.
-    for listed, bit in enumerate(each(sides)):
-        position.legal[natural(listed)] = candidates[bit]
-    return count(sides), idle
+    return list_chosen(position, candidates, sides), idle
 
 
 @kernel
@@ -300,13 +294,10 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
     """Each army fills its home from its full set, and two pieces stay in the bag."""
     fill(position.colours, 0)
     fill(position.resting, 0)
-    bag = scratch(_BAG).colours
     for owner in range(board.armies):
-        home, size = load(board.views[owner].home), _COLOURS * board.per_colour
-        for piece in range(size):
-            bag[piece] = piece % _COLOURS
+        home, bag = load(board.views[owner].home), copy_of(board.full_set).bytes
         for drawn, cell in enumerate(each(home)):
-            colour = draw(dice, bag, size - drawn)
+            colour = natural(draw(dice, bag, len(bag) - drawn))
             store(position.colours, colour, including(load(position.colours[colour]), cell))
         store(position.armies, owner, home if owner < board.players else no_cells(home))
         position.banked[owner] = 0
