@@ -176,7 +176,7 @@ def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Wor
 
     def work() -> int:
         nonlocal held
-        views = table.new_views(n, np.float32)
+        views = table.new_views()
         zero_rows(n, table.threads_for(n), *(v.ravel().view(np.uint8) for v in views), n, streaming)
         held = views
         return n

@@ -159,7 +159,7 @@ class Batch(OwnsArrays):
     def _outputs(self) -> tuple[Step, tuple[Array, ...]]:
         """A step to fill in, and its arrays with one flat row of planes for each game."""
         table, n = self.table, self.table.n
-        planes, masks = table.new_views(n, table.dtype)
+        planes, masks = table.new_views()
         rewards = np.empty((n, self.game.num_players), np.float32)
         flags = np.empty(n, np.bool_), np.empty(n, np.bool_)
         result = Step(planes, masks, np.empty(n, np.int64), rewards, *flags)

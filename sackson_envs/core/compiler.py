@@ -35,11 +35,21 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: F) -> F:
     """Compile a function into the compiled code that calls it. Python does not call it."""
-    stand_for(function, lambda *_: function)
+    _stand_for(function, lambda *_: function, hook=False)
     return function
 
 
-def stand_for(name: Any, choose: Callable[..., Any], hook: bool = False) -> None:
+def chosen_kernel(choose: Callable[..., Any], hook: bool = False) -> Any:
+    """A kernel that is whichever function `choose` picks by the types of a call's arguments."""
+
+    def chosen(*args: Any) -> Any:
+        raise TypeError("This can only be called from compiled code.")
+
+    _stand_for(chosen, choose, hook)
+    return chosen
+
+
+def _stand_for(name: Any, choose: Callable[..., Any], hook: bool) -> None:
     """Let a call of `name` in compiled code reach the function that `choose` picks by its types.
 
     Numba's `overload` would compile that function again for each kind of caller.

@@ -10,17 +10,13 @@ from typing import Any
 import numpy as np
 from numba import from_dtype
 
-from sackson_envs.core.compiler import Array, Board, Position, Struct, stand_for
+from sackson_envs.core.compiler import Array, Board, Position, Struct, chosen_kernel
 
 _SUPPLIED: dict[tuple[str, Any], Callable[..., Any]] = {}  # By name and type of board.
 
 
 def _hook(name: str) -> Callable[..., Any]:
-    def hook(*args: Any) -> Any:
-        raise TypeError(f"{name} can only be called from compiled code.")
-
-    stand_for(hook, lambda board, *_: _SUPPLIED[name, board], hook=True)
-    return hook
+    return chosen_kernel(lambda board, *_: _SUPPLIED[name, board], hook=True)
 
 
 deal: Callable[[Board, Position, Struct], None] = _hook("deal")

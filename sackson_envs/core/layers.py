@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from sackson_envs.core.vectors import BYTE, WORD, picked, repeated, span, vector_at
+from sackson_envs.core.vectors import BYTE, WORD, hidden, picked, repeated, span, vector_at
 
 _REGISTER = ir.VectorType(BYTE, 16)
 _RIFFLES = [[half + k // 2 + k % 2 * 16 for k in range(16)] for half in (0, 8)]
@@ -129,8 +129,7 @@ def paint_cell_with(_: Any, planes: Any, start: Any, row: Any, x: Any, inset: An
 def _registers(context: Any, builder: Any, kind: Any, array: Any) -> list[Any]:
     """The addresses of an array's parts that each fill a register."""
     first = vector_at(builder, _first_byte(context, builder, kind, array), _REGISTER)
-    # Through an empty instruction, or the optimiser would take a `scratch` apart into single bytes.
-    first = builder.asm(ir.FunctionType(first.type, [first.type]), "", "=r,0", [first], False)
+    first = hidden(builder, first)  # Or the optimiser would take a `scratch` apart into bytes.
     return [builder.gep(first, [WORD(k)]) for k in range(_size(kind) // _REGISTER.count)]
 
 

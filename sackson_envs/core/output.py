@@ -5,7 +5,7 @@ memory that it replaces, which halves the bandwidth, and pushes the rules' table
 Other threads see streamed bytes after an atomic operation, as at the end of a crew's block.
 """
 
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -13,15 +13,16 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sackson_envs.core import hooks
-from sackson_envs.core.compiler import Array, Board, F, Position, kernel, stand_for
+from sackson_envs.core.compiler import Array, Board, F, Position, chosen_kernel, kernel
 from sackson_envs.core.layers import bytes_dtype, fill, fill_from
 from sackson_envs.core.position import MAX_PLANE_BYTES, ON, legal_action
 from sackson_envs.core.scratch import scratch
-from sackson_envs.core.vectors import BYTE, CACHE_LINE, WORD, repeated, span
+from sackson_envs.core.vectors import BYTE, CACHE_LINE, WORD, hidden, repeated, span
 
 CANVAS = bytes_dtype(MAX_PLANE_BYTES)
 
 _FLOAT_BYTES = 4
+_LINES_PER_PART = 2
 FEWEST_LEVELS = CACHE_LINE // _FLOAT_BYTES  # Planes are converted a line at a time.
 
 
@@ -33,6 +34,9 @@ def _converter(items: int | None, streaming: bool) -> Any:
 
         def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
             source = span(context, builder, levels, args[1], args[2], ir.VectorType(BYTE, count))
+            if planes.dtype == types.uint8:
+                # Or the loop would become a call of `memcpy`, which is slower at these sizes.
+                source = hidden(builder, source)
             value = builder.load(source, align=1)
             if planes.dtype == types.float32:
                 floats = builder.uitofp(value, ir.VectorType(ir.FloatType(), count))
@@ -93,14 +97,36 @@ def whole_lines(planes: Array, size: int) -> tuple[int, int, int]:
     return start, start + (len(planes) - start & -step), step
 
 
+@kernel
+def _convert(planes: Array, levels: Array, size: int) -> None:
+    start, stop, step = whole_lines(planes, size)
+    _convert_line(planes, levels, 0)
+    for line in range(start, stop, step):
+        _convert_line(planes, levels, line)
+    _convert_line(planes, levels, len(planes) - step)
+
+
+@kernel
+def copy_planes(planes: Array, source: Array) -> None:
+    """`planes[:] = source[: len(planes)]`, for bytes that fill a cache line at least."""
+    _convert(planes, source, 1)
+
+
+@kernel
+def fetch_ahead(planes: Array, part: int) -> None:
+    """Fetch a part of what follows the planes, which in a batch is the next game's.
+
+    Called for part 0, 1, 2 … between other work, it spares that game the wait for its memory.
+    """
+    for line in range(_LINES_PER_PART):
+        _fetch(planes, len(planes) + (part * _LINES_PER_PART + line) * CACHE_LINE)
+
+
 def _by_type(for_bytes: F, for_floats: F) -> F:
     """A kernel that is one of two, by the type of its first argument."""
-
-    def either(*args: Any) -> None:
-        raise TypeError("This can only be called from compiled code.")
-
-    stand_for(either, lambda planes, *_: for_floats if planes.dtype == types.float32 else for_bytes)
-    return cast(F, either)
+    return chosen_kernel(
+        lambda array, *_: for_floats if array.dtype == types.float32 else for_bytes
+    )
 
 
 def _stream_bytes(planes: Array, levels: Array) -> None:
@@ -142,12 +168,8 @@ def _write_floats(
     hooks.paint(board, position, player, levels)
     if streaming:
         stream(planes, levels)
-        return
-    start, stop, step = whole_lines(planes, _FLOAT_BYTES)
-    _convert_line(planes, levels, 0)
-    for line in range(start, stop, step):
-        _convert_line(planes, levels, line)
-    _convert_line(planes, levels, len(planes) - step)
+    else:
+        _convert(planes, levels, _FLOAT_BYTES)
 
 
 write_planes = _by_type(_write_bytes, _write_floats)

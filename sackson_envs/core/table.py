@@ -22,6 +22,7 @@ from sackson_envs.core.machine import cache_bytes, check_memory, thread_count
 from sackson_envs.core.output import write_mask, write_planes
 from sackson_envs.core.pickling import OwnsArrays
 from sackson_envs.core.position import is_legal, mover
+from sackson_envs.core.recycling import Recycler
 from sackson_envs.core.rewards import LEDGER
 from sackson_envs.core.state import State
 
@@ -77,7 +78,9 @@ class Table(OwnsArrays):
         self.choices = np.zeros(self.n, chance.STREAM)
         self.ledgers = np.zeros(self.n, LEDGER)
         self.in_use = Exclusive()
-        self.streaming = min(outputs, 2) * n * self.output_bytes > cache_bytes() / 2
+        self.streaming = min(outputs, 2) * n * self.output_bytes > cache_bytes() * 3 / 4
+        self._planes = Recycler((n, *game.observation_shape), self.dtype)
+        self._masks = Recycler((n, game.num_actions), np.dtype(np.int8))
 
     @property
     def kept_bytes(self) -> int:
@@ -140,14 +143,14 @@ class Table(OwnsArrays):
             reason = self.state(int(games[k])).refusal(int(actions[k]))
             raise IllegalActionError(f"Game {games[k]}, action {actions[k]}: {reason}")
 
-    def new_views(self, count: int, dtype: DTypeLike) -> tuple[Array, Array]:
-        """Empty planes and masks for `count` games."""
-        planes = np.empty((count, *self.game.observation_shape), dtype)
-        return planes, np.empty((count, self.game.num_actions), np.int8)
+    def new_views(self) -> tuple[Array, Array]:
+        """Empty planes and masks for all games, which nothing else refers to."""
+        return self._planes.empty(), self._masks.empty()
 
     def observe(self, games: Array, dtype: DTypeLike = np.float32) -> tuple[Array, Array]:
         """The planes and masks of the players to move in some of the games."""
-        planes, masks = self.new_views(len(games), dtype)
+        planes = np.empty((len(games), *self.game.observation_shape), dtype)
+        masks = np.empty((len(games), self.game.num_actions), np.int8)
         flat, board = planes.reshape(len(games), self.plane_size), self.game.rules.board
         _observe(
             len(games), self.threads_for(len(games)), board, self.positions, games, flat, masks

@@ -25,6 +25,11 @@ def span(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: 
     return vector_at(builder, builder.gep(array.data, [start]), vector)
 
 
+def hidden(builder: Any, address: Any) -> Any:
+    """The same address, through an empty instruction that the optimiser cannot see into."""
+    return builder.asm(ir.FunctionType(address.type, [address.type]), "", "=r,0", [address], False)
+
+
 def picked(builder: Any, vector: Any, places: Iterable[int], more: Any = None) -> Any:
     """The vector of the items in these places. They go on into `more`."""
     indices = [_INDEX(place) for place in places]

@@ -65,7 +65,7 @@ class Matches(OwnsArrays):
         table, n = self.table, self.table.n
         flags = np.empty(n, np.bool_), np.empty(n, np.bool_)
         scores = np.empty((n, table.game.num_players), np.int64)
-        return Outputs(*table.new_views(n, table.dtype), np.empty(n), *flags, scores)
+        return Outputs(*table.new_views(), np.empty(n), *flags, scores)
 
     def run(self, orders: Array, opponents: Sequence[Bot], out: Outputs) -> None:
         """Carry out each game's order, and play on to the learner's turn or the end.

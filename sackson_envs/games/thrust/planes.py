@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, each, has, load, natural, no_cells
+from sackson_envs.core.bits import Cells, count, each, has, load, natural, no_cells
 from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.lanes import load_lanes, union, where_empty
-from sackson_envs.core.layers import fill, fill_from, number_cells
+from sackson_envs.core.layers import fill, number_cells
+from sackson_envs.core.output import copy_planes, fetch_ahead
 from sackson_envs.core.position import ON, PLAYING, legal_action, mover
 from sackson_envs.core.scratch import copy_of, scratch
 from sackson_envs.games.thrust import rules
@@ -97,7 +98,8 @@ def _paint_own(
 
 
 @kernel
-def _paint_piece(planes: Array, view: Struct, cell: int, code: int) -> None:
+def _paint_piece(planes: Array, view: Struct, cell: int, code: int, number: int) -> None:
+    fetch_ahead(planes, number)
     _set(planes, view, cell, code % _PER_OWNER, ON)
     _set(planes, view, cell, view.owner_planes[code // _PER_OWNER], ON)
 
@@ -112,7 +114,7 @@ def _paint_others(
     for player in range(len(position.armies)):
         awake |= rules.awake(position, army(position, player)) & others
     reached = load_lanes(view.routes[0, 0].passed)  # No cells.
-    for cell in each(awake):
+    for number, cell in enumerate(each(awake)):
         code = natural(codes[cell])
         owner, colour = divmod(natural(code - _PER_OWNER), _PER_OWNER)
         steps = range_of(
@@ -121,10 +123,10 @@ def _paint_others(
         route = board.views[owner].routes[steps, cell]
         free = where_empty(rules.obstacles(route, pieces, army(position, owner)))
         reached = reached | load_lanes(route.target) & free
-        _paint_piece(planes, view, cell, code)
+        _paint_piece(planes, view, cell, code, number)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)
-    for cell in each(others & ~awake):
-        _paint_piece(planes, view, cell, natural(codes[cell]))
+    for number, cell in enumerate(each(others & ~awake), count(awake)):
+        _paint_piece(planes, view, cell, natural(codes[cell]), number)
     for cell in each(union(reached)):
         _set(planes, view, cell, ATTACKED, ON)
 
@@ -173,7 +175,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     observer = natural(observer)
     view, codes = board.views[observer], copy_of(board.codes)
     _encode(position, codes)
-    fill_from(planes, board.background)
+    copy_planes(planes, board.background)
     _paint_own(board, position, observer, codes.bytes, planes)
     _paint_others(board, position, observer, codes.bytes, planes)
     for player in range(board.players):

@@ -70,12 +70,14 @@ def awake(position: Position, pieces: Cells) -> Cells:
 
 
 @kernel
-def wake(board: Board, position: Position, cell: int, colour: Cells) -> None:
-    """A piece that arrives on a cell may have a range, and give one to all in line with it."""
-    in_line = no_cells(colour)
-    for player in range(len(position.armies)):
-        in_line |= army(position, player) & load(board.views[player].column[cell])
-    store(position.resting, 0, load(position.resting[0]) & ~(in_line & colour))
+def wake(board: Board, position: Position, player: int, cell: int, colour: Cells) -> None:
+    """A piece that arrives gives a range to others' pieces in line with it, and may have one."""
+    own, in_line = army(position, player), no_cells(colour)
+    for owner in range(len(position.armies)):
+        in_line |= army(position, owner) & load(board.views[owner].column[cell])
+    resting = load(position.resting[0]) & ~including(in_line & colour & ~own, cell)
+    idle = only_if(own, cell, range_of(board.views[player], own, cell, colour) == 0)
+    store(position.resting, 0, resting | idle)
 
 
 @kernel
@@ -236,8 +238,8 @@ def swap(board: Board, position: Position, one: int, other: int) -> None:
     for colour in range(_COLOURS):
         cells = load(position.colours[colour])
         store(position.colours, colour, moved(cells, one, other) | moved(cells, other, one))
-    wake(board, position, one, colour_of(position, one))
-    wake(board, position, other, colour_of(position, other))
+    wake(board, position, mover(position), one, colour_of(position, one))
+    wake(board, position, mover(position), other, colour_of(position, other))
 
 
 @kernel
@@ -250,7 +252,7 @@ def thrust(board: Board, position: Position, player: int, cell: int, side: int) 
         store(position.armies, owner, moved(army(position, owner), cell, landing))
     for index in range(_COLOURS):
         store(position.colours, index, moved(load(position.colours[index]), cell, landing))
-    wake(board, position, landing, including(colour, landing))
+    wake(board, position, player, landing, colour)
     if not captures:
         return False
     position.banked[player] += view.worth[landing]
