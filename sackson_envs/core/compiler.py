@@ -75,6 +75,13 @@ def _inner(function: Callable[..., Any], hook: bool) -> Any:
     return njit(**options, **_OPTIONS)(function)
 
 
+def compiled_for(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    """Numba's result of compiling a function as a kernel, for arguments of these types."""
+    dispatcher = _inner(function, False)
+    dispatcher.compile(arguments)
+    return dispatcher.overloads[arguments]
+
+
 def entry(function: F) -> F:
     """Compile a function that Python calls. It is cached on disk and runs without the GIL."""
     return _cached(function, nogil=True)

@@ -18,7 +18,7 @@ _KEPT = 4
 
 
 class Recycler:
-    """Makes arrays of one shape. It never holds more than its callers once did, nor do its copies."""
+    """Makes arrays of one shape. It holds no more than its callers once did, and a copy none."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._shape, self._dtype = shape, dtype
