@@ -60,6 +60,47 @@ def test_arrays_are_fresh_unless_the_user_opts_out():
     assert same(fresh[2], reused[2])
 
 
+def address(array):
+    return array.__array_interface__["data"][0]
+
+
+def test_large_arrays_that_were_dropped_are_used_again():
+    batch = se.game("hex_thrust").batch(1300, 0)
+    step, used = batch.reset(), set()
+    for _ in range(10):
+        step = batch.step(batch.random_actions())
+        used |= {address(step.observation), address(step.action_mask)}
+        assert not step.observation.flags.owndata
+    assert len(used) == 4
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda array: array,
+        lambda array: array[5:7][1].T,
+        lambda array: array.reshape(-1).view(np.uint8)[::3],
+        memoryview,
+        np.from_dlpack,
+    ],
+)
+def test_any_view_of_a_large_array_keeps_it_as_it_was(keep):
+    batch = se.game("hex_thrust").batch(50, 0)
+    batch.reset()
+    kept, copies = [], []
+    for _ in range(12):
+        kept.append(keep(batch.step(batch.random_actions()).observation))
+        copies.append(np.array(kept[-1]))
+        batch.step(batch.random_actions())
+    assert all(map(np.array_equal, kept, copies))
+
+
+def test_a_pickle_leaves_out_the_memory_that_waits_to_be_used_again():
+    batch = se.game("hex_thrust").batch(50, 0)
+    step = batch.reset()
+    assert len(pickle.dumps(batch)) < step.observation.nbytes / 10
+
+
 def test_a_finished_game_is_dealt_anew_in_the_same_step():
     last_move = thrust("a9:0r")
     batch = last_move.game.batch(2, seed=0)

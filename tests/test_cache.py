@@ -80,7 +80,9 @@ def test_a_cache_from_other_source_code_is_not_used(filled, tmp_path):
     assert run(cache, "thrust", cwd=tmp_path) == (expected("thrust"), 0)
     # A rule in another file than the cached function that calls it.
     rules = package / "games/thrust/rules.py"
-    rules.write_text(rules.read_text().replace("return total", "return total + 16"))
+    rules.write_text(
+        rules.read_text().replace("return position.banked", "return 16 + position.banked")
+    )
     (result,), _ = run(cache, "thrust", cwd=tmp_path)
     assert int(result.split()[1]) == se.game("thrust").new(0).scores()[0] + 16
 

@@ -63,6 +63,17 @@ def test_planes_and_masks_are_the_states_whether_or_not_they_are_streamed(name, 
         assert same(step.action_mask, np.array([each["action_mask"] for each in seen]))
 
 
+@pytest.mark.parametrize("players", [None, 2, 3, 4, 5, 6])
+def test_a_played_position_is_like_one_whose_ranges_are_all_counted_anew(players):
+    game = se.game("hex_thrust", players=players) if players else se.game("thrust")
+    played, loaded = (game.batch(24, 0, dtype=np.uint8) for _ in range(2))
+    played.reset()
+    for _ in range(250):
+        step = played.step(played.random_actions())
+        anew = loaded.reset(positions=[played.state(i).to_dict() for i in range(len(played))])
+        assert same(step[:3], anew[:3])
+
+
 def test_refusing_a_move_from_a_full_column_of_others_pieces_stays_in_bounds():
     column = [f"m{row}:{1 + row // 6}r" for row in range(1, 18, 2)]
     state = thrust(" ".join([*column, "k5:0g k9:1g"]), players=6)

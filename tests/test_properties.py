@@ -234,3 +234,12 @@ if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
         state.record["legal"][0, 0] = 30_000
         with pytest.raises(IndexError):
             state.observe()
+
+    @pytest.mark.parametrize("game", [0, 255])
+    def test_a_failed_bounds_check_in_any_thread_reaches_the_caller(game):
+        batch = se.game("thrust").batch(256, 0, threads=2)
+        batch.reset()
+        batch.table.positions["legal"][game, 0] = 30_000
+        with pytest.raises(IndexError):
+            batch.observe()
+        batch.reset()

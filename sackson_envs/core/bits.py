@@ -1,11 +1,10 @@
 """Bitboards: sets of cells, one bit each.
 
 A board of up to 63 cells uses `int64`. A larger one uses a vector of two words, which NumPy lacks,
-so records hold it as `WIDE` and compiled code goes through `load` and `store`. Every function here,
+so records hold it as `WIDE` and compiled code goes through `load` and `store`. The functions here,
 and `&`, `|`, `~` and `if`, work on both widths and compile to a few instructions.
 """
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -14,9 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from sackson_envs.core.vectors import WORD, picked, vector_at
+from sackson_envs.core.wide import PAIR, WIDE_CELLS, as_number, is_any, single, words_of
 
 Cells: TypeAlias = int
 
@@ -38,52 +38,6 @@ def unpacked(field: Any) -> list[int]:
     return [cell for cell in range(bits.bit_length()) if bits >> cell & 1]
 
 
-class _WideType(types.Type):
-    pass
-
-
-WIDE_CELLS = _WideType("WideCells")  # Its type in compiled code.
-_PAIR, _WHOLE = ir.VectorType(WORD, 2), ir.IntType(2 * _WORD)
-register_model(_WideType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _PAIR))
-
-
-def _define(function: Any, arity: int, result: Any, emit: Callable[..., Any]) -> None:
-    """Give a Python operator its meaning on wide bitboards."""
-
-    def unary(a: Any) -> Any:
-        return result if a == WIDE_CELLS else None
-
-    def binary(a: Any, b: Any) -> Any:
-        return result if a == b == WIDE_CELLS else None
-
-    type_callable(function)(lambda context: unary if arity == 1 else binary)
-    lower_builtin(function, *[WIDE_CELLS] * arity)(lambda c, builder, s, args: emit(builder, *args))
-
-
-def _as_number(builder: Any, cells: Any) -> Any:
-    return builder.bitcast(cells, _WHOLE) if cells.type == _PAIR else cells
-
-
-def _words(builder: Any, cells: Any) -> list[Any]:
-    if cells.type != _PAIR:
-        return [cells]
-    return [builder.extract_element(cells, WORD(half)) for half in range(2)]
-
-
-def _is_any(builder: Any, cells: Any) -> Any:
-    number = _as_number(builder, cells)
-    return builder.icmp_unsigned("!=", number, number.type(0))
-
-
-_define(operator.and_, 2, WIDE_CELLS, ir.IRBuilder.and_)
-_define(operator.iand, 2, WIDE_CELLS, ir.IRBuilder.and_)
-_define(operator.or_, 2, WIDE_CELLS, ir.IRBuilder.or_)
-_define(operator.ior, 2, WIDE_CELLS, ir.IRBuilder.or_)
-_define(operator.invert, 1, WIDE_CELLS, ir.IRBuilder.not_)
-_define(operator.not_, 1, types.boolean, lambda b, cells: b.not_(_is_any(b, cells)))
-_define(bool, 1, types.boolean, _is_any)
-
-
 def _width(cells: Any) -> Any:
     return WIDE_CELLS if cells == WIDE_CELLS else types.int64
 
@@ -92,21 +46,8 @@ def _emit(signature: Any, emit: Callable[..., Any]) -> Any:
     return signature, lambda context, builder, sig, args: emit(builder, *args)
 
 
-def _only(builder: Any, like: Any, cell: Any, condition: Any = cgutils.true_bit) -> Any:
-    """The bitboard of one cell, or of none if the condition is false."""
-    if like.type != _PAIR:
-        return builder.shl(builder.zext(condition, WORD), cell)
-    # Looking it up is quicker than shifting across two words.
-    if (table := builder.module.globals.get("single_cells")) is None:
-        singles = [_PAIR(None), *(_PAIR(packed([k], WIDE)) for k in range(2 * _WORD))]
-        contents = ir.ArrayType(_PAIR, len(singles))(singles)
-        table = cgutils.global_constant(builder, "single_cells", contents, "linkonce_odr")
-    index = builder.and_(builder.add(cell, WORD(1)), builder.sext(condition, WORD))
-    return builder.load(builder.gep(table, [WORD(0), index]))
-
-
 def _has(builder: Any, cells: Any, cell: Any) -> Any:
-    return _is_any(builder, builder.and_(cells, _only(builder, cells, cell)))
+    return is_any(builder, builder.and_(cells, single(builder, cells, cell)))
 
 
 def _lowest(builder: Any, word: Any) -> Any:
@@ -131,7 +72,7 @@ def load(_: Any, field: Any) -> Any:
     """The bitboard in a field of a record."""
     if not isinstance(field, types.Record):
         return _emit(types.int64(types.int64), lambda b, cells: cells)
-    return _emit(WIDE_CELLS(field), lambda b, at: b.load(vector_at(b, at, _PAIR), align=8))
+    return _emit(WIDE_CELLS(field), lambda b, at: b.load(vector_at(b, at, PAIR), align=8))
 
 
 @intrinsic
@@ -154,29 +95,33 @@ def has(_: Any, cells: Any, cell: Any) -> Any:
     return _emit(types.boolean(_width(cells), types.int64), _has)
 
 
+def _narrow_holder(builder: Any, words: Any, boards: int, cell: Any) -> Any:
+    found = builder.load(words)
+    for k in range(1, boards):
+        cells = builder.load(builder.gep(words, [WORD(k)]))
+        found = builder.select(_has(builder, cells, cell), cells, found)
+        found.set_metadata("unpredictable", builder.module.add_metadata([]))
+    return found
+
+
+def _wide_holder(builder: Any, words: Any, boards: int, cell: Any) -> Any:
+    """A choice between vectors would be a branch, so this works out where to read."""
+    halves, index = builder.gep(words, [builder.lshr(cell, WORD(6))]), WORD(0)
+    for k in range(1, boards):
+        half = builder.load(builder.gep(halves, [WORD(2 * k)]))
+        bit = builder.and_(builder.lshr(half, builder.and_(cell, WORD(_WORD - 1))), WORD(1))
+        index = builder.add(index, builder.mul(bit, WORD(k)))
+    return builder.load(builder.gep(vector_at(builder, words, PAIR), [index]), align=8)
+
+
 @intrinsic
 def holder(_: Any, fields: Any, cell: Any) -> Any:
     """Of some bitboards in a record that share no cell, the one that has this one."""
     is_wide = isinstance(fields.dtype, types.Record)
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        data, cell = context.make_array(fields)(context, builder, args[0]).data, args[1]
-        words = vector_at(builder, data, WORD)
-        if not is_wide:
-            found, *others = (
-                builder.load(builder.gep(words, [WORD(k)])) for k in range(fields.nitems)
-            )
-            for cells in others:
-                found = builder.select(_has(builder, cells, cell), cells, found)
-                found.set_metadata("unpredictable", builder.module.add_metadata([]))
-            return found
-        # A choice between vectors would be a branch, so this works out where to read.
-        halves, index = builder.gep(words, [builder.lshr(cell, WORD(6))]), WORD(0)
-        for k in range(1, fields.nitems):
-            half = builder.load(builder.gep(halves, [WORD(2 * k)]))
-            bit = builder.and_(builder.lshr(half, builder.and_(cell, WORD(_WORD - 1))), WORD(1))
-            index = builder.add(index, builder.mul(bit, WORD(k)))
-        return builder.load(builder.gep(vector_at(builder, data, _PAIR), [index]), align=8)
+        words = vector_at(builder, context.make_array(fields)(context, builder, args[0]).data, WORD)
+        return (_wide_holder if is_wide else _narrow_holder)(builder, words, fields.nitems, args[1])
 
     return (WIDE_CELLS if is_wide else types.int64)(fields, types.int64), emit
 
@@ -186,12 +131,11 @@ def moved(_: Any, cells: Any, start: Any, end: Any) -> Any:
     """The bitboard without `start`, and with `end` only if it had `start`."""
 
     def emit(builder: Any, cells: Any, start: Any, end: Any) -> Any:
-        first, last = _only(builder, cells, start), _only(builder, cells, end)
+        first, last = single(builder, cells, start), single(builder, cells, end)
         kept = builder.and_(cells, builder.not_(builder.or_(first, last)))
-        carries = builder.sext(
-            builder.icmp_unsigned("==", builder.and_(cells, first), first), cells.type
-        )
-        if cells.type == _PAIR:
+        had = builder.icmp_unsigned("==", builder.and_(cells, first), first)
+        carries = builder.sext(had, cells.type)
+        if cells.type == PAIR:
             carries = builder.and_(carries, picked(builder, carries, (1, 0)))
         return builder.or_(kept, builder.and_(carries, last))
 
@@ -201,14 +145,14 @@ def moved(_: Any, cells: Any, start: Any, end: Any) -> Any:
 @intrinsic
 def only_if(_: Any, like: Any, cell: Any, condition: Any) -> Any:
     """The bitboard of one cell or, without a branch, of none. It has the width of `like`."""
-    return _emit(_width(like)(_width(like), types.int64, types.boolean), _only)
+    return _emit(_width(like)(_width(like), types.int64, types.boolean), single)
 
 
 @intrinsic
 def including(_: Any, cells: Any, cell: Any) -> Any:
     return _emit(
         _width(cells)(_width(cells), types.int64),
-        lambda b, cells, cell: b.or_(cells, _only(b, cells, cell)),
+        lambda b, cells, cell: b.or_(cells, single(b, cells, cell)),
     )
 
 
@@ -221,7 +165,7 @@ def no_cells(_: Any, like: Any) -> Any:
 @intrinsic
 def count(_: Any, cells: Any) -> Any:
     return _emit(
-        types.int64(_width(cells)), lambda b, cells: b.trunc(b.ctpop(_as_number(b, cells)), WORD)
+        types.int64(_width(cells)), lambda b, cells: b.trunc(b.ctpop(as_number(b, cells)), WORD)
     )
 
 
@@ -230,7 +174,7 @@ def weight(_: Any, cells: Any, digits: Any) -> Any:
     """The sum of the cells' weights. `digits` has the cells whose weight has each binary digit."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        own, total = _words(builder, args[0]), WORD(0)
+        own, total = words_of(builder, args[0]), WORD(0)
         table = vector_at(builder, context.make_array(digits)(context, builder, args[1]).data, WORD)
         for k in range(digits.nitems * len(own)):
             having = builder.and_(own[k % len(own)], builder.load(builder.gep(table, [WORD(k)])))
@@ -251,7 +195,7 @@ def rotated(_: Any, cells: Any, amount: Any) -> Any:
     """Each cell's number goes up by an amount, which may be negative."""
 
     def emit(builder: Any, cells: Any, amount: Any) -> Any:
-        number = _as_number(builder, cells)
+        number = as_number(builder, cells)
         kind = ir.FunctionType(number.type, [number.type] * 3)
         rotate = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fshl.{number.type}")
         turned = builder.call(rotate, [number, number, builder.sext(amount, number.type)])
@@ -282,12 +226,12 @@ def _parts(builder: Any, iterator: Any) -> list[Any]:
 def _next_cell(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> None:
     word, first, following = _parts(builder, args[0])
     if sig.args[0].cells == WIDE_CELLS:
-        with builder.if_then(builder.not_(_is_any(builder, builder.load(word))), likely=False):
+        with builder.if_then(builder.not_(is_any(builder, builder.load(word))), likely=False):
             builder.store(builder.load(following), word)
             builder.store(WORD(_WORD), first)
             builder.store(WORD(0), following)
     cells = builder.load(word)
-    more = _is_any(builder, cells)
+    more = is_any(builder, cells)
     result.set_valid(more)
     with builder.if_then(more):
         cell = builder.or_(builder.load(first), _lowest(builder, cells))
@@ -303,7 +247,7 @@ def each(_: Any, cells: Any) -> Any:
     def emit(builder: Any, cells: Any) -> Any:
         with builder.goto_entry_block():
             iterator = builder.alloca(WORD, 3)
-        low, high, *_ = *_words(builder, cells), WORD(0)
+        low, high, *_ = *words_of(builder, cells), WORD(0)
         values = low, WORD(0), high
         for value, part in zip(values, _parts(builder, iterator), strict=True):
             builder.store(value, part)

@@ -13,8 +13,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sackson_envs.core.bits import NARROW, WIDE_CELLS
+from sackson_envs.core.bits import NARROW
 from sackson_envs.core.vectors import WORD, picked, repeated, vector_at
+from sackson_envs.core.wide import WIDE_CELLS
 
 Lanes: TypeAlias = Any
 

@@ -24,10 +24,7 @@ NO_THROW = -1
 ON = 255  # The byte that stands for 1.0 in a plane.
 # One for each bit of a word, and one that `list_chosen` reads when it finds none.
 CANDIDATES = np.dtype([("actions", np.int16, (65,))])
-
-# Loops over the legal actions take this many turns at least. A CPU cannot foresee where a loop
-# ends, and a wrong guess costs more than the needless turns.
-USUAL_CHOICES = 6
+_USUAL_CHOICES = 6
 
 
 def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -68,13 +65,16 @@ def legal_action(position: Position, index: int) -> int:
 
 @kernel
 def list_chosen(position: Position, candidates: Array, chosen: int) -> int:
-    """List the `CANDIDATES` that have their bit in `chosen`, and return their number."""
+    """List the `CANDIDATES` that have their bit in `chosen`, and return their number.
+
+    A CPU cannot foresee where a loop ends, and a wrong guess costs more than a few needless turns.
+    """
     rest, candidates[-1] = chosen, 0
-    for listed in range(USUAL_CHOICES):
+    for listed in range(_USUAL_CHOICES):
         position.legal[listed] = candidates[lowest_cell(rest)]
         rest &= rest - 1
     for listed, bit in enumerate(each(rest)):
-        position.legal[USUAL_CHOICES + natural(listed)] = candidates[bit]
+        position.legal[_USUAL_CHOICES + natural(listed)] = candidates[bit]
     return count(chosen)
 
 

@@ -252,7 +252,7 @@ def thrust(board: Board, position: Position, player: int, cell: int, side: int) 
         store(position.armies, owner, moved(army(position, owner), cell, landing))
     for index in range(_COLOURS):
         store(position.colours, index, moved(load(position.colours[index]), cell, landing))
-    wake(board, position, player, landing, colour)
+    wake(board, position, player, landing, moved(colour, cell, landing))
     if not captures:
         return False
     position.banked[player] += view.worth[landing]
@@ -315,6 +315,5 @@ def throw(board: Board, position: Position, thrown: int) -> int:
 @kernel
 def score(board: Board, position: Position, player: int) -> int:
     """The bank, plus the worth of the row on which each piece stands."""
-    return position.banked[player] + weight(
-        army(position, player), board.views[player].worth_digits
-    )
+    digits = board.views[player].worth_digits
+    return position.banked[player] + weight(army(position, player), digits)
