@@ -3,7 +3,7 @@
     pip install ".[bench]" && python benchmarks/compare.py --chart docs/images/speed.svg
 
 No peer has these games, so each is set against the peer's nearest one. The sides of a comparison
-take turns, and each gets the median of its rounds. A peer with several settings gets its fastest.
+take turns, and rates and ratios are medians over the rounds. The chart has a peer's best setting.
 """
 
 import argparse
@@ -65,8 +65,8 @@ def comparisons():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.3, help="for each side in each round")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=0.12, help="for each side in each round")
     parser.add_argument("--only", nargs="+", metavar="PATH", help='such as Batch or "AEC loop"')
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     parser.add_argument("--chart", type=Path, help="draw the ratios to this file")
@@ -78,10 +78,11 @@ def main():
             continue
         ways = theirs()
         ways = ways if isinstance(ways, dict) else {"": ways}
-        rates = workloads.median_rates({"ours": ours(), **ways}, args.rounds, args.seconds)
-        rate = rates.pop("ours")
-        result = {"path": path, "game": game.rules.title, "peer": peer, "ours": rate}
-        results.append(result | {"theirs": rates, "ratio": rate / max(rates.values())})
+        rounds = workloads.round_rates({"ours": ours(), **ways}, args.rounds, args.seconds)
+        rates = {way: np.median(values) for way, values in rounds.items()}
+        ratios = {way: np.median(np.divide(rounds["ours"], rounds[way])) for way in ways}
+        result = {"path": path, "game": game.rules.title, "peer": peer, "ours": rates.pop("ours")}
+        results.append(result | {"theirs": rates, "ratios": ratios, "ratio": min(ratios.values())})
 
     rows = [
         (
@@ -90,7 +91,7 @@ def main():
             f"{r['peer']} {way}",
             f"{r['ours']:,.0f}",
             f"{rate:,.0f}",
-            f"{r['ours'] / rate:.2f}",
+            f"{r['ratios'][way]:.2f}",
         )
         for r in results
         for way, rate in r["theirs"].items()

@@ -32,8 +32,8 @@ Key = TypeVar("Key")
 SIMULATIONS = 1000
 
 
-def median_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, float]:
-    """Steps a second. The works take turns, after a first call that may compile."""
+def round_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, list[float]]:
+    """Steps a second in each round. The works take turns, after a first call that may compile."""
     for work in works.values():
         work()
     rates: dict[Key, list[float]] = {key: [] for key in works}
@@ -45,6 +45,11 @@ def median_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict
             while (elapsed := time.perf_counter() - began) < seconds:
                 steps += work()
             rates[key].append(steps / elapsed)
+    return rates
+
+
+def median_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, float]:
+    rates = round_rates(works, rounds, seconds)
     return {key: statistics.median(values) for key, values in rates.items()}
 
 

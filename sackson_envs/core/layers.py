@@ -135,7 +135,7 @@ def _registers(context: Any, builder: Any, kind: Any, array: Any) -> list[Any]:
 
 @intrinsic
 def transpose(_: Any, target: Any, source: Any) -> Any:
-    """Item `k` of one array takes byte `k` of each item of another, which has a power of two."""
+    """Item `k` of an array of 8 takes row `k` of each of an array's 4, 8, 16 … bitboards."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         into, out_of = (
@@ -143,7 +143,7 @@ def transpose(_: Any, target: Any, source: Any) -> Any:
         )
         parts = [builder.load(address, align=1) for address in out_of]
         # CPUs have an instruction that riffles two registers, and none for the whole.
-        for _ in range(source.nitems.bit_length() - 1):
+        for _ in range((_size(source) // target.nitems).bit_length() - 1):
             pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
             parts = [picked(builder, a, order, b) for a, b in pairs for order in _RIFFLES]
         for address, part in zip(into, parts, strict=True):
@@ -177,31 +177,46 @@ def number_cells(_: Any, record: Any, digits: Any) -> Any:
     return types.none(record, digits), emit
 
 
-def _change_cells(operation: str) -> Any:
-    def typer(_: Any, record: Any, cells: Any, amount: Any) -> Any:
-        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-            before, size = _load(context, builder, record, args[0]), record.size
-            amounts = repeated(builder, builder.trunc(args[2], BYTE), size)
-            function = cgutils.get_or_insert_function(
-                builder.module,
-                ir.FunctionType(before.type, [before.type] * 2),
-                f"llvm.{operation}.sat.v{size}i8",
-            )
-            change = builder.and_(_chosen(builder, args[1], size), amounts)
-            after = builder.call(function, [before, change])
-            builder.store(after, vector_at(builder, args[0], after.type), align=1)
-            return context.get_dummy_value()
-
-        return types.none(record, types.int64, types.int64), emit
-
-    return intrinsic(typer)
+def _saturated(builder: Any, operation: str, a: Any, b: Any) -> Any:
+    kind, name = ir.FunctionType(a.type, [a.type] * 2), f"llvm.{operation}.sat.v{a.type.count}i8"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [a, b])
 
 
-add_to_cells = _change_cells("uadd")
-"""Add an amount to each of a record's 64 bytes whose cell is in a bitboard, up to 255."""
+@intrinsic
+def add_to_cells(_: Any, record: Any, cells: Any, amount: Any) -> Any:
+    """Add an amount to each of a record's 64 bytes whose cell is in a bitboard, up to 255."""
 
-take_from_cells = _change_cells("usub")
-"""The opposite, down to 0."""
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        amounts = repeated(builder, builder.trunc(args[2], BYTE), record.size)
+        change = builder.and_(_chosen(builder, args[1], record.size), amounts)
+        after = _saturated(builder, "uadd", _load(context, builder, record, args[0]), change)
+        builder.store(after, vector_at(builder, args[0], after.type), align=1)
+        return context.get_dummy_value()
+
+    return types.none(record, types.int64, types.int64), emit
+
+
+@intrinsic
+def shade_row(_: Any, cells: Any, digits: Any, step: Any) -> Any:
+    """Give a row's 8 cells their planes, each 255 less `step` times a number, and at least 0.
+
+    `digits` has a byte of the row's bits for each plane, for one binary digit after another.
+    """
+    depth = cells.size // 8
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        rows = _load(context, builder, digits, args[1])
+        levels = ir.VectorType(BYTE, cells.size)([255] * cells.size)
+        bits = levels.type([1 << k // depth for k in range(cells.size)])
+        for digit in range(digits.size // depth):
+            row = picked(builder, rows, [digit * depth + k % depth for k in range(cells.size)])
+            amount = builder.shl(builder.trunc(args[2], BYTE), BYTE(digit))
+            less = builder.and_(_having(builder, row, bits), repeated(builder, amount, cells.size))
+            levels = _saturated(builder, "usub", levels, less)
+        builder.store(levels, vector_at(builder, args[0], levels.type), align=1)
+        return context.get_dummy_value()
+
+    return types.none(cells, digits, types.int64), emit
 
 
 @intrinsic

@@ -3,14 +3,14 @@
 import numpy as np
 
 from sackson_envs.core.bits import natural
-from sackson_envs.core.compiler import Array, Board, Position, Struct, integer, kernel
+from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
 from sackson_envs.core.layers import (
     bytes_dtype,
     copy_bytes,
     fill,
     paint_cell,
     paint_cell_with,
-    take_from_cells,
+    shade_row,
     transpose,
 )
 from sackson_envs.core.position import ON, PLAYING, mover
@@ -48,21 +48,27 @@ _PER_PEG = ON // FAR
 _PER_PEG_NEEDED = ON // (SIDES * FAR)
 _PER_FACE = ON // (len(_COLOUR_NAMES) - 1)
 
-# A row's bits in each layer. Every board has the first two parts, and the default board no more.
-_ROW = np.dtype([("first", bytes_dtype(16)), ("second", bytes_dtype(4)), ("rest", bytes_dtype(12))])
-_LAYERS = _ROW.itemsize
-_SECOND = MASTERS + _ROW["first"].itemsize
-_REST = _SECOND + _ROW["second"].itemsize
+# Layers are painted in parts of so many. Every board has the first two, and the default no more.
+_PARTS = {"first": 16, "second": 4, "rest": 16}
+_SECOND = MASTERS + _PARTS["first"]
+_REST = _SECOND + _PARTS["second"]
 _NEAR_LAYER = NEAR - MASTERS
+_LAYERS = np.dtype(  # The bitboards, as a whole and in those parts.
+    {
+        "names": ["all", *_PARTS],
+        "formats": [(np.int64, (size,)) for size in (sum(_PARTS.values()), *_PARTS.values())],
+        "offsets": [8 * (first - MASTERS) for first in (MASTERS, MASTERS, _SECOND, _REST)],
+    }
+)
 _WORK = np.dtype(
     [
-        ("layers", np.int64, (_LAYERS,)),
-        ("rows", _ROW, (SIZE,)),
-        ("near_by_edge", bytes_dtype(SPOTS), (SIDES,)),
-        ("near", bytes_dtype(SIDES), (SPOTS,)),
+        # By row: its bits in each layer of a part, and in each digit of each edge's distance.
+        *((part, bytes_dtype(size), (SIZE,)) for part, size in _PARTS.items()),
+        ("distances", bytes_dtype(DIGITS * SIDES), (SIZE,)),
         ("constants", np.uint8, (MASTERS,)),
     ]
 )
+_NEAR = np.dtype([("cells", bytes_dtype(SIDES), (SIZE,))])
 
 
 def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
@@ -118,23 +124,13 @@ def _fill_layers(
 
 
 @kernel
-def _fill_nearness(found: Struct, work: Struct) -> None:
-    fill(work.near_by_edge, ON)
-    for side in range(SIDES):
-        for digit in range(DIGITS):
-            holes = integer(found.digits[digit].words[side])
-            take_from_cells(work.near_by_edge[side], holes, _PER_PEG << digit)
-    transpose(work.near, work.near_by_edge)
-
-
-@kernel
 def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
     """These layers may spill into the next cell, so they come before all others.
 
     The last cell's begin early instead: it is a corner, so they are all zeros.
     """
     for y in range(SIZE):
-        rest = work.rows[y].rest
+        rest = work.rest[y]
         for x in range(SIZE):
             start = min((SIZE * y + x) * depth + _REST, len(planes) - len(rest.bytes))
             paint_cell(planes, start, rest, x)
@@ -144,21 +140,24 @@ def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
     found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.planes)
+    layers, near = scratch(_LAYERS), scratch(_NEAR)
     survey(board, position, observer, found)
     _fill_constants(board, position, observer, found.needed, work.constants)
-    _fill_layers(board, position, observer, found, work.layers)
-    transpose(work.rows, work.layers)
-    _fill_nearness(found, work)
+    _fill_layers(board, position, observer, found, layers.all)
+    transpose(work.first, layers.first)
+    transpose(work.second, layers.second)
+    transpose(work.distances, found.digits)
     if depth > _REST:
+        transpose(work.rest, layers.rest)
         _paint_rest(work, depth, planes)
     # CPUs are quickest with stores that go forward and do not overlap.
     for y in range(SIZE):
+        shade_row(near, work.distances[y], _PER_PEG)
         for x in range(SIZE):
-            row, hole = work.rows[y], natural(SIZE * y + x)
-            at = hole * depth
+            at = natural(SIZE * y + x) * depth
             copy_bytes(planes, at, work.constants)
-            paint_cell_with(planes, at + MASTERS, row.first, x, work.near[hole], _NEAR_LAYER)
-            paint_cell(planes, at + _SECOND, row.second, x)
+            paint_cell_with(planes, at + MASTERS, work.first[y], x, near.cells[x], _NEAR_LAYER)
+            paint_cell(planes, at + _SECOND, work.second[y], x)
     if board.skill:
         for hole in range(SPOTS):
             for die in range(DICE):
