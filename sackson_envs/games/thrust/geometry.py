@@ -245,6 +245,7 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
         # Pieces that are known to have range 0, as most have. Loops over pieces can skip them.
         ("resting", field.bitboard, (1,)),
         ("banked", np.int16, (seats,)),
+        ("worth", np.uint8, (seats,)),  # Of the rows on which each army's pieces stand.
         ("phase", np.int8),
         ("at", np.int8),
         action=np.int16,

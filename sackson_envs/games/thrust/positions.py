@@ -104,6 +104,7 @@ def _resume(boards: Array, positions: Array, phase: int, at: int) -> bool:
     """List the legal actions of a loaded position. False if the phase cannot arise in it."""
     board, position = boards[0], positions[0]
     view = board.views[position.player]
+    rules.count_worth(board, position)
     if phase == rules.CHAIN:
         return rules.begin_chain(view, position, at)
     if phase == rules.SWITCH:

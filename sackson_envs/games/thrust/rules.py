@@ -81,6 +81,14 @@ def wake(board: Board, position: Position, player: int, cell: int, colour: Cells
 
 
 @kernel
+def count_worth(board: Board, position: Position) -> None:
+    """Add up the rows on which each army stands. A thrust that captures nothing keeps count."""
+    for player in range(board.players):
+        digits = board.views[player].worth_digits
+        position.worth[player] = weight(army(position, player), digits)
+
+
+@kernel
 def action_at(view: Struct, kind: int, place: int) -> int:
     return kind * len(view.cell) + place
 
@@ -176,9 +184,10 @@ def cells_ahead(view: Struct, cells: Cells) -> Cells:
 @kernel
 def may_advance(board: Board, view: Struct, position: Position, own: Cells) -> bool:
     """After four losses, if every piece has a cell straight ahead with no other side's piece."""
-    if not 0 < count(own) <= board.army_size - LOSSES_TO_ADVANCE or own & load(view.last_cells):
+    if not 0 < count(own) <= board.army_size - LOSSES_TO_ADVANCE:
         return False
-    return not cells_ahead(view, own) & occupied(position) & ~own
+    blockers = cells_ahead(view, own) & occupied(position) & ~own
+    return not (blockers | own & load(view.last_cells))
 
 
 @kernel
@@ -254,19 +263,22 @@ def thrust(board: Board, position: Position, player: int, cell: int, side: int) 
         store(position.colours, index, moved(load(position.colours[index]), cell, landing))
     wake(board, position, player, landing, moved(colour, cell, landing))
     if not captures:
+        position.worth[player] += view.worth[landing] - view.worth[cell]
         return False
+    count_worth(board, position)
     position.banked[player] += view.worth[landing]
     return begin_chain(view, position, landing)
 
 
 @kernel
-def advance(view: Struct, position: Position) -> None:
+def advance(board: Board, view: Struct, position: Position) -> None:
     own = army(position, mover(position))
     for colour in range(_COLOURS):
         cells = load(position.colours[colour])
         store(position.colours, colour, cells & ~own | cells_ahead(view, cells & own))
     store(position.armies, position.player, cells_ahead(view, own))
     fill(position.resting, 0)
+    count_worth(board, position)
 
 
 @kernel
@@ -283,7 +295,7 @@ def play(board: Board, position: Position, action: int) -> bool:
         if thrust(board, position, player, place, kind):
             return False
     elif place == ADVANCE:
-        advance(view, position)
+        advance(board, view, position)
     begin_turn(board, position, natural(player + 1 if player + 1 < board.players else 0))
     return False
 
@@ -303,6 +315,7 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
             store(position.colours, colour, including(load(position.colours[colour]), cell))
         store(position.armies, owner, home if owner < board.players else no_cells(home))
         position.banked[owner] = 0
+    count_worth(board, position)
     begin_turn(board, position, 0)
 
 
@@ -315,5 +328,4 @@ def throw(board: Board, position: Position, thrown: int) -> int:
 @kernel
 def score(board: Board, position: Position, player: int) -> int:
     """The bank, plus the worth of the row on which each piece stands."""
-    digits = board.views[player].worth_digits
-    return position.banked[player] + weight(army(position, player), digits)
+    return position.banked[player] + natural(position.worth[player])
