@@ -34,3 +34,12 @@ def test_other_tensors_are_refused(tensor):
         with pytest.raises(se.IllegalActionError, match="integer"):
             call(value)
     assert state.moves == [] and same(batch.observe(), before)
+
+
+def test_a_tensor_keeps_a_steps_array_as_it_was():
+    batch = se.game("hex_thrust").batch(50, 0)
+    kept = torch.from_numpy(batch.reset().observation)[3:]
+    before = kept.clone()
+    for _ in range(6):
+        batch.step(batch.random_actions())
+    assert torch.equal(kept, before)
