@@ -1,6 +1,7 @@
 """A compiled loop with its arguments, in a form that any thread can run, whatever their types.
 
 A job lies on the stack of the function that made it, so that must wait until all blocks are done.
+Numba has no public way to call a kernel by its address, so this uses its calling convention.
 """
 
 from collections.abc import Callable
