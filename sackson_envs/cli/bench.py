@@ -7,6 +7,7 @@ simulations. Choosing the action and resetting are timed; compiling is not.
 import argparse
 import json
 import platform
+import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -118,7 +119,9 @@ def _cases(args: argparse.Namespace) -> Iterator[_Case]:
 def _measure(game: Game, case: _Case, seconds: float, done: Callable[[], object]) -> dict[str, Any]:
     setup, takes = _PATHS[case.path]
     make = partial(setup, game, *(getattr(case, name) for name in takes))
-    rate = workloads.median_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case]
+    rate = statistics.median(
+        workloads.round_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case]
+    )
     memory = case.n and round(workloads.peak_bytes(make) / case.n)
     done()
     return case._asdict() | {"steps_per_second": rate, "bytes_per_game": memory}

@@ -6,7 +6,6 @@ A function here sets one up and returns it as a `Work`.
 import hashlib
 import itertools
 import random
-import statistics
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping
@@ -46,11 +45,6 @@ def round_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[
                 steps += work()
             rates[key].append(steps / elapsed)
     return rates
-
-
-def median_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, float]:
-    rates = round_rates(works, rounds, seconds)
-    return {key: statistics.median(values) for key, values in rates.items()}
 
 
 def _pick(mask: Array, rng: random.Random) -> int:

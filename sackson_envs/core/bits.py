@@ -170,21 +170,6 @@ def count(_: Any, cells: Any) -> Any:
 
 
 @intrinsic
-def weight(_: Any, cells: Any, digits: Any) -> Any:
-    """The sum of the cells' weights. `digits` has the cells whose weight has each binary digit."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        own, total = words_of(builder, args[0]), WORD(0)
-        table = vector_at(builder, context.make_array(digits)(context, builder, args[1]).data, WORD)
-        for k in range(digits.nitems * len(own)):
-            having = builder.and_(own[k % len(own)], builder.load(builder.gep(table, [WORD(k)])))
-            total = builder.add(total, builder.shl(builder.ctpop(having), WORD(k // len(own))))
-        return total
-
-    return types.int64(_width(cells), digits), emit
-
-
-@intrinsic
 def lowest_cell(_: Any, cells: Any) -> Any:
     """The first cell of a narrow bitboard, or 64 if it has none."""
     return _emit(types.int64(types.int64), _lowest)

@@ -113,7 +113,7 @@ def paint_cell(_: Any, planes: Any, start: Any, row: Any, x: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def paint_cell_with(_: Any, planes: Any, start: Any, row: Any, x: Any, inset: Any, at: Any) -> Any:
-    """`paint_cell`, with the bytes of `inset` in place of its planes from a constant `at` on."""
+    """`paint_cell`, with `inset` in its planes from a constant `at` on. Their layers are empty."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         levels = _layers_at(builder, _load(context, builder, row, args[2]), args[3])

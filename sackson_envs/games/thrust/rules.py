@@ -19,7 +19,6 @@ from sackson_envs.core.bits import (
     only_if,
     rotated,
     store,
-    weight,
 )
 from sackson_envs.core.chance import draw
 from sackson_envs.core.compiler import Board, Position, Struct, kernel
@@ -84,8 +83,10 @@ def wake(board: Board, position: Position, player: int, cell: int, colour: Cells
 def count_worth(board: Board, position: Position) -> None:
     """Add up the rows on which each army stands. A thrust that captures nothing keeps count."""
     for player in range(board.players):
-        digits = board.views[player].worth_digits
-        position.worth[player] = weight(army(position, player), digits)
+        total, digits = 0, board.views[player].worth_digits
+        for digit in range(len(digits)):
+            total += count(army(position, player) & load(digits[digit])) << digit
+        position.worth[player] = total
 
 
 @kernel
