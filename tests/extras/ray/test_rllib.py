@@ -1,11 +1,13 @@
+import json
 import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import signatures
 import torch
-from helpers import ROOT, every_combination, short
+from helpers import DATA, ROOT, every_combination, short
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.rl_module import RLModule, RLModuleSpec
@@ -124,3 +126,8 @@ def test_the_example_learns_to_beat_random_at_thrust():
 @pytest.mark.parametrize("name", ["hex_thrust", "passage"])
 def test_the_example_trains_on_the_other_games(name):
     assert len(run_example(name, "--iterations", "1", "--batch", "256", "--games", "2")) == 2
+
+
+def test_the_released_names_and_signatures_hold():
+    released = json.loads((DATA / "public-names.json").read_text())
+    assert signatures.broken(released, "ray") == []

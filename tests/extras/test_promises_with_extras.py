@@ -1,0 +1,102 @@
+"""What a release stored with an extra keeps opening, and gives the results that it gave then."""
+
+import json
+import pickle
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+import signatures
+import torch
+from helpers import DATA
+from samples import last_legal
+from sb3_contrib import MaskablePPO
+
+import sackson_envs as se
+from sackson_envs import train
+from sackson_envs.interop.sb3 import SeatVecEnv
+
+TRAININGS = DATA / "trainings"
+RESULTS = json.loads((TRAININGS / "results.json").read_text())
+FILES = {
+    "ppo-checkpoint": DATA / "checkpoint-format-1.npz",
+    "ppo-export": TRAININGS / "ppo-export.npz",
+    "alphazero-checkpoint": TRAININGS / "alphazero-checkpoint.npz",
+    "alphazero-export": TRAININGS / "alphazero-export.npz",
+}
+SMALL = {"width": 2, "radius": 0, "games": 8, "test_games": 2, "rollout": 8}
+
+
+def recipe(name, **settings):
+    if name.startswith("ppo"):
+        return train.PPO("thrust", **SMALL, **settings)
+    return train.AlphaZero("thrust", simulations=4, reuse=1.0, **SMALL, **settings)
+
+
+def unpickled(name):
+    with zipfile.ZipFile(DATA / "pickles" / "extras-unversioned.zip") as archive:
+        return pickle.loads(archive.read(f"{name}.pickle"))
+
+
+@pytest.fixture
+def step():
+    return se.game("thrust").batch(4, seed=0).reset()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_stored_network_answers_and_plays_as_it_did(name, step):
+    with torch.no_grad():
+        logits, values = recipe(name, start=FILES[name]).network(step.observation, step.action_mask)
+    assert logits.numpy()[step.action_mask != 0] == pytest.approx(RESULTS[name]["logits"], abs=1e-5)
+    assert values.numpy() == pytest.approx(np.array(RESULTS[name]["values"]), abs=1e-5)
+    spec = f"{'trained' if name.startswith('ppo') else 'alphazero:8'}:{FILES[name]}"
+    scores = se.selfplay("thrust", [spec, "greedy"], 4, seed=0).scores
+    assert scores.tolist() == RESULTS[name]["scores"]
+
+
+@pytest.mark.parametrize("name", ["ppo-checkpoint", "alphazero-checkpoint"])
+def test_a_stored_checkpoint_trains_on(name, tmp_path):
+    resumed = recipe(name, checkpoint=shutil.copy(FILES[name], tmp_path))
+    before, curve = resumed.steps, resumed.curve.copy()
+    assert before >= 128 and resumed.train(before + 1, progress=False).steps > before
+    assert resumed.curve[: len(curve)] == curve
+
+
+def test_a_stored_maskable_ppo_answers_as_it_did_and_trains_on(step):
+    model = MaskablePPO.load(TRAININGS / "maskable-ppo.zip", SeatVecEnv("thrust", 4))
+    seen = {"observation": step.observation, "action_mask": step.action_mask}
+    actions, _ = model.predict(seen, action_masks=step.action_mask != 0, deterministic=True)
+    values = model.policy.predict_values(model.policy.obs_to_tensor(seen)[0]).detach().numpy()
+    assert actions.tolist() == RESULTS["maskable-ppo"]["actions"]
+    assert values == pytest.approx(np.array(RESULTS["maskable-ppo"]["values"]), abs=1e-5)
+    assert model.learn(64, reset_num_timesteps=False).num_timesteps == 128 + 64
+
+
+def test_a_pickled_openspiel_state_plays_on():
+    state = unpickled("openspiel")
+    for _ in range(30):
+        state.apply_action(state.legal_actions()[-1])
+    assert state.position.to_dict() == RESULTS["openspiel"]
+
+
+def test_a_pickled_vec_env_plays_on():
+    env, total = unpickled("sb3"), 0
+    for _ in range(80):
+        total += env.step(last_legal(None, np.array(env.env_method("action_masks"))))[1]
+    assert total == pytest.approx(RESULTS["sb3"], abs=1e-5)
+
+
+def test_a_pickled_dataset_reads_its_folder(monkeypatch):
+    monkeypatch.chdir(DATA.parent.parent)
+    assert unpickled("dataset").record(3) == se.Dataset(DATA / "dataset-format-1").record(3)
+
+
+def test_a_pickled_recipe_trains_on():
+    resumed = unpickled("recipe")
+    assert resumed.steps == 128 and resumed.train(256, progress=False).steps == 256
+
+
+def test_the_released_names_and_signatures_hold():
+    released = json.loads((DATA / "public-names.json").read_text())
+    assert signatures.broken(released, "extras") == []

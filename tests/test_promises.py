@@ -1,0 +1,80 @@
+"""Programs that were written for a release keep working, and what it stored keeps opening."""
+
+import json
+import pickle
+import zipfile
+
+import gymnasium
+import pytest
+import samples
+import signatures
+from gymnasium.envs.registration import EnvSpec
+from helpers import DATA, python, same
+
+import sackson_envs as se
+
+SETS = {"unversioned": zipfile.ZipFile(DATA / "pickles" / "unversioned.zip")}
+DIGESTS = {name: json.loads(archive.read("digests.json")) for name, archive in SETS.items()}
+RELEASED = json.loads((DATA / "public-names.json").read_text())
+
+every_pickle = pytest.mark.parametrize(
+    ("version", "name"), [(version, name) for version in SETS for name in DIGESTS[version]]
+)
+
+
+def loaded(version, name):
+    return pickle.loads(SETS[version].read(f"{name}.pickle"))
+
+
+@every_pickle
+def test_a_stored_pickle_plays_on_to_the_same_result(version, name):
+    again = pickle.loads(pickle.dumps(loaded(version, name)))
+    assert samples.played(name, loaded(version, name)) == DIGESTS[version][name]
+    assert samples.played(name, again) == DIGESTS[version][name]
+
+
+@pytest.mark.parametrize("version", SETS)
+def test_stored_results_open(version):
+    stored, fresh = loaded(version, "results"), samples.kept()
+    assert same(stored["selfplay"].wins, fresh["selfplay"].wins)
+    assert stored["arena"].ratings[0].mean_score == fresh["arena"].ratings[0].mean_score
+    assert same(stored["search"].visits, fresh["search"].visits)
+    assert "THRUST" in stored["picture"].svg() and stored["picture"].pixels().std() > 0
+
+
+def test_an_old_pickle_opens_in_a_process_that_has_not_imported_the_package(tmp_path):
+    path = SETS["unversioned"].extract("vector-thrust.pickle", tmp_path)
+    code = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).state(0).to_dict())"
+    assert python(code, path) == str(loaded("unversioned", "vector-thrust").state(0).to_dict())
+
+
+def test_the_released_names_and_signatures_hold():
+    assert signatures.broken(RELEASED, "base") == []
+
+
+@pytest.mark.parametrize(
+    ("present", "fits"),
+    [
+        (lambda a, b=1, *, c=2: None, True),
+        (lambda a, b=1, new=0, *, newer=0, c=2: None, True),
+        (lambda a, new=0, b=1, *, c=2: None, False),
+        (lambda a, b=5, *, c=2: None, False),
+        (lambda a, b=1: None, False),
+        (lambda a, b=1, *, c=2, needed: None, False),
+    ],
+)
+def test_a_signature_may_only_grow(present, fits):
+    released = signatures.parameters(lambda a, b=1, *, c=2: None)
+    assert signatures.fits(released, signatures.parameters(present)) == fits
+
+
+def test_a_saved_gymnasium_spec_makes_both_kinds_of_environment():
+    saved = {
+        "id": "sackson/HexThrust-v0",
+        "entry_point": "sackson_envs.envs.single:SeatEnv",
+        "vector_entry_point": "sackson_envs.envs.vector:SeatVectorEnv",
+        "kwargs": {"game": "hex_thrust", "players": 3},
+        "additional_wrappers": [],
+    }
+    spec, game = EnvSpec.from_json(json.dumps(saved)), se.game("hex_thrust", players=3)
+    assert gymnasium.make(spec).unwrapped.game == gymnasium.make_vec(spec, 2).game == game
