@@ -17,10 +17,10 @@ import peers
 from chart import draw_chart
 
 import sackson_envs as se
+from sackson_envs.base.machine import usable_cpus
 from sackson_envs.cli import workloads
 from sackson_envs.cli.bench import hardware
 from sackson_envs.cli.feedback import table
-from sackson_envs.core.machine import usable_cpus
 from sackson_envs.envs.registration import gymnasium_id
 
 N = 1024

@@ -2,9 +2,9 @@
 
 import os
 
+from sackson_envs.base.extras import require
+from sackson_envs.base.machine import usable_cpus
 from sackson_envs.cli.workloads import SIMULATIONS, Work, pettingzoo_loop
-from sackson_envs.core.extras import require
-from sackson_envs.core.machine import usable_cpus
 
 # Read when JAX starts: it lets Pgx split a batch over all cores.
 os.environ.setdefault("XLA_FLAGS", f"--xla_force_host_platform_device_count={usable_cpus()}")

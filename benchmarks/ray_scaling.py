@@ -10,8 +10,8 @@ import time
 import numpy as np
 
 import sackson_envs as se
-from sackson_envs.interop import ray_tasks
 from sackson_envs.interop.ray import local_ray
+from sackson_envs.interop.ray import tasks as ray_tasks
 
 NODES, CPUS_PER_NODE = 100, 16
 TINY_TASKS = 2000

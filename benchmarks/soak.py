@@ -13,8 +13,8 @@ from numba import njit
 
 import sackson_envs as se
 from sackson_envs.cli.workloads import pettingzoo_loop
-from sackson_envs.core.bits import count, each, load
 from sackson_envs.envs.aec import TurnEnv
+from sackson_envs.jit.bitboards import count, each, load
 
 GAMES = [
     se.game("thrust"),
@@ -103,13 +103,13 @@ def check_step(positions, masks, players, rewards, ended):
 def soak(batch, steps):
     """Returns the number of games that ended. Now and then one is scored again from its dict."""
     check = check_passage if batch.game.name == "passage" else check_thrust
-    positions, games = batch.table.positions, 0
+    positions, games = batch.arrays.positions, 0
     for turn in range(-(-steps // N)):
         before, actions = (
             positions.view(np.uint8).copy().view(positions.dtype),
             batch.random_actions(),
         )
-        dice = batch.table.dice.copy()
+        dice = batch.arrays.dice.copy()
         step = batch.step(actions)
         ended = step.terminated | step.truncated
         check(batch.game.rules.board, before, positions, actions, step.rewards, ended)

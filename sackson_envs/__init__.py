@@ -3,14 +3,8 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from sackson_envs import games, hex_thrust_v0, passage_v0, thrust_v0
-from sackson_envs.bots.arena import ArenaResult, Rating, arena
-from sackson_envs.bots.kinds import Bot
-from sackson_envs.bots.search import SearchBot, SearchResult, search
-from sackson_envs.bots.selfplay import SelfplayResult
-from sackson_envs.bots.specs import as_bot, bot
-from sackson_envs.core.batch import Batch, Step
-from sackson_envs.core.catalog import game, load_state
-from sackson_envs.core.errors import (
+from sackson_envs import legacy as _legacy
+from sackson_envs.base.errors import (
     ClusterError,
     DivergedError,
     IllegalActionError,
@@ -22,19 +16,27 @@ from sackson_envs.core.errors import (
     MissingExtraError,
     OrderError,
     SacksonError,
+    UntestedVersionWarning,
 )
-from sackson_envs.core.game import Game
+from sackson_envs.base.version import __version__
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
+from sackson_envs.bots.specs import as_bot, bot
+from sackson_envs.core.batch import Batch, Step
+from sackson_envs.core.game import Game, game, load_state
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
-from sackson_envs.core.version import __version__
+from sackson_envs.datasets.reader import Dataset, Samples
 from sackson_envs.envs import registration as _registration
-from sackson_envs.interop.dataset import Dataset, Samples
-from sackson_envs.playing import play
-from sackson_envs.running import selfplay
+from sackson_envs.interactive.notebook import play
+from sackson_envs.matches.arena import ArenaResult, Rating, arena
+from sackson_envs.matches.selfplay import SelfplayResult
+from sackson_envs.runs import selfplay
 
 if _TYPE_CHECKING:
-    from sackson_envs.core.picture import Picture, plot_planes
+    from sackson_envs.core.picture import Picture
+    from sackson_envs.core.plots import plot_planes
 
 __all__ = [
     "ArenaResult",
@@ -63,6 +65,7 @@ __all__ = [
     "State",
     "Step",
     "Symmetry",
+    "UntestedVersionWarning",
     "__version__",
     "arena",
     "as_bot",
@@ -80,12 +83,13 @@ __all__ = [
 ]
 
 _registration.register()
+_legacy.install()
 
 
 def __getattr__(name: str) -> object:
     """Drawing code is imported only when it is asked for."""
     if name in ("Picture", "plot_planes"):
-        from sackson_envs.core import picture
+        from sackson_envs.core import picture, plots
 
-        return getattr(picture, name)
+        return picture.Picture if name == "Picture" else plots.plot_planes
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,7 +6,7 @@ import pytest
 from helpers import ROOT, pages, run_page, run_script
 
 import sackson_envs as se
-from sackson_envs.core import limits
+from sackson_envs.base import limits
 
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

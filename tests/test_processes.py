@@ -15,7 +15,7 @@ import pytest
 from helpers import python, same
 
 import sackson_envs as se
-from sackson_envs.core import machine
+from sackson_envs.base import machine
 
 
 def exercise(batch, env, envs, bot):
@@ -139,7 +139,7 @@ def test_ctrl_c_during_an_opponents_search_undoes_the_step(vector):
 def test_default_threads_respect_the_affinity():
     code = (
         "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]);"
-        "import sackson_envs as se; print(se.game('thrust').batch(1).table.threads)"
+        "import sackson_envs as se; print(se.game('thrust').batch(1).arrays.threads)"
     )
     assert python(code) == "1"
 

@@ -1,10 +1,12 @@
 """Programs that were written for a release keep working, and what it stored keeps opening."""
 
+import io
 import json
 import pickle
 import zipfile
 
 import gymnasium
+import numpy as np
 import pytest
 import samples
 import signatures
@@ -13,7 +15,9 @@ from helpers import DATA, python, same
 
 import sackson_envs as se
 
-SETS = {"unversioned": zipfile.ZipFile(DATA / "pickles" / "unversioned.zip")}
+SETS = {
+    name: zipfile.ZipFile(DATA / "pickles" / f"{name}.zip") for name in ("unversioned", "format-1")
+}
 DIGESTS = {name: json.loads(archive.read("digests.json")) for name, archive in SETS.items()}
 RELEASED = json.loads((DATA / "public-names.json").read_text())
 
@@ -78,3 +82,39 @@ def test_a_saved_gymnasium_spec_makes_both_kinds_of_environment():
     }
     spec, game = EnvSpec.from_json(json.dumps(saved)), se.game("hex_thrust", players=3)
     assert gymnasium.make(spec).unwrapped.game == gymnasium.make_vec(spec, 2).game == game
+
+
+@pytest.mark.parametrize("name", DIGESTS["unversioned"])
+def test_a_new_pickle_holds_no_raw_record(name):
+    class Plain(pickle.Pickler):
+        def reducer_override(self, thing):
+            assert not (isinstance(thing, np.dtype) and thing.names)
+            return NotImplemented
+
+    Plain(io.BytesIO()).dump(loaded("unversioned", name))
+
+
+@pytest.mark.parametrize("name", ["game", "state", "record", "batch", "aec", "single", "vector"])
+def test_a_pickle_from_a_later_release_is_refused(name, monkeypatch):
+    thing = loaded("unversioned", f"{name}-thrust")
+    with monkeypatch.context() as later:
+        later.setattr("sackson_envs.base.pickling.PICKLE_FORMAT", 2)
+        later.setattr("sackson_envs.core.game.PICKLE_FORMAT", 2)
+        data = pickle.dumps(thing)
+    with pytest.raises(se.InvalidFileError, match="Upgrade sackson-envs"):
+        pickle.loads(data)
+
+
+def test_a_subclass_of_the_released_bot_plays():
+    class Released(se.Bot):
+        def act_in_state(self, state, choices):
+            raise AssertionError("Many games are shown to the other method.")
+
+        def act_in_table(self, table, games, choices):
+            assert table.state(int(games[0])).game == table.game
+            return samples.last_legal(*table.observe(games))
+
+    results = [
+        se.selfplay("thrust", bot, 9, seed=0) for bot in (Released("old"), samples.last_legal)
+    ]
+    assert same(results[0].scores, results[1].scores)

@@ -154,7 +154,7 @@ def test_batch(game, terms, data):
         lambda seed: batch.reset(seed, [starts(data, game) for _ in range(N)]),
         lambda positions: batch.reset(positions=positions),
     ]
-    drive(data, calls, lambda: (batch.observe(), batch.table.dice.copy()))
+    drive(data, calls, lambda: (batch.observe(), batch.arrays.dice.copy()))
 
 
 @seeded
@@ -239,7 +239,7 @@ if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
     def test_a_failed_bounds_check_in_any_thread_reaches_the_caller(game):
         batch = se.game("thrust").batch(256, 0, threads=2)
         batch.reset()
-        batch.table.positions["legal"][game, 0] = 30_000
+        batch.arrays.positions["legal"][game, 0] = 30_000
         with pytest.raises(IndexError):
             batch.observe()
         batch.reset()

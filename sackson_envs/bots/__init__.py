@@ -1,1 +1,1 @@
-"""Bots, and whole games between them."""
+"""Players: simple bots, searches and networks."""

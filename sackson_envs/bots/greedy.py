@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sackson_envs.core import hooks
-from sackson_envs.core.chance import below
-from sackson_envs.core.compiler import Board, Position, Struct, kernel
-from sackson_envs.core.position import legal_action
-from sackson_envs.core.rewards import PER_PLAYER, turn_into_leads, write_standings
-from sackson_envs.core.scratch import copy_of, overwrite, scratch
+from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.engine import hooks
+from sackson_envs.engine.position import legal_action
+from sackson_envs.engine.random_streams import below
+from sackson_envs.engine.rewards import PER_PLAYER, turn_into_leads, write_standings
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import copy_of, overwrite, scratch
 
 
 @kernel

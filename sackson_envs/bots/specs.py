@@ -4,14 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sackson_envs.bots.compiled import GREEDY, RANDOM
-from sackson_envs.bots.kinds import Bot, CompiledBot, Policy, PolicyBot, StateBot
-from sackson_envs.bots.trained import TrainedBot
-from sackson_envs.bots.weights import read_weights
-from sackson_envs.core.checks import brief, squeezed, whole_number
-from sackson_envs.core.errors import InvalidOptionError
+from sackson_envs.base.checks import brief, squeezed, whole_number
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_SIMULATIONS
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
+from sackson_envs.bots.networks.trained import TrainedBot
+from sackson_envs.bots.networks.weights import read_weights
+from sackson_envs.bots.user_bots import Policy, PolicyBot, StateBot
 from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_SIMULATIONS
 
 Player: TypeAlias = str | Bot | Policy
 

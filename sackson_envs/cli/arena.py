@@ -8,17 +8,19 @@ import argparse
 import dataclasses
 import json
 import math
+from functools import partial
 from typing import Any
 
-from sackson_envs.bots.arena import ArenaResult, Rating, arena
-from sackson_envs.bots.ratings import CONFIDENCE
+from sackson_envs.base.checks import whole_number
+from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.bots.specs import SPECS
 from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import one_line, progress_bar, table
-from sackson_envs.core.checks import whole_number
 from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_GAMES
-from sackson_envs.interop.runs import playing
+from sackson_envs.matches.arena import ArenaResult, Rating, arena
+from sackson_envs.matches.ratings import CONFIDENCE
+from sackson_envs.matches.threads import play_chunks
+from sackson_envs.runs import runner_at
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     game, bots = arguments.chosen_game(args), arguments.bot_specs(args.bots)
     games = whole_number("games", args.games, 1, MAX_GAMES)
-    with playing(args.ray, args.threads) as play, progress_bar(game.rules.title, games) as bar:
+    with runner_at(args.ray, args.threads) as runner, progress_bar(game.rules.title, games) as bar:
+        play = partial(play_chunks, runner=runner)
         result = arena(game, bots, games, args.seed, args.threads, progress=bar.update, source=play)
     print(json.dumps(_report(game, result), indent=2) if args.json else _text(game, result))
 

@@ -3,9 +3,9 @@
 import argparse
 from typing import Any
 
-from sackson_envs.core.catalog import RULESETS, game_from
-from sackson_envs.core.errors import InvalidOptionError
-from sackson_envs.core.game import Game
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.core.game import Game, game_from
+from sackson_envs.engine.catalog import RULESETS
 
 _OPTIONS = {option.name: option for r in RULESETS.values() for option in r.known_options}
 

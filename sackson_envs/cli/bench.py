@@ -16,15 +16,15 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
+from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.machine import thread_count, usable_cpus
+from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
 from sackson_envs.cli.feedback import progress_bar, table
 from sackson_envs.cli.workloads import Work
-from sackson_envs.core.checks import one_of, whole_number
-from sackson_envs.core.errors import InvalidOptionError
 from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_GAMES
-from sackson_envs.core.machine import thread_count, usable_cpus
-from sackson_envs.core.version import __version__
 
 # Each path with what it is set up from, beside the game.
 _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {

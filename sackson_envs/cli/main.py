@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from sackson_envs.base.errors import SacksonError
+from sackson_envs.base.version import __version__
 from sackson_envs.cli import arena, bench, play, replay, rules, selfplay, train
 from sackson_envs.cli.feedback import announcing_compilation, one_line
-from sackson_envs.core.errors import SacksonError
-from sackson_envs.core.version import __version__
 
 COMMANDS = {
     "play": play,

@@ -11,16 +11,16 @@ import os
 import sys
 from collections.abc import Callable
 
-from sackson_envs.bots.sitting import HUMAN, Sitting
+from sackson_envs.base.checks import squeezed
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
 from sackson_envs.bots.specs import SPECS
 from sackson_envs.cli import arguments, rules
 from sackson_envs.cli.feedback import one_line, table
 from sackson_envs.cli.replay import standing
-from sackson_envs.core.catalog import RULESETS
-from sackson_envs.core.checks import squeezed
-from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, SacksonError
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
+from sackson_envs.engine.catalog import RULESETS
+from sackson_envs.interactive.human_game import HUMAN, HumanGame
 
 _HELP = (
     ("a move", "as in the list of legal moves; a cell alone will do if only one move names it"),
@@ -53,13 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     state, names = _start(args)
     opponents = arguments.one_or_each(args.opponent)
-    sitting = Sitting(state, opponents, args.seat, args.names or names, args.seed)
+    match = HumanGame(state, opponents, args.seat, args.names or names, args.seed)
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")  # A stray byte is a typing slip like any other.
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (importing it gives input() its arrow keys)
-    _Dialogue(sitting, args.save).run()
+    _Dialogue(match, args.save).run()
 
 
 def _start(args: argparse.Namespace) -> tuple[State, tuple[str, ...] | None]:
@@ -75,22 +75,22 @@ def _start(args: argparse.Namespace) -> tuple[State, tuple[str, ...] | None]:
 
 
 class _Dialogue:
-    def __init__(self, sitting: Sitting, autosave: str | None) -> None:
-        self._sitting, self._autosave = sitting, autosave
+    def __init__(self, match: HumanGame, autosave: str | None) -> None:
+        self._match, self._autosave = match, autosave
         self._file = autosave  # The one that `save` writes without asking.
         self._commands: dict[str, Callable[[], None]] = {
             "moves": self._list_moves,
             "hint": self._hint,
             "undo": self._undo,
-            "rules": lambda: print(rules.prose(sitting.state.game)),
+            "rules": lambda: print(rules.prose(match.state.game)),
             "help": self._help,
             "?": self._help,
         }
 
     def run(self) -> None:
         if self._autosave is not None:  # A path that cannot be written should fail before play.
-            self._sitting.record().save(self._autosave)
-        print(f"{arguments.describe(self._sitting.state.game)}. Type help for the commands.")
+            self._match.record().save(self._autosave)
+        print(f"{arguments.describe(self._match.state.game)}. Type help for the commands.")
         self._go_on()
         while (line := self._ask(self._prompt())) is not None:
             if squeezed(line) in ("quit", "exit", "q"):
@@ -101,12 +101,12 @@ class _Dialogue:
                 print(one_line(error))
 
     def _prompt(self) -> str:
-        state = self._sitting.state
+        state = self._match.state
         return "undo, save or quit> " if state.over else f"{self._who(state.player)}> "
 
     def _who(self, seat: int) -> str:
         """With the name that the text board uses."""
-        name = self._sitting.names[seat]
+        name = self._match.names[seat]
         return f"player_{seat}" if name == f"Player {seat}" else f"{name} (player_{seat})"
 
     def _ask(self, prompt: str) -> str | None:
@@ -127,7 +127,7 @@ class _Dialogue:
         elif word.lower() in self._commands and not rest:
             self._commands[word.lower()]()
         else:
-            self._sitting.play(self._completed(line))
+            self._match.play(self._completed(line))
             self._go_on()
 
     def _completed(self, line: str) -> str:
@@ -142,42 +142,42 @@ class _Dialogue:
         """Let the bots reply, and show where that leaves the game."""
         from sackson_envs.core.scenes import board_text
 
-        sitting = self._sitting
+        match = self._match
         try:
-            for seat, moves in itertools.groupby(sitting.replies(), lambda reply: reply[0]):
+            for seat, moves in itertools.groupby(match.replies(), lambda reply: reply[0]):
                 print(f"{self._who(seat)}: {', '.join(move for _, move in moves)}")
-            print(f"\n{board_text(sitting.state, sys.stdout)}")
-            if sitting.state.over:
-                print(f"\n{standing(sitting.state, sitting.names)}")
+            print(f"\n{board_text(match.state, sys.stdout)}")
+            if match.state.over:
+                print(f"\n{standing(match.state, match.names)}")
             else:
                 print(f"Legal: {', '.join(self._legal())}")
         finally:
             if self._autosave is not None:
-                sitting.record().save(self._autosave)
+                match.record().save(self._autosave)
 
     def _legal(self) -> list[str]:
-        state = self._sitting.state
+        state = self._match.state
         return [state.action_name(action) for action in state.legal_actions()]
 
     def _list_moves(self) -> None:
-        state = self._sitting.state
+        state = self._match.state
         made = zip(state.history, state.moves, strict=True)
         for number, (seat, turn) in enumerate(itertools.groupby(made, lambda m: m[0][0]), 1):
             print(f"{number:4}. {self._who(seat)}: {', '.join(m for _, (m, _) in turn)}")
         print(f"Legal: {', '.join(self._legal()) or 'nothing, since the game is over'}")
 
     def _hint(self) -> None:
-        print(f"Hint: {self._sitting.state.action_name(self._sitting.hint())}")
+        print(f"Hint: {self._match.state.action_name(self._match.hint())}")
 
     def _undo(self) -> None:
-        if self._sitting.can_undo:
-            self._sitting.undo()
+        if self._match.can_undo:
+            self._match.undo()
             self._go_on()
         else:
             print("There is no move of yours to take back.")
 
     def _save(self, given: str | None) -> None:
-        path = os.path.expanduser(given or self._file or f"{self._sitting.state.game.name}.json")
+        path = os.path.expanduser(given or self._file or f"{self._match.state.game.name}.json")
         if "\0" in path:
             raise InvalidOptionError("A file's name cannot hold a null character.")
         if path != self._file and os.path.isfile(path):
@@ -185,7 +185,7 @@ class _Dialogue:
             if squeezed(answer or "") not in ("y", "yes"):
                 print("Not saved.")
                 return
-        self._sitting.record().save(path)
+        self._match.record().save(path)
         self._file = path
         print(f"Saved {one_line(path)}")
 

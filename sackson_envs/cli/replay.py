@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from sackson_envs.core.replay import export
+    from sackson_envs.core.animation import export
     from sackson_envs.core.scenes import board_text
 
     record = Record.load(args.file)
@@ -35,9 +35,12 @@ def run(args: argparse.Namespace) -> None:
 
 def standing(state: State, names: Sequence[str] | None) -> str:
     """A table of the scores, and the result or whose turn it is."""
-    from sackson_envs.core.scenes import headline, shown_names
+    from sackson_envs.core.names import shown_names
+    from sackson_envs.core.scenes import headline
 
-    players = enumerate(zip(shown_names(state.game, names), state.scores(), strict=True))
+    players = enumerate(
+        zip(shown_names(state.game.num_players, names), state.scores(), strict=True)
+    )
     # Names go last, since a terminal may show their letters at any width.
     rows = [(str(seat), str(score), name) for seat, (name, score) in players]
     return f"{table(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"

@@ -9,22 +9,24 @@ import os
 import secrets
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from sackson_envs.bots.chunks import Chunk
-from sackson_envs.bots.kinds import Bot
-from sackson_envs.bots.selfplay import WIN_PARTS, win_parts
-from sackson_envs.bots.specs import SPECS, lineup
-from sackson_envs.cli import arguments, saving
+from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.machine import thread_count
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.specs import SPECS
+from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import progress_bar, table
-from sackson_envs.core.checks import whole_number
+from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_GAMES
-from sackson_envs.core.machine import thread_count
-from sackson_envs.interop.runs import open_run, playing
+from sackson_envs.matches.run import Run
+from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
+from sackson_envs.matches.sinks import check_records, into_records, through_dataset
+from sackson_envs.runs import runner_at
 
 _SECONDS = 2.0
 
@@ -40,7 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--games", type=int, help="how many to play")
     output = parser.add_mutually_exclusive_group()
-    output.add_argument("--save", metavar="PATH", help=saving.HELP)
+    output.add_argument(
+        "--save",
+        metavar="PATH",
+        help="write records: the first game to a .json file, or all of --games into a folder",
+    )
     output.add_argument(
         "--dataset",
         metavar="DIR",
@@ -53,31 +59,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     games, bots = arguments.chosen_games(args), arguments.one_or_each(args.bots)
-    lineups = [lineup(game, bots, game.num_players, "--bots") for game in games]
-    count = MAX_GAMES if args.games is None else whole_number("games", args.games, 1, MAX_GAMES)
-    seed = None if args.seed is None else whole_number("seed", args.seed, 0)
-    if seed is None and args.dataset is None:  # A dataset has a seed of its own.
-        seed = secrets.randbits(32)
-    threads = thread_count(args.threads)
+    count = MAX_GAMES if args.games is None else args.games
+    # A dataset has a seed of its own.
+    seed = secrets.randbits(32) if args.seed is None and args.dataset is None else args.seed
+    runs = [Run.of(game, bots, count, seed, args.threads) for game in games]
     if save := args.save is not None:
-        saving.check_target(args.save, games, args.games)
-    reports = []
-    with playing(args.ray, args.threads) as play:
+        check_records(args.save, games, args.games)
+    threads, reports = thread_count(args.threads), []
+    with runner_at(args.ray, args.threads) as runner:
         if args.ray is not None:
-            from sackson_envs.interop.ray_tasks import usable_workers
+            from sackson_envs.interop.ray.tasks import usable_workers
 
             threads = usable_workers(args.threads)
-        for game, seated in zip(games, lineups, strict=True):
+        for game, planned in zip(games, runs, strict=True):
             folder = args.dataset
             if folder and not args.game:
                 folder = os.path.join(folder, game.name)
-            with open_run(play, game, seated, count, seed, args.threads, folder, save) as opened:
-                chunks = opened.played
-                if save:
-                    chunks = saving.saved(chunks, args.save, game, seated, opened.seed)
-                report = _report(game, seated, opened.stored, chunks, args.games)
-            where = {"threads": threads, "ray": args.ray, "dataset": folder}
-            reports.append(report | {"seed": opened.seed} | where)
+            with through_dataset(replace(planned, log=save), runner, folder) as (run, old, new):
+                chunks = into_records(new, args.save, run) if save else new
+                report = _report(game, run.bots, old, chunks, args.games)
+            reports.append(
+                report | {"seed": run.seed, "threads": threads, "ray": args.ray, "dataset": folder}
+            )
             if not args.json:
                 end = "\n" if game is games[-1] else "\n\n"
                 print(_text(game, reports[-1]), end=end, flush=True)

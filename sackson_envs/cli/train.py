@@ -7,12 +7,12 @@ import argparse
 from dataclasses import fields
 from pathlib import Path
 
-from sackson_envs.bots.weights import RECIPES
+from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.extras import require
+from sackson_envs.base.machine import thread_count
+from sackson_envs.bots.networks.weights import RECIPES
 from sackson_envs.cli import arguments
-from sackson_envs.core.checks import one_of, whole_number
-from sackson_envs.core.errors import InvalidOptionError
-from sackson_envs.core.extras import require
-from sackson_envs.core.machine import thread_count
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

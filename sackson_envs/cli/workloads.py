@@ -15,14 +15,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sackson_envs.bots.selfplay import play_chunks
+from sackson_envs.base.types import Array
 from sackson_envs.bots.specs import bot
 from sackson_envs.cli.zeros import zero_rows
-from sackson_envs.core.compiler import Array
 from sackson_envs.core.game import Game
-from sackson_envs.core.table import Table
+from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.registration import gymnasium_id
+from sackson_envs.matches.threads import play_chunks
 
 Work: TypeAlias = Callable[[], int]
 """Does a little work, and returns the number of steps in it."""
@@ -169,14 +169,14 @@ def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Wor
 
     By default the zeros are streamed past the CPU's cache if the batch's planes would be.
     """
-    table = Table(game, n, threads, np.float32, outputs=2)
-    streaming = table.streaming if streaming is None else streaming
+    arrays = GameArrays(game.rules, n, threads, np.float32, outputs=2)
+    streaming = arrays.streaming if streaming is None else streaming
     held: tuple[Array, ...] = ()
 
     def work() -> int:
         nonlocal held
-        views = table.new_views()
-        zero_rows(n, table.threads_for(n), *(v.ravel().view(np.uint8) for v in views), n, streaming)
+        views = arrays.new_views()
+        zero_rows(range(n), threads, *(v.ravel().view(np.uint8) for v in views), n, streaming)
         held = views
         return n
 

@@ -1,11 +1,13 @@
 """The compiled loop of the benchmark's `fill` path."""
 
-from sackson_envs.core.compiler import Array, kernel
-from sackson_envs.core.crew import crew_entry
-from sackson_envs.core.layers import fill
-from sackson_envs.core.output import CANVAS, stream, whole_lines
-from sackson_envs.core.position import MAX_PLANE_BYTES
-from sackson_envs.core.scratch import scratch
+from sackson_envs.base.types import Array
+from sackson_envs.engine.observations import CANVAS
+from sackson_envs.engine.position import MAX_PLANE_BYTES
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.stores import stream, whole_lines
+from sackson_envs.jit.thread_pool import parallel_entry
 
 
 @kernel
@@ -17,7 +19,7 @@ def _zero(target: Array, zeros: Array, streaming: bool) -> None:
     fill(target[stop:], 0)
 
 
-@crew_entry
+@parallel_entry
 def zero_rows(
     planes: Array, masks: Array, games: int, streaming: bool, start: int, stop: int
 ) -> None:

@@ -1,1 +1,1 @@
-"""Games, states, batches and rewards. Nothing here knows a particular game."""
+"""The public classes: games, states, batches, records, symmetries and pictures."""

@@ -1,19 +1,23 @@
 """A game with its options."""
 
+import functools
+import os
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sackson_envs.core import chance
+from sackson_envs.base.pickling import PICKLE_FORMAT, require_pickle_format
 from sackson_envs.core.batch import Batch
-from sackson_envs.core.notation import Notation
-from sackson_envs.core.output import FEWEST_LEVELS
-from sackson_envs.core.position import MAX_PLANE_BYTES, MAX_PLAYERS
-from sackson_envs.core.ruleset import Ruleset
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.notation import Notation
+from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
+from sackson_envs.engine.reading import read_position
+from sackson_envs.engine.ruleset import Ruleset
 
 
 class Game:
@@ -29,20 +33,9 @@ class Game:
     """No game has more actions than this."""
 
     def __init__(self, rules: Ruleset) -> None:
-        vars(self).update(
-            rules=rules,
-            name=rules.name,
-            num_players=int(rules.board["players"][0]),
-            num_actions=rules.num_actions,
-            observation_shape=(*rules.grid, len(rules.plane_names)),
-            plane_names=rules.plane_names,
-            max_actions=rules.max_actions,
-        )
-        sizes = int(np.prod(self.observation_shape)), self.num_actions
-        if self.num_players > MAX_PLAYERS or max(sizes) > MAX_PLANE_BYTES:
-            raise ValueError(f"{self.name} is larger than the core has room for.")
-        if sizes[0] < FEWEST_LEVELS:
-            raise ValueError(f"{self.name} needs planes of {FEWEST_LEVELS} values or more.")
+        same = ("name", "num_actions", "observation_shape", "plane_names", "max_actions")
+        vars(self).update({name: getattr(rules, name) for name in same})
+        vars(self).update(rules=rules, num_players=rules.players)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -56,11 +49,11 @@ class Game:
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:
         """Every mirror, rotation and change of colours that holds here. The identity is first."""
-        return self.rules.symmetries(self)
+        return tuple(Symmetry(self, each) for each in self.rules.symmetries())
 
     def new(self, seed: int | None = None) -> State:
         """Deal a game. The seed fixes the deal and all dice."""
-        return State.dealt(self, chance.streams(chance.key_of(seed), chance.DICE))
+        return State.dealt(self, new_streams(key_of(seed), FOR_DICE))
 
     def batch(
         self,
@@ -88,16 +81,44 @@ class Game:
         self.__setattr__(name, None)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and (self.name, self.options) == (other.name, other.options)
+        return isinstance(other, Game) and self.rules == other.rules
 
     def __hash__(self) -> int:
-        return hash((self.name, *self.rules.options.items()))
+        return hash(self.rules)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from sackson_envs.core.catalog import game_from
-
-        return game_from, (self.name, self.options)
+        return _unpickled, (PICKLE_FORMAT, self.name, self.options)
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"game({self.name!r}{options})"
+        return repr(self.rules)
+
+
+_game_of = functools.lru_cache(maxsize=64)(Game)
+
+
+def game(name: str, **options: Any) -> Game:
+    """The game `thrust`, `hex_thrust` or `passage`, with these options."""
+    return game_from(name, options)
+
+
+def game_from(name: object, options: object) -> Game:
+    return _game_of(find_ruleset(name, options))
+
+
+def as_game(value: object) -> Game:
+    """A game, or the name of one with its default options."""
+    return value if isinstance(value, Game) else game_from(value, {})
+
+
+def _unpickled(version: int, name: str, options: dict[str, Any]) -> Game:
+    require_pickle_format(version)
+    return game_from(name, options)
+
+
+def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None = None) -> State:
+    """The state that `State.to_dict` described, from the dict or a JSON file of it.
+
+    The seed fixes the dice to come.
+    """
+    rules, record = read_position(d)
+    return State(_game_of(rules), record, new_streams(key_of(seed), FOR_DICE))

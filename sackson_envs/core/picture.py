@@ -1,24 +1,18 @@
-"""Pictures of positions and of observations, as users get them."""
+"""A picture, as users get it."""
 
 import io
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sackson_envs.core.checks import brief, flag
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import InvalidOptionError
-from sackson_envs.core.files import atomic_write
-from sackson_envs.core.game import Game
-from sackson_envs.core.position import ON
-from sackson_envs.core.record import player_names
-from sackson_envs.core.scenes import scene
-from sackson_envs.core.state import State
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.files import atomic_write
+from sackson_envs.base.types import Array
 from sackson_envs.render import svg
-from sackson_envs.render.heatmaps import heatmaps
 from sackson_envs.render.shapes import Scene
 
 if TYPE_CHECKING:
@@ -74,42 +68,3 @@ def file_kind(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:
             f"Cannot draw to {path}: the name must end in one of {', '.join(allowed)}."
         )
     return ending
-
-
-def picture_of(state: State, legal: bool, names: Sequence[str] | None) -> Picture:
-    offered = state.legal_actions() if flag("legal", legal) else []
-    return Picture(scene(state, player_names(state.game, names), offered))
-
-
-def plot_planes(source: State | Game, observation: Any = None) -> Picture:
-    """Every plane of an observation with its name. Row 0, the observer's end, is at the bottom.
-
-    Give a state for the mover's view, or a game and one of its observations: the dict, or its
-    planes as floats or bytes.
-    """
-    if not isinstance(source, State | Game):
-        raise InvalidOptionError(f"plot_planes takes a state or a game first, not {brief(source)}.")
-    game = source.game if isinstance(source, State) else source
-    if observation is None and isinstance(source, State):
-        observation = source.observe()
-    if isinstance(observation, Mapping):
-        observation = observation.get("observation")
-    planes = _checked_planes(game, observation)
-    title = f"{game.rules.title}: {len(game.plane_names)} planes"
-    return Picture(heatmaps(planes[::-1], game.plane_names, title))
-
-
-def _checked_planes(game: Game, observation: Any) -> Array:
-    try:
-        planes = np.asarray(observation.cpu() if hasattr(observation, "cpu") else observation)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InvalidOptionError(f"The observation is not an array: {error}") from None
-    if planes.shape != game.observation_shape or planes.dtype.kind not in "fiub":
-        found = f"{planes.dtype} of shape {planes.shape}" if planes.ndim else brief(observation)
-        raise InvalidOptionError(
-            f"The planes of {game} are numbers of shape {game.observation_shape}, not {found}."
-        )
-    planes = planes.astype(np.float32) / (ON if planes.dtype == np.uint8 else 1)
-    if not ((planes >= 0) & (planes <= 1)).all():
-        raise InvalidOptionError("Planes hold numbers from 0 to 1, or bytes; these go outside.")
-    return planes

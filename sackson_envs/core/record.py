@@ -2,30 +2,30 @@
 
 import json
 import os
-import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sackson_envs.core.catalog import load_state
-from sackson_envs.core.checks import brief, require_format
-from sackson_envs.core.errors import (
+from sackson_envs.base.checks import brief, require_format
+from sackson_envs.base.errors import (
     IllegalActionError,
     InvalidOptionError,
     InvalidPositionError,
     InvalidRecordError,
 )
-from sackson_envs.core.files import atomic_write, read_json
-from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_NAME_LENGTH, MAX_RECORD_MOVES
-from sackson_envs.core.position import NO_THROW
+from sackson_envs.base.files import atomic_write, read_json
+from sackson_envs.base.limits import MAX_RECORD_MOVES
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.core.game import Game, load_state
+from sackson_envs.core.names import player_names
 from sackson_envs.core.state import State
+from sackson_envs.engine.position import NO_THROW
 
 RECORD_FORMAT = 1
 _KEYS = ("format", "names", "start", "moves", "dice")
 _OPTIONAL_KEYS = ("names", "dice")
 
 
-class Record:
+class Record(Picklable):
     """An immutable game, finished or not, whose every move is known to be legal.
 
     Make one with `Record.of`, `Record.load` or `Record.from_dict`.
@@ -37,7 +37,7 @@ class Record:
                 f"A record is made of a State, such as env.unwrapped.position, not {brief(state)}."
             )
         self._final = state.copy()
-        self._names = player_names(state.game, names)
+        self._names = player_names(state.game.num_players, names)
         moves = state.moves
         _check_length(len(moves))
         self._moves = tuple(move for move, _ in moves)
@@ -66,10 +66,10 @@ class Record:
         except InvalidPositionError as error:
             raise InvalidRecordError(f"The record's start: {error}") from None
         try:
-            names = player_names(state.game, data.get("names"))
+            names = player_names(state.game.num_players, data.get("names"))
         except InvalidOptionError as error:
             raise InvalidRecordError(f"The record's {error}") from None
-        _replay(state, data["moves"], data.get("dice", []))
+        _make_moves(state, data["moves"], data.get("dice", []))
         return cls(state, names)
 
     @property
@@ -117,14 +117,14 @@ class Record:
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Draw every move to a `.gif` or `.html` file, or the end to a `.svg` or `.png` file."""
-        from sackson_envs.core import replay
+        from sackson_envs.core import animation
 
-        replay.export(self, path)
+        animation.export(self, path)
 
     def _repr_html_(self) -> str | None:
-        from sackson_envs.core import replay
+        from sackson_envs.core import animation
 
-        return replay.notebook_html(self)
+        return animation.notebook_html(self)
 
     def _repr_svg_(self) -> str:
         return self._final.draw(names=self._names).svg()
@@ -137,29 +137,6 @@ class Record:
 
     def __repr__(self) -> str:
         return f"<Record of {self.game}: {len(self._moves)} moves, scores {self._final.scores()}>"
-
-
-def player_names(game: Game, names: object) -> tuple[str, ...] | None:
-    """A user's `names`, checked."""
-    if names is None:
-        return None
-    if not isinstance(names, list | tuple) or len(names) != game.num_players:
-        raise InvalidOptionError(
-            f"names must be a list of {game.num_players}, one for each player, not {brief(names)}."
-        )
-    for name in names:
-        if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH or not name.strip():
-            raise InvalidOptionError(
-                f"names must be texts of 1 to {MAX_NAME_LENGTH} characters, not {brief(name)}."
-            )
-        if any(map(_is_control, name)):
-            raise InvalidOptionError(f"names cannot hold control characters, as {name!r} does.")
-    return tuple(unicodedata.normalize("NFC", name) for name in names)
-
-
-def _is_control(letter: str) -> bool:
-    """Whether a terminal would obey it, or XML refuse it."""
-    return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or letter in "\ufffe\uffff"
 
 
 def _check_length(moves: int) -> None:
@@ -193,8 +170,7 @@ def _check_outline(data: object) -> None:
     _check_length(len(data["moves"]))
 
 
-def _replay(state: State, moves: Sequence[Any], dice: Sequence[Any]) -> None:
-    """Make the moves. Each is offered the next throw, and takes it if it leads to one."""
+def _make_moves(state: State, moves: Sequence[Any], dice: Sequence[Any]) -> None:
     if dice and not state.game.rules.throw_names:
         raise InvalidRecordError(f"The record lists dice, but {state.game.name} has none.")
     if len(dice) > len(moves):
@@ -205,15 +181,13 @@ def _replay(state: State, moves: Sequence[Any], dice: Sequence[Any]) -> None:
             throws.append(state.game.notation.throw(throw))
         except IllegalActionError as error:
             raise InvalidRecordError(f"Throw {number}: {error}") from None
+    made = state.play_through(map(state.parse_action, moves), throws)
     used = 0
     for number, move in enumerate(moves, 1):
         try:
-            action = state.parse_action(move)
-            if not state.try_apply(action, throws[used] if used < len(throws) else NO_THROW):
-                raise state.refusal(action)
+            used += next(made) != NO_THROW
         except IllegalActionError as error:
             raise InvalidRecordError(f"Move {number}: {error}") from None
-        used += state.history[-1][2] != NO_THROW
         if used > len(throws):
             raise InvalidRecordError(
                 f"Move {number}: {brief(move)} leads to throw {used} of the dice, "

@@ -1,88 +1,48 @@
 """From a state to a scene, through the `drawing` module in its game's folder."""
 
-import importlib
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Protocol, TextIO, cast
+from typing import TYPE_CHECKING, TextIO, TypeAlias
 
-from sackson_envs.core.game import Game
-from sackson_envs.core.state import State
-from sackson_envs.render.shapes import Point, Scene
-from sackson_envs.render.sheet import Board, Standing, sheet
+import numpy as np
+
+from sackson_envs.core.names import shown_names
+from sackson_envs.engine.drawing import Played, View, drawing_of
+from sackson_envs.engine.rewards import win_shares
+from sackson_envs.render.shapes import Scene
+from sackson_envs.render.sheet import Standing, sheet
 from sackson_envs.render.terminal import takes_colour
 
+if TYPE_CHECKING:
+    from sackson_envs.core.state import State
 
-class Played(NamedTuple):
-    before: State
-    action: int
-
-
-class Spot(NamedTuple):
-    """A round place in a picture that a person can click."""
-
-    name: str
-    centre: Point
-    radius: float
-
-
-@dataclass(frozen=True)
-class Gesture:
-    """How a person makes an action: by clicking spots in order or, with none, by a button."""
-
-    action: int
-    spots: tuple[Spot, ...] = ()
-    icon: Scene | None = None
-
-
-class Drawing(Protocol):
-    """What a game's `drawing` module has."""
-
-    def board(
-        self, state: State, last_turn: Sequence[Played], offered: Sequence[int], picked: str | None
-    ) -> Board:
-        """The position, with marks for the last turn, some legal actions and a clicked spot."""
-
-    def gesture(self, state: State, action: int) -> Gesture: ...
-
-    def coloured(self, text: str) -> str:
-        """The game's text board with a terminal's colour codes."""
-
-
-def drawing_of(game: Game) -> Drawing:
-    return cast(Drawing, importlib.import_module(f"{game.rules.package}.drawing"))
+_Turn: TypeAlias = list[tuple["State", int]]  # Actions of one player in a row, each with its state.
 
 
 def scene(
-    state: State,
+    state: "State",
     names: Sequence[str] | None = None,
     offered: Sequence[int] = (),
     picked: str | None = None,
 ) -> Scene:
-    return _scene(state, _last_turn(state), names, offered, picked)
+    [(_, last_turn)] = deque(_turns(state), maxlen=1)
+    return _scene(state, last_turn, names, offered, picked)
 
 
-def scenes(final: State, names: Sequence[str] | None) -> Iterator[Scene]:
+def scenes(final: "State", names: Sequence[str] | None) -> Iterator[Scene]:
     """A scene for each state of a game, from its start to `final`."""
-    turn: list[Played] = []
-    yield _scene(final.start(), turn, names, (), None)
-    for (before, after), (player, action, _) in zip(
-        pairwise(final.retrace()), final.history, strict=True
-    ):
-        if turn and turn[-1].before.player != player:
-            turn = []
-        turn.append(Played(before, action))
-        yield _scene(after, turn, names, (), None)
+    return (_scene(state, last_turn, names, (), None) for state, last_turn in _turns(final))
 
 
-def board_text(state: State, stream: TextIO) -> str:
+def board_text(state: "State", stream: TextIO) -> str:
     """The text board, in colour if it is to be printed to a terminal."""
-    return drawing_of(state.game).coloured(str(state)) if takes_colour(stream) else str(state)
+    return drawing_of(state.game.rules).coloured(str(state)) if takes_colour(stream) else str(state)
 
 
-def headline(state: State, names: Sequence[str] | None) -> str:
+def headline(state: "State", names: Sequence[str] | None) -> str:
     """Whose turn it is, or the result."""
-    names = shown_names(state.game, names)
+    names = shown_names(state.game.num_players, names)
     if not state.over:
         return f"{names[state.player]} to move"
     winners = [names[player] for player in _winners(state)]
@@ -91,47 +51,39 @@ def headline(state: State, names: Sequence[str] | None) -> str:
     return f"Winner: {winners[0]}" if len(winners) == 1 else f"Winners: {', '.join(winners)}"
 
 
-def shown_names(game: Game, names: Sequence[str] | None) -> Sequence[str]:
-    """Players who share a name, as bots do, are told apart by their numbers."""
-    if not names:
-        return [f"Player {player}" for player in range(game.num_players)]
-    return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names)]
+def _winners(state: "State") -> list[int]:
+    """Nobody wins if all tie."""
+    shares = win_shares(state.scores())
+    return np.flatnonzero(shares > shares.min()).tolist()
 
 
-def _winners(state: State) -> list[int]:
-    scores = state.scores()
-    return [player for player, score in enumerate(scores) if score == max(scores) > min(scores)]
-
-
-def _last_turn(state: State) -> list[Played]:
-    """The latest actions that one player made in a row."""
-    history = state.history
-    first = len(history)
-    while first and history[first - 1][0] == history[-1][0]:
-        first -= 1
-    walker, turn = state.start(), []
-    for index, (_, action, thrown) in enumerate(history):
-        if index >= first:
-            turn.append(Played(State(walker.game, walker.record.copy(), walker.dice), action))
-        walker.try_apply(action, thrown)
-    return turn
+def _turns(final: "State") -> Iterator[tuple["State", _Turn]]:
+    """Each state of a game, with the latest turn so far."""
+    turn: _Turn = []
+    yield final.start(), turn
+    for (before, after), move in zip(pairwise(final.retrace()), final.history, strict=True):
+        goes_on = turn and turn[-1][0].player == before.player
+        turn = [*(turn if goes_on else ()), (before, move[1])]
+        yield after, turn
 
 
 def _scene(
-    state: State,
-    last_turn: Sequence[Played],
+    state: "State",
+    last_turn: _Turn,
     names: Sequence[str] | None,
     offered: Sequence[int],
     picked: str | None,
 ) -> Scene:
     standing = Standing(
         headline=headline(state, names),
-        names=shown_names(state.game, names),
+        names=shown_names(state.game.num_players, names),
         scores=state.scores(),
         marked=_winners(state) if state.over else [state.player],
         over=state.over,
-        last_mover=last_turn[-1].before.player if last_turn else None,
+        last_mover=last_turn[-1][0].player if last_turn else None,
         last_moves=[before.action_name(action) for before, action in last_turn],
         legal_moves=[state.action_name(action) for action in offered],
     )
-    return sheet(drawing_of(state.game).board(state, last_turn, offered, picked), standing)
+    played = [Played(before.record, action) for before, action in last_turn]
+    view, rules = View(state.record, standing.scores, played, offered, picked), state.game.rules
+    return sheet(drawing_of(rules).board(rules, view), standing)

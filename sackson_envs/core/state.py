@@ -1,46 +1,40 @@
 """One game in progress."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from sackson_envs.core import hooks
-from sackson_envs.core.checks import brief, squeezed, whole_number
-from sackson_envs.core.compiler import Array, quick_entry
-from sackson_envs.core.errors import IllegalActionError
-from sackson_envs.core.output import write_mask, write_planes
-from sackson_envs.core.pickling import OwnsArrays
-from sackson_envs.core.position import (
-    NO_THROW,
-    PLAYING,
-    TRUNCATED,
-    deal_playable,
-    is_legal,
-    step,
-)
-from sackson_envs.core.rewards import write_scores
+from sackson_envs.base.checks import brief, checked_index, flag, squeezed, whole_number
+from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
+from sackson_envs.core.names import player_names
+from sackson_envs.engine import hooks
+from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.observations import write_mask, write_planes
+from sackson_envs.engine.position import NO_THROW, PLAYING, TRUNCATED, deal_playable, is_legal, step
+from sackson_envs.engine.random_streams import STREAM
+from sackson_envs.engine.reading import position_dict
+from sackson_envs.engine.rewards import write_scores
+from sackson_envs.jit.compiler import quick_entry
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
     from sackson_envs.core.picture import Picture
 
-POSITION_FORMAT = 1
 _REFUSED = -2
 
 
-def position_dict(game: "Game", fields: dict[str, Any]) -> dict[str, Any]:
-    """A position as JSON data, from what the game's rules write of it."""
-    return {"format": POSITION_FORMAT, "game": game.name, "options": game.options} | fields
-
-
-class State(OwnsArrays):
+class State(Picklable):
     """A position, the moves that led to it and the dice to come.
 
     `Game.new` and `load_state` make states. `record` and `dice` are the arrays that compiled code
     works on, for the package's own use.
     """
+
+    _records: ClassVar = {"dice": STREAM}
 
     def __init__(self, game: "Game", record: Array, dice: Array) -> None:
         self._game = game
@@ -57,6 +51,12 @@ class State(OwnsArrays):
         record = np.zeros(1, game.rules.position_dtype)
         _deal(game.rules.board, record, dice)
         return cls(game, record, dice)
+
+    @classmethod
+    def within(cls, game: "Game", arrays: GameArrays, index: object) -> "State":
+        """For the package's own use: a copy of one of many games, with its dice to come."""
+        i = checked_index(index, arrays.n)
+        return cls(game, arrays.positions[i : i + 1].copy(), arrays.dice[i : i + 1].copy())
 
     @property
     def game(self) -> "Game":
@@ -94,17 +94,37 @@ class State(OwnsArrays):
         """For the package's own use: the player, the action and the throw of each move."""
         return self._history
 
+    def play_through(self, actions: Iterable[int], throws: Iterable[int]) -> Iterator[int]:
+        """For the package's own use: make the actions, and yield the throw that each leads to.
+
+        The dice fall as `throws` say, for as long as those last. `NO_THROW` among them is skipped.
+        """
+        coming = (throw for throw in throws if throw != NO_THROW)
+        throw = next(coming, NO_THROW)
+        for action in actions:
+            if not self.try_apply(action, throw):
+                raise self.refusal(action)
+            yield (thrown := self._history[-1][2])
+            throw = throw if thrown == NO_THROW else next(coming, NO_THROW)
+
     def retrace(self) -> Iterator["State"]:
         """For the package's own use: `start()`, and the state after each move since."""
         history, walker = self._history.copy(), self.start()
         yield self.start()
-        for count, (_, action, thrown) in enumerate(history, 1):
-            walker.try_apply(action, thrown)
+        moves = walker.play_through((move[1] for move in history), (move[2] for move in history))
+        for count, _ in enumerate(moves, 1):
             state = _Retraced.__new__(_Retraced)
             vars(state).update(vars(walker), _whole_history=history, _count=count)
             state.record, state.dice = walker.record.copy(), walker.dice.copy()
             del state._history
             yield state
+
+    def note_moves(self, moves: list[tuple[int, int, int]], start: Array | None) -> None:
+        """For the package's own use: compiled code made moves, from a new `start` if given."""
+        if start is not None:
+            self._start, self._history = start.copy(), []
+        self._history += moves
+        self._player, self._status = self.record["player"].item(), self.record["status"].item()
 
     def legal_actions(self) -> list[int]:
         """The legal actions, ascending."""
@@ -197,16 +217,26 @@ class State(OwnsArrays):
 
     def to_dict(self) -> dict[str, Any]:
         """The position as JSON data, which `load_state` reads."""
-        return position_dict(self._game, self._game.rules.write(self.record))
+        return position_dict(self._game.rules, self._game.rules.write(self.record))
 
     def draw(self, *, legal: bool = False, names: Sequence[str] | None = None) -> "Picture":
         """A picture of the position. `legal` marks the legal moves; `names` are the players'."""
-        from sackson_envs.core.picture import picture_of
+        from sackson_envs.core import picture, scenes  # Most programs draw nothing.
 
-        return picture_of(self, legal, names)
+        offered = self.legal_actions() if flag("legal", legal) else []
+        checked = player_names(self._game.num_players, names)
+        return picture.Picture(scenes.scene(self, checked, offered))
 
     def _repr_svg_(self) -> str:
         return self.draw().svg()
+
+    def _to_data(self) -> dict[str, Any]:
+        pack = self._game.rules.pack
+        return super()._to_data() | {"record": pack(self.record), "_start": pack(self._start)}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        unpack = data["_game"].rules.unpack
+        super()._from_data(data | {name: unpack(data[name]) for name in ("record", "_start")})
 
     def __deepcopy__(self, memo: object) -> "State":
         return self.copy()

@@ -1,37 +1,43 @@
 """Maps of a game onto itself, for planes, masks, policies and positions."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sackson_envs.core.checks import brief
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import InvalidOptionError, InvalidPositionError
+from sackson_envs.base.checks import as_array, brief
+from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
 from sackson_envs.core.state import State
+from sackson_envs.engine.symmetry_map import SymmetryMap
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
 
 
-@dataclass(frozen=True, repr=False)
-class Symmetry:
+class Symmetry(Picklable):
     """A map that commutes with play. Players keep their numbers, so rewards and values stay.
 
-    This is the identity. A game's subclass overrides `name`, `inverse` and the private methods.
+    `Game.symmetries` has them all. `Symmetry(game)` is the identity.
     """
 
-    game: "Game"
+    def __init__(self, game: "Game", numbers: SymmetryMap | None = None) -> None:
+        self._game, self._map = game, numbers or game.rules.symmetries()[0]
+
+    @property
+    def game(self) -> "Game":
+        return self._game
 
     @property
     def name(self) -> str:
-        return "identity"
+        return self._map.name
 
     @property
     def inverse(self) -> "Symmetry":
         """The symmetry that undoes this one."""
-        return self
+        return Symmetry(self.game, self._map.inverse)
 
     def planes(self, planes: ArrayLike) -> Array:
         """The planes of the mapped position. Floats or bytes, with any axes in front."""
@@ -39,9 +45,9 @@ class Symmetry:
         given = _numbers("planes", planes, shape)
         if given.dtype != np.uint8 and given.dtype.kind != "f":
             raise InvalidOptionError(f"planes must be floats or uint8, not {given.dtype}.")
-        flat = given.reshape(*given.shape[:-3], int(np.prod(shape)))
-        mapped = flat.take(self._plane_sources().ravel(), axis=-1).reshape(given.shape)
-        self._change_levels(mapped)
+        flat = given.reshape(*given.shape[:-3], self.game.rules.plane_size)
+        mapped = flat.take(self._map.plane_sources().ravel(), axis=-1).reshape(given.shape)
+        self._map.change_levels(mapped)
         return mapped
 
     def policy(self, policy: ArrayLike) -> Array:
@@ -62,42 +68,39 @@ class Symmetry:
         names = self.game.rules.throw_names
         if not names:
             raise InvalidOptionError(f"{self.game.rules.title} has no dice.")
-        return self._recoloured(names[self.game.notation.throw(dice)])
+        return self._map.recoloured(names[self.game.notation.throw(dice)])
 
     def state(self, state: State) -> State:
         """The mapped position, without a history. The dice to come are copied, not mapped."""
         if not isinstance(state, State) or state.game != self.game:
             other = f"one of {state.game}" if isinstance(state, State) else brief(state)
             raise InvalidPositionError(f"This symmetry maps a State of {self.game}, not {other}.")
-        record = self.game.rules.read(self._position(state.to_dict()))
+        record = self.game.rules.read(self._map.position(state.to_dict()))
         return State(self.game, record, state.dice.copy())
 
-    def _plane_sources(self) -> Array:
-        """Spots × planes: where each entry of the mapped planes stood in the flat original."""
-        shape = self.game.observation_shape
-        return np.arange(np.prod(shape)).reshape(-1, shape[2])
-
-    def _change_levels(self, planes: Array) -> None:
-        """Whatever moving the entries does not do."""
-
     def _action_images(self) -> Array:
-        return np.arange(self.game.num_actions)
+        return self._map.action_images(np.arange(self.game.num_actions))
 
-    def _recoloured(self, letters: str) -> str:
-        return letters
+    def _to_data(self) -> dict[str, Any]:
+        own = vars(self._map).keys() - {"plane_names", "grid"}
+        return {"game": self.game} | {name: getattr(self._map, name) for name in sorted(own)}
 
-    def _position(self, data: dict[str, Any]) -> dict[str, Any]:
-        return data
+    def _from_data(self, data: dict[str, Any]) -> None:
+        self._game = data.pop("game")
+        self._map = replace(self.game.rules.symmetries()[0], **data)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Symmetry) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self._map)
 
     def __repr__(self) -> str:
         return f"<Symmetry {self.name}>"
 
 
 def _numbers(name: str, value: Any, last_axes: tuple[int, ...]) -> Array:
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InvalidOptionError(f"{name} must be an array that NumPy can read: {error}") from None
+    array = as_array(value, f"{name} must be an array that NumPy can read")
     if array.dtype.kind not in "biuf" or array.shape[-len(last_axes) :] != last_axes:
         raise InvalidOptionError(
             f"{name} must be numbers in a shape that ends in {last_axes}, "

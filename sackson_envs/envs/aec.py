@@ -1,18 +1,19 @@
 """The PettingZoo environment of any game."""
 
-from typing import Any
+import copy
+from typing import Any, ClassVar
 
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from sackson_envs.core import chance
-from sackson_envs.core.catalog import game_from
-from sackson_envs.core.checks import brief, one_of, whole_number
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import IllegalActionError, OrderError
-from sackson_envs.core.pickling import OwnsArrays
-from sackson_envs.core.rewards import reward_terms
+from sackson_envs.base.checks import brief, one_of, whole_number
+from sackson_envs.base.errors import IllegalActionError, OrderError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
+from sackson_envs.core.game import game_from
 from sackson_envs.core.state import State
+from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
+from sackson_envs.engine.rewards import TERMS, reward_terms
 from sackson_envs.envs import rendering
 from sackson_envs.envs.episode import NOT_RESET, Episode, first_state, reset_option
 from sackson_envs.envs.spaces import observation_space, planes_space
@@ -20,13 +21,15 @@ from sackson_envs.envs.spaces import observation_space, planes_space
 _ALL_LEFT = "The game is over and every agent has left. Call reset()."
 
 
-class TurnEnv(rendering.Renders, OwnsArrays, AECEnv):
+class TurnEnv(rendering.Renders, Picklable, AECEnv):
     """Every seat is an agent: `player_0`, `player_1` and so on.
 
     It does the checks of PettingZoo's stock wrappers itself, as they would cost more than a step.
     `max_cycles` truncates a game after every player has had that many turns. Other keywords are the
     game's options.
     """
+
+    _records: ClassVar = {"_terms": TERMS}
 
     def __init__(
         self,
@@ -41,13 +44,9 @@ class TurnEnv(rendering.Renders, OwnsArrays, AECEnv):
     ) -> None:
         self.game = game_from(game, options)
         self.render_mode = rendering.render_mode_of(render_mode)
-        self.metadata = {
-            "name": f"{self.game.name}_v0",
-            "render_modes": list(rendering.RENDER_MODES),
-            "render_fps": rendering.RENDER_FPS,
-            "is_parallelizable": False,
-        }
-        self._terms = reward_terms(self.game, reward, shaping, illegal)
+        own = {"name": f"{self.game.name}_v0", "is_parallelizable": False}
+        self.metadata = copy.deepcopy(rendering.METADATA) | own
+        self._terms = reward_terms(self.game.rules, reward, shaping, illegal)
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self.possible_agents = [f"player_{player}" for player in range(self.game.num_players)]
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}
@@ -72,8 +71,11 @@ class TurnEnv(rendering.Renders, OwnsArrays, AECEnv):
         if seed is None and self._episode:
             dice = self._episode.state.dice.copy()
         else:
-            dice = chance.streams(chance.key_of(seed), chance.DICE)
-        state = first_state(self.game, reset_option(options, "position"), dice, seed is not None)
+            dice = new_streams(key_of(seed), FOR_DICE)
+        if (position := reset_option(options, "position")) is None:
+            state = State.dealt(self.game, dice)
+        else:
+            state = first_state(self.game, position, dice, seed is not None)
         self._episode = Episode(state, self._terms)
         self._turns = 0
         self.agents = self.possible_agents.copy()

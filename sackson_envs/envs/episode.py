@@ -1,18 +1,19 @@
-"""One game under an environment's reward options: what the two single environments share."""
+"""One game under an environment's reward options, with every seat the caller's."""
 
 import warnings
 from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
-from sackson_envs.core.catalog import starting_state
-from sackson_envs.core.checks import brief
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import IllegalActionWarning, InvalidOptionError
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import IllegalActionWarning, InvalidOptionError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
 from sackson_envs.core.game import Game
-from sackson_envs.core.pickling import OwnsArrays
-from sackson_envs.core.rewards import LEDGER, NOBODY, open_one, pay_one
+from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
+from sackson_envs.engine.rewards import LEDGER, NOBODY, TERMS, open_one, pay_one
 
 NOT_RESET = "The environment has no game yet. Call reset() first."
 
@@ -25,17 +26,31 @@ def reset_option(options: object, name: str) -> object:
 
 
 def first_state(game: Game, position: object, dice: Array, seeded: bool) -> State:
-    """A deal, or the given position. A `State` keeps its dice unless the reset has a seed."""
-    if position is None:
-        return State.dealt(game, dice)
-    state = starting_state(game, position)
-    if seeded or not isinstance(position, State):
-        state.dice = dice
+    """A copy of a given position. A `State` keeps its moves, and its dice unless `seeded`."""
+    record, own_dice = checked_start(game, position)
+    state = position.copy() if isinstance(position, State) else State(game, record, dice)
+    state.dice = dice if seeded or own_dice is None else own_dice
     return state
 
 
-class Episode(OwnsArrays):
+def object_to(state: State, action: int, terms: Array, stacklevel: int) -> None:
+    """An action is not legal. Raise, or warn that its player forfeits, as the terms say."""
+    if not terms["forfeit"][0]:
+        raise state.refusal(action)
+    # Python remembers every distinct warning, so this one does not list the legal moves.
+    warnings.warn(
+        f"{state.action_name(action)} (action {action}) is not legal for "
+        f"player_{state.player}, who forfeits. "
+        'Use the action mask, or illegal="raise" to see the reason.',
+        IllegalActionWarning,
+        stacklevel=stacklevel + 1,
+    )
+
+
+class Episode(Picklable):
     """Shaping counts from the position that the episode is made in."""
+
+    _records: ClassVar = {"_terms": TERMS, "_ledger": LEDGER}
 
     def __init__(self, state: State, terms: Array) -> None:
         self.state = state
@@ -59,19 +74,9 @@ class Episode(OwnsArrays):
         """Make the mover's action. An illegal one forfeits or raises, as the terms say."""
         state = self.state
         number = state.game.notation.action(action)
-        if state.try_apply(number):
-            return
-        if not self._terms["forfeit"][0]:
-            raise state.refusal(number)
-        # Python remembers every distinct warning, so this one does not list the legal moves.
-        warnings.warn(
-            f"{state.action_name(number)} (action {number}) is not legal for "
-            f"player_{state.player}, who forfeits. "
-            'Use the action mask, or illegal="raise" to see the reason.',
-            IllegalActionWarning,
-            stacklevel=3,
-        )
-        self.offender = state.player
+        if not state.try_apply(number):
+            object_to(state, number, self._terms, stacklevel=3)
+            self.offender = state.player
 
     def pay(self) -> list[float]:
         """Each player's reward since the last call."""

@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from sackson_envs.core.catalog import RULESETS
+from sackson_envs.engine.catalog import RULESETS
 
 
 def gymnasium_id(game: str) -> str:

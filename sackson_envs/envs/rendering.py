@@ -6,12 +6,12 @@ from typing import Any
 
 import gymnasium
 
-from sackson_envs.core.checks import one_of
-from sackson_envs.core.errors import OrderError
+from sackson_envs.base.checks import one_of
+from sackson_envs.base.errors import OrderError
 from sackson_envs.core.state import State
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
-RENDER_FPS = 2
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 def render_mode_of(mode: object) -> str | None:

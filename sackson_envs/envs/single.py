@@ -1,36 +1,37 @@
 """The Gymnasium environment of any game: one seat against bots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import gymnasium
 import numpy as np
 
+from sackson_envs.base.errors import InvalidPositionError, OrderError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.compiled import MOVE
 from sackson_envs.bots.specs import Player
-from sackson_envs.core import chance
-from sackson_envs.core.catalog import game_from
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import InvalidPositionError, OrderError
-from sackson_envs.core.pickling import OwnsArrays
-from sackson_envs.core.rewards import reward_terms
+from sackson_envs.core.game import game_from
 from sackson_envs.core.state import State
-from sackson_envs.envs import rendering, seating
-from sackson_envs.envs.episode import NOT_RESET, Episode, first_state, reset_option
+from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.position import ADOPT, DEAL, WAIT
+from sackson_envs.engine.random_streams import key_of
+from sackson_envs.envs import rendering
+from sackson_envs.envs.episode import NOT_RESET, first_state, object_to, reset_option
+from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
+from sackson_envs.envs.learner_games import LearnerGames, Outputs
 from sackson_envs.envs.spaces import observation_space
 
+_LOGGED_MOVES = 256  # If the bots' replies are more, Python asks them for the rest.
 
-class SeatEnv(
-    seating.HasOpponent, rendering.Renders, OwnsArrays, gymnasium.Env[dict[str, Array], Any]
-):
+
+class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
     """A step is the learner's action and the opponents' replies up to the learner's next one.
 
     Keywords beyond those named are the game's options.
     """
-
-    metadata = {  # noqa: RUF012 (Gymnasium reads it from the class)
-        "render_modes": list(rendering.RENDER_MODES),
-        "render_fps": rendering.RENDER_FPS,
-    }
 
     def __init__(
         self,
@@ -44,16 +45,11 @@ class SeatEnv(
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
-        self.game = game_from(game, options)
-        self.set_opponent(opponent)
-        self._wanted_seat = seating.seat_of(self.game, seat)
-        self.render_mode = rendering.render_mode_of(render_mode)
-        self._terms = reward_terms(self.game, reward, shaping, illegal)
+        rewards = reward, shaping, illegal
+        super().__init__(game_from(game, options), opponent, seat, render_mode, *rewards)
         self.observation_space = observation_space(self.game)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
-        self._episode: Episode | None = None
-        self._choices = np.zeros(1, chance.STREAM)
-        self._seat = 0
+        self._episode: SeatEpisode | None = None
         rendering.draw_through_wrappers()
 
     @property
@@ -64,52 +60,41 @@ class SeatEnv(
     @property
     def seat(self) -> int:
         """The learner's player number in this episode."""
-        self._running()
-        return self._seat
+        return self._running().games.episodes["seat"].item()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         """Deal a game, or start from `options["position"]`, and play up to the learner's turn."""
         position = reset_option(options, "position")
-        if seed is None and self._episode:
-            dice, choices = self._episode.state.dice.copy(), self._choices.copy()
+        arrays = GameArrays(self.game.rules, 1, 1, np.float32)
+        if seed is None and (last := self._episode):
+            arrays.dice, arrays.choices = last.state.dice.copy(), last.games.arrays.choices.copy()
         else:
-            key = chance.key_of(seed)
-            dice, choices = chance.streams(key, chance.DICE), chance.streams(key, chance.CHOICES)
-        while True:
-            state = first_state(self.game, position, dice, seed is not None)
-            if position is None:
-                seat = seating.draw_one_seat(self.game.rules.board, self._wanted_seat, choices)
-            else:
-                seat = state.player if self._wanted_seat == seating.ANY_SEAT else self._wanted_seat
-            self._reply(state, seat, choices)
-            if not state.over:
-                break
-            if position is not None:
-                raise InvalidPositionError(seating.ENDS_TOO_SOON)
+            arrays.seed(key_of(seed))
+        if position is None:
+            state = State(self.game, arrays.positions, arrays.dice)
+        else:
+            state = first_state(self.game, position, arrays.dice, seed is not None)
+        episode = SeatEpisode(state, LearnerGames(arrays, self._terms, self._wanted_seat))
+        out = episode.play(DEAL if position is None else ADOPT, self._opponents, self._lineup)
+        if episode.over:
+            raise InvalidPositionError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))
-        self._episode, self._seat, self._choices = Episode(state, self._terms), seat, choices
-        return self._report(self._episode)
+        self._episode = episode
+        return self._report(out)
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
         episode = self._running()
         if episode.over:
             raise OrderError("The episode is over. Call reset().")
-        state = episode.state
-        before = (state.copy(), self._choices.copy()) if self._may_fail() else None
-        episode.act(action)
-        try:
-            if not episode.over:
-                self._reply(state, self._seat, self._choices)
-        except BaseException:
-            if before:
-                vars(state).update(vars(before[0]))
-                self._choices = before[1]
-            raise
-        reward = episode.pay()[self._seat] if episode.over or episode.shaping else 0.0
-        seen, info = self._report(episode)
-        return seen, reward, episode.over and not episode.truncated, episode.truncated, info
+        number = self.game.notation.action(action)
+        if number not in episode.state.legal_actions():
+            object_to(episode.state, number, self._terms, stacklevel=2)
+        with episode.undone_on_error() if self._may_fail() else nullcontext():
+            out = episode.play(number, self._opponents, self._lineup)
+        seen, info = self._report(out)
+        return seen, out.rewards.item(), out.terminated.item(), out.truncated.item(), info
 
     def action_masks(self) -> Array:
         """The learner's legal actions as booleans, for Stable-Baselines3."""
@@ -119,17 +104,51 @@ class SeatEnv(
     def render(self) -> Any:
         return self._frame(self.position)
 
-    def _reply(self, state: State, seat: int, choices: Array) -> None:
-        while not state.over and (player := state.player) != seat:
-            bot = self._opponents[player - (player > seat)]
-            state.try_apply(bot.act_in_state(state, choices))
-
-    def _report(self, episode: Episode) -> tuple[dict[str, Array], dict[str, Any]]:
+    def _report(self, out: Outputs) -> tuple[dict[str, Array], dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return episode.observe(self._seat), {"seat": self._seat, "scores": episode.final_scores()}
+        seen = {"observation": out.planes[0], "action_mask": out.masks[0]}
+        return seen, {"seat": self.seat, "scores": out.scores[0]}
 
-    def _running(self) -> Episode:
+    def _running(self) -> "SeatEpisode":
         if self._episode is None:
             raise OrderError(NOT_RESET)
         return self._episode
+
+
+class SeatEpisode(Picklable):
+    """`LearnerGames` of one game, which is played in a `State` that keeps its moves."""
+
+    def __init__(self, state: State, games: LearnerGames) -> None:
+        self.state, self.games = state, games
+
+    @property
+    def over(self) -> bool:
+        return self.state.over or self.games.episodes["ended"].item()
+
+    def play(self, order: int, opponents: Sequence[Bot], lineup: Array) -> Outputs:
+        state, games, orders = self.state, self._joined(), np.array([order])
+        out, moves = games.new_outputs(), np.empty(_LOGGED_MOVES, MOVE)
+        while True:
+            dealt, counts = np.empty_like(state.record), np.zeros(2, np.int64)
+            games.advance(orders, lineup, out, (moves, dealt, counts))
+            made, deals = counts.tolist()
+            state.note_moves([move[1:] for move in moves[:made].tolist()], dealt if deals else None)
+            if orders[0] != WAIT:
+                return out
+            bot = opponents[state.player - (state.player > games.episodes["seat"].item())]
+            orders[0] = bot.act_in_state(state, games.arrays.choices)
+
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        before = self.state.copy()
+        try:
+            with self._joined().undone_on_error():
+                yield
+        except BaseException:
+            vars(self.state).update(vars(before))
+            raise
+
+    def _joined(self) -> LearnerGames:
+        self.games.arrays.positions, self.games.arrays.dice = self.state.record, self.state.dice
+        return self.games

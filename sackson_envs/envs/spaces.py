@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sackson_envs.core.game import Game
-from sackson_envs.core.position import ON
+from sackson_envs.jit.stores import ON
 
 
 def planes_space(game: Game, dtype: Any = np.float32) -> spaces.Box:

@@ -1,6 +1,6 @@
 """The games. Each folder holds one, and is listed here."""
 
-from sackson_envs.core.catalog import RULESETS
+from sackson_envs.engine.catalog import RULESETS
 from sackson_envs.games.passage.ruleset import Passage
 from sackson_envs.games.thrust.ruleset import HexThrust, Thrust
 

@@ -1,1 +1,1 @@
-"""One module for each outside library. Each is imported only when it is asked for."""
+"""One module for each outside library."""

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sackson_envs.core.catalog import RULESETS, game_from, load_state
-from sackson_envs.core.checks import brief
-from sackson_envs.core.errors import IllegalActionError, InvalidOptionError
-from sackson_envs.core.extras import require
-from sackson_envs.core.position import NO_THROW
-from sackson_envs.core.rewards import MARGIN, OUTCOME, SCORE, reward_terms
-from sackson_envs.core.state import State, position_dict
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
+from sackson_envs.base.extras import require
+from sackson_envs.core.game import game_from, load_state
+from sackson_envs.core.state import State
+from sackson_envs.engine.catalog import RULESETS
+from sackson_envs.engine.position import NO_THROW
+from sackson_envs.engine.reading import position_dict
+from sackson_envs.engine.rewards import MARGIN, OUTCOME, SCORE, reward_terms
 from sackson_envs.envs.episode import Episode
 
 if TYPE_CHECKING:
@@ -66,7 +68,7 @@ class SpielGame(pyspiel.Game):
         chosen = {key: value for key, value in params.items() if value != defaults.get(key)}
         reward = chosen.pop("reward", defaults["reward"])
         self.game = game = game_from(self._name, chosen)
-        self._terms = reward_terms(game, reward, False, "raise")
+        self._terms = reward_terms(game.rules, reward, False, "raise")
         rules, mode = game.rules, int(self._terms["mode"][0])
         bags = rules.bags()
         # For each draw of the deal: its place, its bag's items, and the bag's first draw.
@@ -178,7 +180,7 @@ class SpielState(pyspiel.State):
         if len(self._drawn) < len(self.get_game()._draws):
             return
         game, drawn, self._drawn = self.get_game().game, self._drawn, []
-        self._state = load_state(position_dict(game, game.rules.opening(drawn)), seed=0)
+        self._state = load_state(position_dict(game.rules, game.rules.opening(drawn)), seed=0)
 
     def _action_to_string(self, player: int, action: int) -> str:
         game = self.get_game()

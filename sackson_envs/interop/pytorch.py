@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from sackson_envs.core.checks import whole_number
-from sackson_envs.core.extras import require
+from sackson_envs.base.checks import whole_number
+from sackson_envs.base.extras import require
 
 if TYPE_CHECKING:
     import torch

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.core.catalog import as_game
-from sackson_envs.core.checks import brief
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import IllegalActionError, InvalidOptionError, OrderError
-from sackson_envs.core.extras import require
-from sackson_envs.core.game import Game
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
+from sackson_envs.base.extras import require
+from sackson_envs.base.types import Array
+from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.state import State
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.spaces import planes_space

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import InvalidOptionError, OrderError
-from sackson_envs.core.extras import require
+from sackson_envs.base.checks import with_fixed
+from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.extras import require
+from sackson_envs.base.types import Array
 from sackson_envs.envs.vector import SeatVectorEnv
 
 require("sb3_contrib", "sb3")
@@ -40,9 +41,8 @@ class SeatVecEnv(VecEnv):
     """
 
     def __init__(self, game: str, num_envs: int = 1, **options: Any) -> None:
-        if fixed := sorted(_FIXED.keys() & options):
-            raise InvalidOptionError(f"{fixed[0]} cannot be chosen for Stable-Baselines3.")
-        self.env = env = SeatVectorEnv(game, num_envs, **(options | _FIXED))
+        options = with_fixed(options, _FIXED, "Stable-Baselines3")
+        self.env = env = SeatVectorEnv(game, num_envs, **options)
         self._actions: Array | None = None
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 

@@ -11,10 +11,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.core.catalog import as_game
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.extras import require
-from sackson_envs.core.game import Game
+from sackson_envs.base.extras import require
+from sackson_envs.base.types import Array
+from sackson_envs.core.game import Game, as_game
 from sackson_envs.envs.single import SeatEnv
 from sackson_envs.envs.spaces import planes_space
 

@@ -7,10 +7,9 @@ Its own `PettingZooWrapper` takes the PettingZoo environments as they are, with 
 
 from typing import Any
 
-from sackson_envs.core.catalog import as_game
-from sackson_envs.core.errors import InvalidOptionError
-from sackson_envs.core.extras import require
-from sackson_envs.core.game import Game
+from sackson_envs.base.checks import with_fixed
+from sackson_envs.base.extras import require
+from sackson_envs.core.game import Game, as_game
 from sackson_envs.envs.vector import SeatVectorEnv
 
 require("torchrl", "torchrl")
@@ -31,9 +30,7 @@ def vector_env(game: str, num_envs: int = 1, **options: Any) -> TransformedEnv:
 
     `action_mask` is boolean, and TorchRL's own random actions keep to it.
     """
-    if fixed := sorted(_FIXED.keys() & options):
-        raise InvalidOptionError(f"{fixed[0]} cannot be chosen for TorchRL.")
-    games = SeatVectorEnv(game, num_envs, **(options | _FIXED))
+    games = SeatVectorEnv(game, num_envs, **with_fixed(options, _FIXED, "TorchRL"))
     as_booleans = DTypeCastTransform(torch.int8, torch.bool, ["action_mask"], in_keys_inv=[])
     env = GymWrapper(games, categorical_action_encoding=True)
     return TransformedEnv(env, Compose(as_booleans, ActionMask()))

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from sackson_envs.bots import tree
-from sackson_envs.bots.search import search
+from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
+from sackson_envs.base.machine import check_memory
+from sackson_envs.base.types import Array
+from sackson_envs.bots.search import tree
+from sackson_envs.bots.search.alphazero import search
 from sackson_envs.core.batch import Batch
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.limits import MAX_GAMES, MAX_SIMULATIONS
-from sackson_envs.core.machine import check_memory
 from sackson_envs.train.credit import value_targets
 from sackson_envs.train.recipe import Recipe, setting
 from sackson_envs.train.sampling import sample
@@ -34,9 +34,9 @@ class AlphaZero(Recipe):
     reuse: float = setting(8.0, 0, 1000, "how often a position is learned from, on average")
 
     def _prepare(self) -> None:
-        each = math.prod(self.game.observation_shape) + 5 * self.game.num_actions
+        each = self.game.rules.plane_size + 5 * self.game.num_actions
         check_memory(self.window + 3 * self.games * self.rollout, "stored positions", each)
-        room = tree.capacity(self.game, self.simulations) * tree.NODE.itemsize
+        room = tree.capacity(self.game.rules, self.simulations) * tree.NODE.itemsize
         check_memory(self.games, "search trees", room)
 
     @torch.no_grad()

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sackson_envs.core.compiler import Array
+from sackson_envs.base.types import Array
+from sackson_envs.engine.rewards import win_shares
 
 
 def advantages(
@@ -45,9 +46,7 @@ def value_targets(
     """
     players = np.arange(values.shape[2])
     by_seat = np.take_along_axis(values, (players - seats[..., None]) % len(players), axis=2)
-    winners = rewards == rewards.max(axis=2, keepdims=True)
-    results = winners / winners.sum(axis=2, keepdims=True)
-    later = by_seat[-1]
+    results, later = win_shares(rewards), by_seat[-1]
     for t in reversed(range(len(seats))):
         later = np.where(ends[t, :, None], results[t], later)
         by_seat[t] = later = by_seat[t] + value_lambda * (later - by_seat[t])

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sackson_envs.bots.arena import arena
-from sackson_envs.bots.kinds import Bot
-from sackson_envs.core.checks import brief, one_of, real_number, whole_number
-from sackson_envs.core.errors import InvalidOptionError
-from sackson_envs.core.extras import require
-from sackson_envs.core.files import atomic_write
+from sackson_envs.base.checks import brief, one_of, real_number, whole_number
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.extras import require
+from sackson_envs.base.files import atomic_write
+from sackson_envs.base.limits import MAX_TRAINING_STEPS
+from sackson_envs.bots.bot import Bot
 from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_TRAINING_STEPS
+from sackson_envs.matches.arena import arena
 
 _YARDSTICKS = ("random", "greedy")
 _PICTURES = ("png", "svg", "pdf")

@@ -1,15 +1,14 @@
-"""The network that the recipes train. `bots/weights.py` computes the same in NumPy."""
+"""The network that the recipes train. `bots/networks/weights.py` computes the same in NumPy."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn, relu
 
-from sackson_envs.bots.features import features, patch_distances
-from sackson_envs.bots.weights import ILLEGAL, checked_size, layer_sizes
-from sackson_envs.core.catalog import as_game
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.game import Game
-from sackson_envs.core.position import ON
+from sackson_envs.base.types import Array
+from sackson_envs.bots.networks.features import features, patch_distances
+from sackson_envs.bots.networks.weights import ILLEGAL, checked_size, layer_sizes
+from sackson_envs.core.game import Game, as_game
+from sackson_envs.jit.stores import ON
 
 _HEADS = ("cell_logits", "extra_logits", "value")
 

@@ -1,6 +1,5 @@
 """Self-play PPO: one network plays every seat."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.machine import check_memory
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import ask_bots
 from sackson_envs.bots.specs import bot
-from sackson_envs.core.checks import brief
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import InvalidOptionError
-from sackson_envs.core.machine import check_memory
 from sackson_envs.train.credit import advantages
 from sackson_envs.train.recipe import Recipe, setting
 from sackson_envs.train.sampling import sample
@@ -54,7 +54,7 @@ class PPO(Recipe):
         self.opponents, self._bots = tuple(specs), [bot(spec) for spec in specs]
         for opponent in self._bots:
             opponent.check(self.game)
-        each = math.prod(self.game.observation_shape) + self.game.num_actions
+        each = self.game.rules.plane_size + self.game.num_actions
         check_memory(self.games * self.rollout, "steps of a rollout", 4 * each)
 
     def _rounds(self, rng: np.random.Generator) -> Iterator[int]:
@@ -62,7 +62,7 @@ class PPO(Recipe):
         batch = self.game.batch(
             n, int(rng.integers(2**63)), 1, np.uint8, reward="outcome", shaping=True
         )
-        step, table = batch.reset(), batch.ready()
+        step, arrays = batch.reset(), batch.ready()
         # Group 0 is pure self-play. In each other group the network has one seat against a bot.
         own_seat, group = np.divmod(np.arange(n), 1 + len(self._bots))
         own_seat %= players
@@ -75,10 +75,8 @@ class PPO(Recipe):
                 made.append(self._decide(step.observation[own], step.action_mask[own], rng))
                 actions = np.empty(n, np.int64)
                 actions[own] = made[-1].actions
-                for k, opponent in enumerate(self._bots, 1):
-                    theirs = np.flatnonzero(~own & (group == k))
-                    if len(theirs):
-                        actions[theirs] = opponent.act_in_table(table, theirs, table.choices)
+                theirs = np.flatnonzero(~own)
+                actions[theirs] = ask_bots(self.game, arrays, self._bots, theirs, group[theirs] - 1)
                 seats.append(np.where(own, step.player, -1))
                 step = batch.step(actions)
                 ends.append(step.terminated | step.truncated)

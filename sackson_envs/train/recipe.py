@@ -12,22 +12,21 @@ import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from sackson_envs.bots.kinds import Bot
-from sackson_envs.bots.trained import TrainedBot
-from sackson_envs.bots.weights import Weights, array_shapes, read_weights, take_arrays
-from sackson_envs.core import chance
-from sackson_envs.core.catalog import as_game
-from sackson_envs.core.checks import brief, flag, real_number, whole_number
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import DivergedError, InvalidFileError, InvalidOptionError, OrderError
-from sackson_envs.core.game import Game
-from sackson_envs.core.limits import (
+from sackson_envs.base.checks import brief, flag, real_number, whole_number
+from sackson_envs.base.errors import DivergedError, InvalidFileError, InvalidOptionError, OrderError
+from sackson_envs.base.limits import (
     MAX_GAMES,
     MAX_RADIUS,
     MAX_SIMULATIONS,
     MAX_TRAINING_STEPS,
     MAX_WIDTH,
 )
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.networks.trained import TrainedBot
+from sackson_envs.bots.networks.weights import Weights, array_shapes, read_weights, take_arrays
+from sackson_envs.core.game import Game, as_game
+from sackson_envs.engine.random_streams import key_of
 from sackson_envs.train.curve import CurvePoint, measure, plot_curve, read_curve
 from sackson_envs.train.network import Network
 
@@ -77,7 +76,7 @@ class Recipe(ABC):
                 raise InvalidOptionError(f"{name} must be the path of a file, not {brief(path)}.")
         self._prepare()
         with torch.random.fork_rng([]):
-            torch.manual_seed(chance.key_of(self.seed))
+            torch.manual_seed(key_of(self.seed))
             self.network = Network(self.game, self.width, self.radius)
         self._optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
         self._updates = 0

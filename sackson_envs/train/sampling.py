@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.errors import DivergedError
+from sackson_envs.base.errors import DivergedError
+from sackson_envs.base.types import Array
 
 
 def sample(chances: Array, rng: np.random.Generator) -> Array:

@@ -15,7 +15,9 @@ from pathlib import Path
 import atheris
 
 import sackson_envs as se
-from sackson_envs.core import catalog, checks, files, notation, reading, record
+from sackson_envs.base import checks, files
+from sackson_envs.core import record
+from sackson_envs.engine import catalog, notation, reading
 from sackson_envs.games.passage import positions as passage_positions
 from sackson_envs.games.thrust import positions as thrust_positions
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 from typing import Any
 
-from sackson_envs.core.bits import unpacked
-from sackson_envs.core.scenes import Gesture, Played, Spot
-from sackson_envs.core.state import State
+from sackson_envs.base.types import Array
+from sackson_envs.engine.drawing import Gesture, Spot, View
+from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import (
     DIAGONAL,
@@ -24,6 +24,8 @@ from sackson_envs.games.passage.geometry import (
 )
 from sackson_envs.games.passage.notation import TASKS
 from sackson_envs.games.passage.text import links, open_passages
+from sackson_envs.jit.bitboards import unpacked
+from sackson_envs.jit.compiler import quick_entry
 from sackson_envs.render import palette, terminal
 from sackson_envs.render.palette import mix
 from sackson_envs.render.shapes import (
@@ -87,19 +89,18 @@ LAYOUTS = {
 }
 
 
-def board(
-    state: State, last_turn: Sequence[Played], offered: Sequence[int], picked: str | None
-) -> Board:
-    position, options = state.to_dict(), state.game.options
-    layout, tables = LAYOUTS[options["board"]], state.game.rules.board
+def board(ruleset: Ruleset, view: View) -> Board:
+    record, _, last_turn, offered, _ = view
+    position, options = ruleset.write(record), ruleset.options
+    layout, tables = LAYOUTS[options["board"]], ruleset.board
     pegs = {HOLES[name]: player for name, player in position["pegs"].items()}
-    linking = _pairs(links(tables, state.record))
+    linking = _pairs(links(tables, record))
 
     shapes: list[Shape] = []
     for passage in _pairs(tables["passages"][0]):
         ends = layout.ends(passage)
         shapes += [Line(ends, GROOVE, 1.6)] if passage in linking else _shut(*ends)
-    for passage in _pairs(open_passages(tables, state.record)):
+    for passage in _pairs(open_passages(tables, record)):
         shapes += _open(*layout.ends(passage))
     shapes += _discs(layout, position)
 
@@ -118,7 +119,7 @@ def board(
     for before, action in last_turn:
         shapes += _step(layout, before, action, palette.LAST_MOVE)
     for action in offered:
-        shapes += _step(layout, state, action, palette.LEGAL)
+        shapes += _step(layout, record, action, palette.LEGAL)
 
     owners = list(pegs.values())
     return Board(
@@ -126,7 +127,7 @@ def board(
         HEIGHT,
         _frame(layout),
         [*shapes, *_dice(position["dice"], (72, KEY_HEIGHT), 42)],
-        title=state.game.rules.title,
+        title=ruleset.title,
         subtitle=f"Link {options['edges']} edges. "
         f"Round {position['round']} of {options['max_rounds']}",
         task=_task(position),
@@ -137,18 +138,22 @@ def board(
     )
 
 
-def gesture(state: State, action: int) -> Gesture:
+def gesture(ruleset: Ruleset, record: Array, action: int) -> Gesture:
     """A click on the hole. The button for a turn of the dice shows the faces that it leads to."""
     if action < rules.STOP:
         hole = _hole(action)
-        centre = LAYOUTS[state.game.options["board"]].centre(hole)
+        centre = LAYOUTS[ruleset.options["board"]].centre(hole)
         return Gesture(action, (Spot(NAMES[hole], centre, 24),))
     if action == rules.STOP:
         return Gesture(action)
-    after = state.copy()
-    after.apply(action)
-    faces = after.to_dict()["dice"]
+    _turn_dice(ruleset.board, after := record.copy(), action - rules.TURN)
+    faces = ruleset.write(after)["dice"]
     return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), faces))
+
+
+@quick_entry
+def _turn_dice(boards: Array, positions: Array, turn: int) -> None:
+    rules.turn_dice(boards[0], positions[0], turn)
 
 
 def coloured(text: str) -> str:
@@ -258,9 +263,9 @@ def _dice(faces: str, first: Point, side: float) -> list[Shape]:
     ]
 
 
-def _step(layout: Layout, state: State, action: int, colour: str) -> list[Shape]:
+def _step(layout: Layout, record: Array, action: int, colour: str) -> list[Shape]:
     """An arrow from the end of the path to a new peg. Other actions have none."""
     if action >= rules.MASTER:
         return []
-    ends = layout.ends((int(state.record["at"][0]), _hole(action)))
+    ends = layout.ends((int(record["at"][0]), _hole(action)))
     return arrow(ends, colour, 4, palette.WHITE, (MASTER_RADIUS + 4, MASTER_RADIUS + 2))

@@ -2,20 +2,28 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, count, each, lowest_cell, natural
-from sackson_envs.core.compiler import Board, Position, Struct, integer, kernel
-from sackson_envs.core.lanes import empty_lanes, lanes_dtype, load_lanes, store_lanes, where_empty
-from sackson_envs.core.layers import add_to_cells, bytes_dtype, fill
-from sackson_envs.core.scratch import scratch
+from sackson_envs.base.types import Board, Position, Struct
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES, SPOTS
 from sackson_envs.games.passage.rules import Passages, neighbours
+from sackson_envs.games.passage.simd import add_to_cells
+from sackson_envs.jit.bitboard_vectors import (
+    empty_lanes,
+    load_vector,
+    store_vector,
+    vector_dtype,
+    where_empty,
+)
+from sackson_envs.jit.bitboards import Cells, count, each, lowest_cell, natural
+from sackson_envs.jit.byte_vectors import bytes_dtype, fill
+from sackson_envs.jit.compiler import integer, kernel
+from sackson_envs.jit.scratch import scratch
 
 FAR = 12  # Edges that would take more pegs than this, or cannot be reached, count as this many.
 DIGITS = FAR.bit_length()
 SIDES = len(EDGE_HOLES)
 
-_BY_EDGE = lanes_dtype(SIDES)
+_BY_EDGE = vector_dtype(SIDES)
 _EVERY_EDGE = 2**SIDES - 1
 
 SURVEY = np.dtype(
@@ -65,7 +73,7 @@ def _grow_from_edges(own: Cells, through: Passages, found: Struct) -> None:
     """Fill `rings` and `digits`, for the four edges at once. Own groups come free."""
     for side in range(SIDES):
         found.lookup.words[side] = EDGE_HOLES[side]
-    edges = load_lanes(found.lookup)
+    edges = load_vector(found.lookup)
     holes, reached = edges & own, edges & 0
     fill(found.rings, 0)
     for pegs in range(FAR):
@@ -75,23 +83,23 @@ def _grow_from_edges(own: Cells, through: Passages, found: Struct) -> None:
         ring, reached = joined & ~reached, joined
         if pegs and empty_lanes(ring) == _EVERY_EDGE:
             break
-        store_lanes(found.rings[pegs], ring)
+        store_vector(found.rings[pegs], ring)
         holes = joined | (neighbours(joined, through) | edges) & ~own
     for digit in range(DIGITS):
         having = ~reached
         for pegs in range(FAR):
             if pegs >> digit & 1:
-                having = having | load_lanes(found.rings[pegs])
-        store_lanes(found.digits[digit], having)
+                having = having | load_vector(found.rings[pegs])
+        store_vector(found.digits[digit], having)
 
 
 @kernel
 def _look_up(found: Struct, hole: int) -> None:
     """Put a hole's distance from each edge in `lookup`."""
-    distances = load_lanes(found.digits[0]) >> hole & 1
+    distances = load_vector(found.digits[0]) >> hole & 1
     for digit in range(1, DIGITS):
-        distances = distances | (load_lanes(found.digits[digit]) >> hole & 1) << digit
-    store_lanes(found.lookup, distances)
+        distances = distances | (load_vector(found.digits[digit]) >> hole & 1) << digit
+    store_vector(found.lookup, distances)
 
 
 @kernel

@@ -10,9 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from sackson_envs.core.bits import packed
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.position import board_dtype, position_dtype
+from sackson_envs.base.types import Array
+from sackson_envs.engine.position import board_dtype, position_dtype
+from sackson_envs.jit.bitboards import packed
 
 SIZE = 8
 SPOTS = SIZE * SIZE

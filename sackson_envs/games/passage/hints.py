@@ -6,7 +6,7 @@ that only as a match among six colours, which a small network is slow to find.
 
 import numpy as np
 
-from sackson_envs.core.compiler import Array
+from sackson_envs.base.types import Array
 from sackson_envs.games.passage.geometry import BLACK, DIAGONAL, EAST, NORTH, SPOTS, passages
 from sackson_envs.games.passage.planes import DISC, GOALS, MASTERS, OWN
 

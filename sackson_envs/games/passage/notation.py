@@ -1,9 +1,9 @@
 """The names of PASSAGE's actions, and the reasons why one is not legal."""
 
-from sackson_envs.core.bits import unpacked
-from sackson_envs.core.compiler import Array
+from sackson_envs.base.types import Array
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import COLOURS, NAMES, SPOTS, THROWS, TURNS
+from sackson_envs.jit.bitboards import unpacked
 
 ACTION_NAMES = [
     *(

@@ -2,22 +2,17 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import natural
-from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
-from sackson_envs.core.layers import (
-    bytes_dtype,
-    copy_bytes,
-    fill,
-    paint_cell,
-    paint_cell_with,
-    shade_row,
-    transpose,
-)
-from sackson_envs.core.position import ON, PLAYING, mover
-from sackson_envs.core.scratch import scratch
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine.position import PLAYING, mover
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.evaluation import DIGITS, FAR, SIDES, SURVEY, survey
 from sackson_envs.games.passage.geometry import BLACK, DICE, EDGES, LOWER, SIZE, SPOTS, UPPER
+from sackson_envs.games.passage.simd import inset_painter, paint_cell, shade_row, transpose
+from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.stores import ON
 
 _COLOUR_NAMES = ("yellow", "orange", "red", "violet", "blue", "green")
 _DISC_NAMES = (*_COLOUR_NAMES, "black")
@@ -48,12 +43,12 @@ _PER_PEG = ON // FAR
 _PER_PEG_NEEDED = ON // (SIDES * FAR)
 _PER_FACE = ON // (len(_COLOUR_NAMES) - 1)
 
-# Layers are painted in parts of so many. Every board has the first two, and the default no more.
+# Bitboards are painted in parts of so many. Every board has the first two, and the default no more.
 _PARTS = {"first": 16, "second": 4, "rest": 16}
 _SECOND = MASTERS + _PARTS["first"]
 _REST = _SECOND + _PARTS["second"]
-_NEAR_LAYER = NEAR - MASTERS
-_LAYERS = np.dtype(  # The bitboards, as a whole and in those parts.
+_paint_cell_with_distances = inset_painter(NEAR - MASTERS)
+_BITBOARDS = np.dtype(  # The bitboards, as a whole and in those parts.
     {
         "names": ["all", *_PARTS],
         "formats": [(np.int64, (size,)) for size in (sum(_PARTS.values()), *_PARTS.values())],
@@ -62,7 +57,7 @@ _LAYERS = np.dtype(  # The bitboards, as a whole and in those parts.
 )
 _WORK = np.dtype(
     [
-        # By row: its bits in each layer of a part, and in each digit of each edge's distance.
+        # By row: its bits in each plane of a part, and in each digit of each edge's distance.
         *((part, bytes_dtype(size), (SIZE,)) for part, size in _PARTS.items()),
         ("distances", bytes_dtype(DIGITS * SIDES), (SIZE,)),
         ("constants", np.uint8, (MASTERS,)),
@@ -98,34 +93,34 @@ def _fill_constants(
 
 
 @kernel
-def _fill_layers(
-    board: Board, position: Position, observer: int, found: Struct, layers: Array
+def _fill_bitboards(
+    board: Board, position: Position, observer: int, found: Struct, bitboards: Array
 ) -> None:
     """A bitboard for each plane from `MASTERS` on."""
-    fill(layers, 0)
+    fill(bitboards, 0)
     through = rules.open_passages(board, position)
-    layers[0] = position.masters
+    bitboards[0] = position.masters
     if position.phase == rules.PLACE:
         end = 1 << position.at
         reach = rules.spread(end, rules.enterable(position, mover(position)), through)
-        layers[PATH_END - MASTERS], layers[REACHABLE - MASTERS] = end, reach & ~end
-    layers[BEST_GROUP - MASTERS], layers[GOALS - MASTERS] = found.best, found.goals
-    layers[OPEN - MASTERS], layers[OPEN + 1 - MASTERS] = through[0], through[1]
+        bitboards[PATH_END - MASTERS], bitboards[REACHABLE - MASTERS] = end, reach & ~end
+    bitboards[BEST_GROUP - MASTERS], bitboards[GOALS - MASTERS] = found.best, found.goals
+    bitboards[OPEN - MASTERS], bitboards[OPEN + 1 - MASTERS] = through[0], through[1]
     for colour in range(BLACK + 1):
-        layers[DISC + colour - MASTERS] = position.discs[colour, UPPER]
+        bitboards[DISC + colour - MASTERS] = position.discs[colour, UPPER]
     for later in range(board.players):
         owner = observer + later - board.players * (observer + later >= board.players)
-        layers[natural(OWN + later - MASTERS)] = position.pegs[natural(owner)]
+        bitboards[natural(OWN + later - MASTERS)] = position.pegs[natural(owner)]
     if board.triangles:
         first = OWN + natural(board.players) - MASTERS
-        layers[first] = through[2]
+        bitboards[first] = through[2]
         for colour in range(BLACK + 1):
-            layers[first + 1 + colour] = position.discs[colour, LOWER]
+            bitboards[first + 1 + colour] = position.discs[colour, LOWER]
 
 
 @kernel
 def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
-    """These layers may spill into the next cell, so they come before all others.
+    """These planes may spill into the next cell, so they come before all others.
 
     The last cell's begin early instead: it is a corner, so they are all zeros.
     """
@@ -140,15 +135,15 @@ def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
     found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.planes)
-    layers, near = scratch(_LAYERS), scratch(_NEAR)
+    bitboards, near = scratch(_BITBOARDS), scratch(_NEAR)
     survey(board, position, observer, found)
     _fill_constants(board, position, observer, found.needed, work.constants)
-    _fill_layers(board, position, observer, found, layers.all)
-    transpose(work.first, layers.first)
-    transpose(work.second, layers.second)
+    _fill_bitboards(board, position, observer, found, bitboards.all)
+    transpose(work.first, bitboards.first)
+    transpose(work.second, bitboards.second)
     transpose(work.distances, found.digits)
     if depth > _REST:
-        transpose(work.rest, layers.rest)
+        transpose(work.rest, bitboards.rest)
         _paint_rest(work, depth, planes)
     # CPUs are quickest with stores that go forward and do not overlap.
     for y in range(SIZE):
@@ -156,7 +151,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         for x in range(SIZE):
             at = natural(SIZE * y + x) * depth
             copy_bytes(planes, at, work.constants)
-            paint_cell_with(planes, at + MASTERS, work.first[y], x, near.cells[x], _NEAR_LAYER)
+            _paint_cell_with_distances(planes, at + MASTERS, work.first[y], x, near.cells[x])
             paint_cell(planes, at + _SECOND, work.second[y], x)
     if board.skill:
         for hole in range(SPOTS):

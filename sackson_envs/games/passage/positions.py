@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.core import reading
-from sackson_envs.core.bits import packed, unpacked
-from sackson_envs.core.checks import brief, squeezed
-from sackson_envs.core.compiler import Array, integer, quick_entry
-from sackson_envs.core.errors import InvalidPositionError
-from sackson_envs.core.position import TRUNCATED
+from sackson_envs.base.checks import brief, squeezed
+from sackson_envs.base.errors import InvalidPositionError
+from sackson_envs.base.types import Array
+from sackson_envs.engine import reading
+from sackson_envs.engine.position import resume_all
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import (
     COLOURS,
@@ -26,6 +25,7 @@ from sackson_envs.games.passage.geometry import (
     SQUARES,
     UPPER,
 )
+from sackson_envs.jit.bitboards import packed, unpacked
 
 KEYS = ("discs", "pegs", "masters", "dice", "round", "player", "phase", "at")
 _ROWS = SIZE - 1
@@ -143,25 +143,7 @@ def _enter_phase(
     if phase == rules.OUT_OF_ROUNDS:
         at_end = (player, round_) == (0, options["max_rounds"])
         require(at_end, "player must be 0, and round must be max_rounds")
-    _resume(board, position)
+    fits = resume_all(board, position)
     if phase == rules.PLACE:
-        require(position["phase"][0] == phase, f"no peg can be placed from {NAMES[at]}")
-    require(position["phase"][0] == phase, f"player {player} has no group that links enough edges")
-
-
-@quick_entry
-def _resume(boards: Array, positions: Array) -> None:
-    """Enter the position's phase as play would, which leaves another one if it cannot arise."""
-    board, position = boards[0], positions[0]
-    if position.phase == rules.SETUP:
-        rules.begin_setup(position)
-    elif position.phase == rules.TURN_DICE:
-        rules.begin_dice(board, position)
-    elif position.phase == rules.PLACE:
-        rules.continue_path(board, position, integer(position.at))
-    elif position.phase == rules.MOVE_MASTER:
-        rules.begin_master(position)
-    elif position.phase == rules.OVER:
-        rules.end_placing(board, position)
-    else:
-        rules.finish(position, rules.OUT_OF_ROUNDS, TRUNCATED)
+        require(fits, f"no peg can be placed from {NAMES[at]}")
+    require(fits, f"player {player} has no group that links enough edges")

@@ -7,12 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, count, each, including, lowest_cell, natural
-from sackson_envs.core.chance import below, draw
-from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
-from sackson_envs.core.layers import fill
-from sackson_envs.core.position import PLAYING, TERMINATED, TRUNCATED, mover
-from sackson_envs.core.scratch import scratch
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, mover
+from sackson_envs.engine.random_streams import below, draw
 from sackson_envs.games.passage.geometry import (
     ALL_HOLES,
     ALL_SQUARES,
@@ -30,6 +27,10 @@ from sackson_envs.games.passage.geometry import (
     SPOTS,
     UPPER,
 )
+from sackson_envs.jit.bitboards import Cells, count, each, including, lowest_cell, natural
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import scratch
 
 Passages: TypeAlias = tuple[Cells, Cells, Cells]  # East, north and diagonal.
 
@@ -301,3 +302,22 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
     position.masters, position.round, position.player, position.status = 0, 0, 0, PLAYING
     show_dice(board, position, below(dice, board.throws))
     begin_setup(position)
+
+
+@kernel
+def resume(board: Board, position: Position) -> bool:
+    """Enter the position's phase as play would, which leaves another one if it cannot arise."""
+    phase = position.phase
+    if phase == SETUP:
+        begin_setup(position)
+    elif phase == TURN_DICE:
+        begin_dice(board, position)
+    elif phase == PLACE:
+        continue_path(board, position, natural(position.at))
+    elif phase == MOVE_MASTER:
+        begin_master(position)
+    elif phase == OVER:
+        end_placing(board, position)
+    elif phase == OUT_OF_ROUNDS:
+        finish(position, OUT_OF_ROUNDS, TRUNCATED)
+    return position.phase == phase

@@ -1,14 +1,13 @@
-"""PASSAGE as the core sees it."""
+"""PASSAGE as the engine sees it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sackson_envs.core import hooks
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.game import Game
-from sackson_envs.core.limits import MAX_ROUNDS
-from sackson_envs.core.ruleset import Bag, Option, Ruleset
-from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.base.limits import MAX_ROUNDS
+from sackson_envs.base.types import Array
+from sackson_envs.engine import hooks
+from sackson_envs.engine.ruleset import Bag, Option, Ruleset
+from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.passage import (
     evaluation,
     geometry,
@@ -24,6 +23,7 @@ from sackson_envs.games.passage.symmetries import symmetries
 hooks.supply(
     geometry.BOARD,
     deal=rules.deal,
+    resume=rules.resume,
     play=rules.play,
     throw=rules.throw,
     score=rules.score,
@@ -46,6 +46,7 @@ class Passage(Ruleset):
         Option("max_rounds", 200, range(1, MAX_ROUNDS + 1), "the rounds before truncation"),
     )
     position_keys = positions.KEYS
+    stored_fields = positions.KEYS
     position_dtype = geometry.POSITION
     grid = (geometry.SIZE, geometry.SIZE)
     action_planes = 2
@@ -67,8 +68,8 @@ class Passage(Ruleset):
         self.max_actions = players * (1 + options["max_rounds"] * longest_turn)
         self.lowest_margin = -self.max_score / (players - 1)
 
-    def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
-        return symmetries(game)
+    def symmetries(self) -> tuple[SymmetryMap, ...]:
+        return symmetries(self)
 
     def hints(self, planes: Array, games: Array, spots: Array) -> Array:
         return hints.hints(self.plane_names, planes, games, spots)

@@ -8,14 +8,13 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import permutations, product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.game import Game
-from sackson_envs.core.position import ON
-from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.base.types import Array
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.passage.geometry import (
     COLOURS,
     DIAGONAL,
@@ -33,6 +32,7 @@ from sackson_envs.games.passage.geometry import (
 )
 from sackson_envs.games.passage.planes import DISC, NEAR, OPEN, SHOWING
 from sackson_envs.games.passage.rules import MASTER, PEG, STOP
+from sackson_envs.jit.stores import ON
 
 _STILL = "identity"
 _MOTIONS: dict[str, Callable[[Array], Array]] = {
@@ -53,8 +53,8 @@ _IMAGES = {
 }
 
 
-def symmetries(game: Game) -> tuple[Symmetry, ...]:
-    options = game.options
+def symmetries(rules: Ruleset) -> tuple[SymmetryMap, ...]:
+    options = rules.options
     motions = [
         name
         for name, image in _IMAGES.items()
@@ -63,7 +63,9 @@ def symmetries(game: Game) -> tuple[Symmetry, ...]:
     orders = ["".join(order) for order in permutations(COLOURS)]
     if options["variant"] == "skill":
         orders = [order for order in orders if order in 2 * COLOURS]
-    return tuple(PassageSymmetry(game, *pair) for pair in product(motions, orders))
+    return tuple(
+        PassageMap(rules.plane_names, rules.grid, *pair) for pair in product(motions, orders)
+    )
 
 
 def _square_image(motion: str, square: int) -> tuple[int, bool]:
@@ -72,15 +74,15 @@ def _square_image(motion: str, square: int) -> tuple[int, bool]:
     return int(corners.min()), bool(corners[2] != corners.min() + NORTH)
 
 
-def _disc_planes(game: Game) -> list[int]:
+def _disc_planes(names: tuple[str, ...]) -> list[int]:
     """The first plane of the upper triangles' discs and, on that board, of the lower ones'."""
-    return [i for i, name in enumerate(game.plane_names) if name.endswith(game.plane_names[DISC])]
+    return [i for i, name in enumerate(names) if name.endswith(names[DISC])]
 
 
 @functools.lru_cache(maxsize=64)
-def _moved_planes(game: Game, motion: str) -> Array:
+def _moved_planes(names: tuple[str, ...], motion: str) -> Array:
     """Discs and passages are stored at their lowest hole, which is another one after a motion."""
-    image, old = _IMAGES[motion], Symmetry(game)._plane_sources()
+    image, old = _IMAGES[motion], SymmetryMap(names, (SIZE, SIZE)).plane_sources()
     new = old[np.argsort(image)]
     sides = list(EDGES.values())
     for side, holes in enumerate(sides):
@@ -88,9 +90,9 @@ def _moved_planes(game: Game, motion: str) -> Array:
         new[image, NEAR + new_side] = old[:, NEAR + side]
 
     opens = {EAST: OPEN, NORTH: OPEN + 1}
-    if "open_diagonal" in game.plane_names:
-        opens[DIAGONAL] = game.plane_names.index("open_diagonal")
-    halves = [slice(first, first + len(DISCS)) for first in _disc_planes(game)]
+    if "open_diagonal" in names:
+        opens[DIAGONAL] = names.index("open_diagonal")
+    halves = [slice(first, first + len(DISCS)) for first in _disc_planes(names)]
     stored = np.r_[*opens.values(), *halves]
     new[:, stored] = old[:, stored]  # For the entries that are always 0.
     for step, plane in opens.items():
@@ -104,8 +106,8 @@ def _moved_planes(game: Game, motion: str) -> Array:
     return new
 
 
-@dataclass(frozen=True, repr=False)
-class PassageSymmetry(Symmetry):
+@dataclass(frozen=True)
+class PassageMap(SymmetryMap):
     motion: str
     colours: str  # What each of `COLOURS` becomes.
 
@@ -116,41 +118,41 @@ class PassageSymmetry(Symmetry):
         return ", ".join(parts) or super().name
 
     @property
-    def inverse(self) -> Symmetry:
+    def inverse(self) -> Self:
         back = np.argsort(_IMAGES[self.motion])
         motion = next(name for name, image in _IMAGES.items() if np.array_equal(image, back))
         colours = COLOURS.translate(str.maketrans(self.colours, COLOURS))
         return replace(self, motion=motion, colours=colours)
 
-    def _plane_sources(self) -> Array:
-        sources = _moved_planes(self.game, self.motion).copy()
+    def plane_sources(self) -> Array:
+        sources = _moved_planes(self.plane_names, self.motion).copy()
         before = np.array([self.colours.index(colour) for colour in COLOURS])
-        for first in (SHOWING, *_disc_planes(self.game)):
+        for first in (SHOWING, *_disc_planes(self.plane_names)):
             sources[:, first : first + len(COLOURS)] = sources[:, first + before]
         return sources
 
-    def _change_levels(self, planes: Array) -> None:
+    def change_levels(self, planes: Array) -> None:
         """In `skill`, the last planes show each die's colour as a level."""
-        if self.game.options["variant"] == "skill" and self.colours != COLOURS:
+        if "die_1" in self.plane_names and self.colours != COLOURS:
             levels = np.arange(len(COLOURS), dtype=np.float32) * (ON // (len(COLOURS) - 1))
             if planes.dtype != np.uint8:
                 levels *= np.float32(1 / ON)
             faces = np.rint(planes[..., -DICE:] / levels[1]).astype(int)
             planes[..., -DICE:] = levels[(faces + COLOURS.index(self.colours[0])) % len(COLOURS)]
 
-    def _action_images(self) -> Array:
-        images, holes = super()._action_images(), _IMAGES[self.motion]
-        images[:STOP] = np.concatenate([PEG + holes, MASTER + holes])
-        return images
+    def action_images(self, actions: Array) -> Array:
+        holes = _IMAGES[self.motion]
+        actions[:STOP] = np.concatenate([PEG + holes, MASTER + holes])
+        return actions
 
-    def _recoloured(self, letters: str) -> str:
+    def recoloured(self, letters: str) -> str:
         return letters.translate(str.maketrans(COLOURS, self.colours))
 
-    def _position(self, data: dict[str, Any]) -> dict[str, Any]:
+    def position(self, data: dict[str, Any]) -> dict[str, Any]:
         def moved(hole: str | None) -> str | None:
             return hole and NAMES[_IMAGES[self.motion][HOLES[hole]]]
 
-        letters = self._recoloured("".join(data["discs"]))
+        letters = self.recoloured("".join(data["discs"]))
         each, squares = len(letters) // len(SQUARES), {}
         for k, square in enumerate(SQUARES):
             place, swapped = _square_image(self.motion, square)
@@ -160,6 +162,6 @@ class PassageSymmetry(Symmetry):
             "discs": ["".join(squares[square] for square in row) for row in rows],
             "pegs": {moved(hole): player for hole, player in data["pegs"].items()},
             "masters": [moved(hole) for hole in data["masters"]],
-            "dice": self._recoloured(data["dice"]),
+            "dice": self.recoloured(data["dice"]),
             "at": moved(data["at"]),
         }

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sackson_envs.core.bits import unpacked
-from sackson_envs.core.compiler import Array, quick_entry
+from sackson_envs.base.types import Array
 from sackson_envs.games.passage import positions, rules
 from sackson_envs.games.passage.geometry import HOLES, SIZE
 from sackson_envs.games.passage.notation import TASKS
+from sackson_envs.jit.bitboards import unpacked
+from sackson_envs.jit.compiler import quick_entry
 
 _LEGEND = "0, 1: pegs   [0]: a Master   .: an empty hole   - | /: open passages"
 

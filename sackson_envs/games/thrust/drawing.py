@@ -6,11 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
-from typing import cast
 
-from sackson_envs.core.bits import unpacked
-from sackson_envs.core.scenes import Gesture, Played, Spot
-from sackson_envs.core.state import State
+from sackson_envs.base.types import Array
+from sackson_envs.engine.drawing import Gesture, Played, Spot, View
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import (
     ADVANCE,
@@ -24,6 +22,7 @@ from sackson_envs.games.thrust.geometry import (
 )
 from sackson_envs.games.thrust.notation import thrust_path
 from sackson_envs.games.thrust.ruleset import Thrust
+from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.render import palette, terminal
 from sackson_envs.render.shapes import Point, Polygon, Shape, Text, around, arrow, box, square
 from sackson_envs.render.sheet import Board
@@ -73,16 +72,15 @@ LAYOUTS = {
 }
 
 
-def board(
-    state: State, last_turn: Sequence[Played], offered: Sequence[int], picked: str | None
-) -> Board:
-    ruleset, position = _ruleset(state), state.to_dict()
+def board(ruleset: Thrust, view: View) -> Board:
+    record, scores, last_turn, offered, picked = view
+    position = ruleset.write(record)
     field, layout = ruleset.field, LAYOUTS[ruleset.field]
     pieces = {field.cells[name]: piece for name, piece in position["pieces"].items()}
-    trails = [path for before, action in last_turn for path in _paths(before, action)]
+    trails = [path for before, action in last_turn for path in _paths(ruleset, before, action)]
     # The arrows of an advance would bury all others, so they show only when it is offered alone.
-    drawn = [action for action in offered if _kind(state, action) != OTHER] or offered
-    offers = [path for action in drawn for path in _paths(state, action)]
+    drawn = [action for action in offered if _kind(ruleset, action) != OTHER] or offered
+    offers = [path for action in drawn for path in _paths(ruleset, record, action)]
 
     marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
     marks |= {path[-1]: LEGAL for path in offers}
@@ -98,9 +96,9 @@ def board(
             tail, tip = (0.62 * layout.radius * (end in pieces) for end in (path[0], path[-1]))
             points = [layout.centre(cell) for cell in path]
             shapes += arrow(points, colour, 3.6, palette.WHITE, (tail, tip))
-    shapes += _captures(layout, last_turn, state)
+    shapes += _captures(ruleset, layout, last_turn, record)
 
-    banks = zip(position["banked"], state.scores(), strict=True)
+    banks = zip(position["banked"], scores, strict=True)
     neutrals = ", grey is neutral" if field.neutral_seats(ruleset.players) else ""
     return Board(
         *layout.size,
@@ -113,14 +111,14 @@ def board(
     )
 
 
-def gesture(state: State, action: int) -> Gesture:
+def gesture(ruleset: Thrust, record: Array, action: int) -> Gesture:
     """A piece and then its landing cell. A pick, or a capture in a chain, takes one click."""
-    layout = LAYOUTS[_ruleset(state).field]
-    kind = _kind(state, action)
+    layout = LAYOUTS[ruleset.field]
+    kind = _kind(ruleset, action)
     if kind == OTHER:
         return Gesture(action)
-    [path] = _paths(state, action)
-    one_click = kind == PICK or state.record["phase"][0] == rules.CHAIN
+    [path] = _paths(ruleset, record, action)
+    one_click = kind == PICK or record["phase"][0] == rules.CHAIN
     return Gesture(
         action, tuple(map(layout.spot, [path[-1]] if one_click else [path[0], path[-1]]))
     )
@@ -134,28 +132,24 @@ def coloured(text: str) -> str:
     return re.sub(r"\b([0-5n])([rgb])\b", piece, text)
 
 
-def _ruleset(state: State) -> Thrust:
-    return cast(Thrust, state.game.rules)
-
-
-def _kind(state: State, action: int) -> int:
-    return action // math.prod(state.game.rules.grid)
+def _kind(ruleset: Thrust, action: int) -> int:
+    return action // ruleset.field.spots
 
 
 def _owner(letter: str) -> int | None:
     return None if letter == "n" else int(letter)
 
 
-def _paths(state: State, action: int) -> list[list[int]]:
+def _paths(ruleset: Thrust, record: Array, action: int) -> list[list[int]]:
     """The cells along which a legal action takes each piece. A pick's path is its one cell."""
-    ruleset = _ruleset(state)
-    kind, place = ruleset.board["views"]["actions"][0, state.player, action].tolist()
+    player = record["player"][0]
+    kind, place = ruleset.board["views"]["actions"][0, player, action].tolist()
     if kind in (LEFT, RIGHT):
-        return [thrust_path(ruleset.field, ruleset.board, state.record, place, kind)]
+        return [thrust_path(ruleset.field, ruleset.board, record, place, kind)]
     if kind == PICK:
         return [[place]]
-    ahead = ruleset.field.cells_ahead(ruleset.field.seats[ruleset.players][state.player])
-    army = unpacked(state.record["armies"][0, state.player])
+    ahead = ruleset.field.cells_ahead(ruleset.field.seats[ruleset.players][player])
+    army = unpacked(record["armies"][0, player])
     return [[cell, ahead[cell]] for cell in army] if place == ADVANCE else []
 
 
@@ -165,14 +159,16 @@ def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:
     return [*token(_owner(owner), at, layout.radius), *gem]
 
 
-def _captures(layout: Layout, last_turn: Sequence[Played], state: State) -> list[Shape]:
+def _captures(
+    ruleset: Thrust, layout: Layout, last_turn: Sequence[Played], record: Array
+) -> list[Shape]:
     """A tag on each cell where the last turn took a piece, with the points that it banked."""
     shapes: list[Shape] = []
-    afters = [*(played.before for played in last_turn), state][1:]
+    afters = [*(played.before for played in last_turn), record][1:]
     for (before, action), after in zip(last_turn, afters, strict=True):
-        gain = int((after.record["banked"] - before.record["banked"]).sum())
+        gain = int((after["banked"] - before["banked"]).sum())
         if gain:
-            x, y = layout.centre(_paths(before, action)[0][-1])
+            x, y = layout.centre(_paths(ruleset, before, action)[0][-1])
             top = y - layout.radius - 13
             shapes += [
                 Polygon(box(x - 15, top, 30, 16), palette.LAST_MOVE, palette.WHITE, 1.2, 8),

@@ -1,19 +1,20 @@
 """How well a THRUST player stands."""
 
-from sackson_envs.core.bits import Cells, has
-from sackson_envs.core.compiler import Board, Position, Struct, kernel
-from sackson_envs.core.position import legal_action, mover
+from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.games.thrust.geometry import PICK
+from sackson_envs.games.thrust.movegen import decoded
 from sackson_envs.games.thrust.rules import (
     CHAIN,
     SWITCH,
     army,
-    decoded,
     destination,
     moving_colour,
     occupied,
     score,
 )
+from sackson_envs.jit.bitboards import Cells, has
+from sackson_envs.jit.compiler import kernel
 
 
 @kernel

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sackson_envs.core.bits import NARROW, WIDE, packed
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.lanes import lanes_dtype, packed_lanes
-from sackson_envs.core.layers import bytes_dtype
-from sackson_envs.core.position import board_dtype, new_board, position_dtype
-from sackson_envs.core.vectors import CACHE_LINE
+from sackson_envs.base.types import Array
+from sackson_envs.engine.position import board_dtype, new_board, position_dtype
+from sackson_envs.jit.bitboard_vectors import packed_vectors, vector_dtype
+from sackson_envs.jit.bitboards import NARROW, WIDE, packed
+from sackson_envs.jit.byte_vectors import bytes_dtype
+from sackson_envs.jit.instructions import CACHE_LINE
 
 Point: TypeAlias = tuple[int, int]  # Column and row, from 0.
 
@@ -152,7 +152,7 @@ def _strides(field: Field, seat: int) -> dict[int, list[int]]:
 
 @functools.cache
 def _view_dtype(field: Field) -> np.dtype[Any]:
-    cells, seats, sides = len(field.points), len(field.views), lanes_dtype(2, field.bitboard)
+    cells, seats, sides = len(field.points), len(field.views), vector_dtype(2, field.bitboard)
     strides = max(len(_strides(field, seat)) for seat in range(seats))
     fields = [
         # By range and cell. A thrust that leaves the board, or has range 0, "lands" on its own
@@ -222,8 +222,8 @@ def _add_routes(view: Array, field: Field, points: list[Point]) -> None:
                 view["landing"][steps, cell, side] = end
                 passed[steps + 1 : len(path) + 1, cell, side, end] = True
     targets = np.eye(len(points), dtype=np.bool_)[view["landing"]]
-    view["routes"]["passed"] = packed_lanes(passed, field.bitboard)
-    view["routes"]["target"] = packed_lanes(targets, field.bitboard)
+    view["routes"]["passed"] = packed_vectors(passed, field.bitboard)
+    view["routes"]["target"] = packed_vectors(targets, field.bitboard)
 
 
 @functools.cache

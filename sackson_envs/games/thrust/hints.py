@@ -7,10 +7,10 @@ import functools
 
 import numpy as np
 
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.position import ON
+from sackson_envs.base.types import Array
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT, Field, route
 from sackson_envs.games.thrust.planes import OWN, PICKED, RANGE
+from sackson_envs.jit.stores import ON
 
 _STEPS = np.arange(1, 5)[:, None]  # The distances at which hints look ahead of a landing.
 

@@ -1,14 +1,14 @@
 """The names of THRUST's actions, and the reasons why one is not legal."""
 
-from sackson_envs.core.bits import count, has, no_cells
-from sackson_envs.core.compiler import Array, quick_entry
-from sackson_envs.core.position import mover
+from sackson_envs.base.types import Array
+from sackson_envs.engine.position import mover
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import OFF_BOARD, OTHER, PICK, STOP, Field, route
+from sackson_envs.jit.bitboards import count, has, no_cells
+from sackson_envs.jit.compiler import quick_entry
 
 _PATTERNS = ("{}L", "{}R", "switch {}")
 _OTHERS = ("advance", "stop")
-GRIDS = len(_PATTERNS)
 
 
 def action_names(field: Field, board: Array, player: int) -> list[str | None]:
@@ -77,6 +77,6 @@ def _facts(
     steps = rules.range_of(view, own, cell, colour)
     landing = rules.destination(view, own, cell, colour, side)
     blocked = not has(
-        rules.legal_sides(view, rules.occupied(position), cell, steps, no_cells(own)), side
+        rules.thrust_sides(view, rules.occupied(position), cell, steps, no_cells(own)), side
     )
     return True, steps, landing, blocked, has(own, landing), count(own)

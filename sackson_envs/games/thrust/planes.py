@@ -2,17 +2,20 @@
 
 import numpy as np
 
-from sackson_envs.core.bits import Cells, count, each, has, load, natural, no_cells
-from sackson_envs.core.compiler import Array, Board, Position, Struct, kernel
-from sackson_envs.core.lanes import load_lanes, union, where_empty
-from sackson_envs.core.layers import fill, number_cells
-from sackson_envs.core.output import copy_planes, fetch_ahead
-from sackson_envs.core.position import ON, PLAYING, legal_action, mover
-from sackson_envs.core.scratch import copy_of, scratch
-from sackson_envs.games.thrust import rules
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine.position import PLAYING, legal_action, mover
+from sackson_envs.games.thrust import movegen, rules
 from sackson_envs.games.thrust.evaluation import gain
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RANGES, RIGHT, Field
-from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, decoded, occupied, range_of
+from sackson_envs.games.thrust.movegen import decoded
+from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, occupied, range_of
+from sackson_envs.games.thrust.simd import number_cells
+from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
+from sackson_envs.jit.bitboards import Cells, count, each, has, load, natural, no_cells
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import copy_of, scratch
+from sackson_envs.jit.stores import ON, copy_planes, fetch_ahead
 
 _FIXED_PLANES = (
     *("red", "green", "blue", "range", "worth", "seats", "picked", "chaining", "to_move"),
@@ -112,8 +115,8 @@ def _paint_others(
     view, pieces = board.views[observer], occupied(position)
     others, awake = pieces & ~army(position, observer), no_cells(pieces)
     for player in range(len(position.armies)):
-        awake |= rules.awake(position, army(position, player)) & others
-    reached = load_lanes(view.routes[0, 0].passed)  # No cells.
+        awake |= movegen.awake(position, army(position, player)) & others
+    reached = load_vector(view.routes[0, 0].passed)  # No cells.
     for number, cell in enumerate(each(awake)):
         code = natural(codes[cell])
         owner, colour = divmod(natural(code - _PER_OWNER), _PER_OWNER)
@@ -122,7 +125,7 @@ def _paint_others(
         )
         route = board.views[owner].routes[steps, cell]
         free = where_empty(rules.obstacles(route, pieces, army(position, owner)))
-        reached = reached | load_lanes(route.target) & free
+        reached = reached | load_vector(route.target) & free
         _paint_piece(planes, view, cell, code, number)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)
     for number, cell in enumerate(each(others & ~awake), count(awake)):

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.core import reading
-from sackson_envs.core.bits import packed, unpacked
-from sackson_envs.core.checks import brief, squeezed
-from sackson_envs.core.compiler import Array, quick_entry
-from sackson_envs.core.errors import InvalidPositionError
-from sackson_envs.core.position import mover
+from sackson_envs.base.checks import brief, squeezed
+from sackson_envs.base.errors import InvalidPositionError
+from sackson_envs.base.types import Array
+from sackson_envs.engine import reading
+from sackson_envs.engine.position import resume_all
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import COLOURS, OFF_BOARD, Field, dtypes
+from sackson_envs.jit.bitboards import packed, unpacked
 
 KEYS = ("pieces", "banked", "player", "phase", "at")
 NEUTRAL = "n"
@@ -73,7 +73,8 @@ def read(field: Field, board: Array, data: Mapping[str, Any]) -> Array:
         rules.CHAIN: "the piece has no further capture",
         rules.OVER: f"player {player} has an action",
     }
-    reading.require_fit(_resume(board, position, phase, at), name, misfits[phase])
+    position["phase"], position["at"] = phase, at
+    reading.require_fit(resume_all(board, position), name, misfits[phase])
     return position
 
 
@@ -97,19 +98,3 @@ def _read_pieces(field: Field, players: int, value: object) -> dict[int, str]:
             what = f"pieces of colour {kind[1]}" if kind[1:] else "pieces"
             raise InvalidPositionError(f"Owner {kind[0]} has {found} {what}; the most is {most}.")
     return pieces
-
-
-@quick_entry
-def _resume(boards: Array, positions: Array, phase: int, at: int) -> bool:
-    """List the legal actions of a loaded position. False if the phase cannot arise in it."""
-    board, position = boards[0], positions[0]
-    view = board.views[position.player]
-    rules.count_worth(board, position)
-    if phase == rules.CHAIN:
-        return rules.begin_chain(view, position, at)
-    if phase == rules.SWITCH:
-        thrusts = rules.offer_moves(view, position, rules.army(position, mover(position)))
-        rules.begin_switch(view, position, at)
-        return thrusts == 0 and position.choices > 0
-    rules.begin_turn(board, position, mover(position))
-    return position.phase == phase

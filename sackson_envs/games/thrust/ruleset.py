@@ -1,18 +1,17 @@
-"""THRUST and hex THRUST as the core sees them."""
+"""THRUST and hex THRUST as the engine sees them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from sackson_envs.core import hooks
-from sackson_envs.core.bits import unpacked
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.game import Game
-from sackson_envs.core.ruleset import Bag, Option, Ruleset
-from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.base.types import Array
+from sackson_envs.engine import hooks
+from sackson_envs.engine.ruleset import Bag, Option, Ruleset
+from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.thrust import (
     evaluation,
     geometry,
     hints,
+    movegen,
     notation,
     planes,
     positions,
@@ -20,13 +19,15 @@ from sackson_envs.games.thrust import (
     text,
 )
 from sackson_envs.games.thrust.symmetries import symmetries
+from sackson_envs.jit.bitboards import unpacked
 
 for _field in (geometry.RECTANGLE, geometry.STAR):
     hooks.supply(
         geometry.dtypes(_field)[0],
-        deal=rules.deal,
-        play=rules.play,
-        throw=rules.throw,
+        deal=movegen.deal,
+        resume=movegen.resume,
+        play=movegen.play,
+        throw=movegen.throw,
         score=rules.score,
         standing=evaluation.standing,
         outlook=evaluation.standing,
@@ -39,20 +40,21 @@ class Thrust(Ruleset):
     title = "THRUST"
     known_options: ClassVar[tuple[Option, ...]] = ()
     position_keys = positions.KEYS
+    stored_fields = ("armies", "colours", "banked", "player", "phase", "at")
     field = geometry.RECTANGLE
     leaping_planes = geometry.PICK
 
     def __init__(self, **options: Any) -> None:
         field = self.field
         self.options = options
-        self.players = players = options.get("players", 2)
+        players = options.get("players", 2)
         self.board = geometry.build_board(field, players)
         planes.add_tables(self.board, field, players)
         self.position_dtype = geometry.dtypes(field)[1]
         self.grid = field.grid
         self.plane_names = planes.plane_names(field, players)
         self.hint_count = hints.count(players)
-        self.action_planes = notation.GRIDS
+        self.action_planes = geometry.OTHER
         self.num_actions = field.num_actions
         # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
         self.max_actions = 3 * players * field.army_size * (len(field.worth) - 1)
@@ -69,8 +71,8 @@ class Thrust(Ruleset):
     def hints(self, planes: Array, games: Array, spots: Array) -> Array:
         return hints.hints(self.field, self.players, planes, games, spots)
 
-    def symmetries(self, game: Game) -> tuple[Symmetry, ...]:
-        return symmetries(game)
+    def symmetries(self) -> tuple[SymmetryMap, ...]:
+        return symmetries(self)
 
     def action_names(self, player: int) -> list[str | None]:
         return notation.action_names(self.field, self.board, player)

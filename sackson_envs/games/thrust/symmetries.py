@@ -7,21 +7,21 @@ because every player already sees the board from the own seat.
 import functools
 from dataclasses import dataclass, replace
 from itertools import permutations
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from sackson_envs.core.compiler import Array
-from sackson_envs.core.game import Game
-from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.base.types import Array
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RECTANGLE, RIGHT, STAR, Field
 from sackson_envs.games.thrust.planes import GAIN
 
 
-def symmetries(game: Game) -> tuple[Symmetry, ...]:
+def symmetries(rules: Ruleset) -> tuple[SymmetryMap, ...]:
     return tuple(
-        ThrustSymmetry(game, mirror, "".join(colours))
-        for mirror in ((False, True) if game.num_players == 2 else (False,))
+        ThrustMap(rules.plane_names, rules.grid, mirror, "".join(colours))
+        for mirror in ((False, True) if rules.players == 2 else (False,))
         for colours in permutations(COLOURS)
     )
 
@@ -37,14 +37,14 @@ def _mirrored(field: Field) -> tuple[dict[str, str], Array]:
     return names, spots
 
 
-@dataclass(frozen=True, repr=False)
-class ThrustSymmetry(Symmetry):
+@dataclass(frozen=True)
+class ThrustMap(SymmetryMap):
     mirror: bool
     colours: str  # What r, g and b become.
 
     @property
     def _mirror(self) -> tuple[dict[str, str], Array]:
-        return _mirrored(RECTANGLE if self.game.rules.grid == RECTANGLE.grid else STAR)
+        return _mirrored(RECTANGLE if self.grid == RECTANGLE.grid else STAR)
 
     @property
     def name(self) -> str:
@@ -54,29 +54,28 @@ class ThrustSymmetry(Symmetry):
         return ", ".join(parts) or super().name
 
     @property
-    def inverse(self) -> Symmetry:
+    def inverse(self) -> Self:
         return replace(self, colours=COLOURS.translate(str.maketrans(self.colours, COLOURS)))
 
-    def _plane_sources(self) -> Array:
-        sources = super()._plane_sources()
+    def plane_sources(self) -> Array:
+        sources = super().plane_sources()
         sources[:, : len(COLOURS)] = sources[:, [self.colours.index(c) for c in COLOURS]]
         if self.mirror:
             sources = sources[self._mirror[1]]
             sources[:, [GAIN + LEFT, GAIN + RIGHT]] = sources[:, [GAIN + RIGHT, GAIN + LEFT]]
         return sources
 
-    def _action_images(self) -> Array:
-        images = super()._action_images()
+    def action_images(self, actions: Array) -> Array:
         if self.mirror:
             spots = self._mirror[1]
             grids = [kind * len(spots) + spots for kind in (RIGHT, LEFT, PICK)]
-            images[: len(grids) * len(spots)] = np.concatenate(grids)
-        return images
+            actions[: len(grids) * len(spots)] = np.concatenate(grids)
+        return actions
 
-    def _recoloured(self, letters: str) -> str:
+    def recoloured(self, letters: str) -> str:
         return letters.translate(str.maketrans(COLOURS, self.colours))
 
-    def _position(self, data: dict[str, Any]) -> dict[str, Any]:
+    def position(self, data: dict[str, Any]) -> dict[str, Any]:
         cells = self._mirror[0] if self.mirror else {}
-        pieces = {cells.get(c, c): self._recoloured(piece) for c, piece in data["pieces"].items()}
+        pieces = {cells.get(c, c): self.recoloured(piece) for c, piece in data["pieces"].items()}
         return data | {"pieces": pieces, "at": cells.get(data["at"], data["at"])}

@@ -2,7 +2,7 @@
 
 from string import ascii_lowercase
 
-from sackson_envs.core.compiler import Array
+from sackson_envs.base.types import Array
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import RECTANGLE, Field
 from sackson_envs.games.thrust.positions import pieces_of

@@ -1,0 +1,1 @@
+"""Errors, checks, limits, files and extras. Nothing here knows a game or Numba."""

@@ -1,0 +1,112 @@
+"""Checks of single values from outside, with errors that say what would be right."""
+
+import operator
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.errors import InvalidOptionError, SacksonError
+from sackson_envs.base.types import Array
+
+
+def brief(value: object) -> str:
+    """A value as an error message quotes it: short and on one line."""
+    if isinstance(value, int) and value.bit_length() > 256:
+        return "a huge number"
+    try:
+        return " ".join(reprlib.repr(value).splitlines())
+    except ValueError:  # Python refuses to print integers of thousands of digits.
+        return f"a {type(value).__name__} with a huge number"
+
+
+def as_integer(value: Any) -> int | None:
+    """The value of an integer of Python, NumPy or a tensor library. Booleans are not integers."""
+    if type(value) is int:
+        return value
+    if isinstance(value, np.integer):
+        return int(value)
+    if isinstance(value, bool) or "bool" in str(getattr(value, "dtype", "")):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def whole_number(
+    name: str,
+    value: object,
+    low: int,
+    high: int | None = None,
+    error: type[SacksonError] = InvalidOptionError,
+) -> int:
+    """`value` as an integer from `low` to `high`, both included."""
+    number = as_integer(value)
+    if number is None or number < low or (high is not None and number > high):
+        span = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise error(f"{name} must be a whole number {span}, not {brief(value)}.")
+    return number
+
+
+def require_format(name: str, value: object, known: int, error: type[SacksonError]) -> None:
+    """Refuse stored data whose version is not the one that this release reads."""
+    if (version := as_integer(value)) != known:
+        newer = (version or 0) > known
+        advice = "Upgrade sackson-envs to read it." if newer else "It is a plain whole number."
+        raise error(f"{name} is {brief(value)}, and this release reads format {known}. {advice}")
+
+
+def squeezed(text: str) -> str:
+    """Typed text without its spaces and capitals."""
+    return "".join(text.split()).lower()
+
+
+def one_of(
+    name: str,
+    value: object,
+    allowed: Collection[str],
+    error: type[SacksonError] = InvalidOptionError,
+) -> str:
+    """`value` as one of the `allowed` words, in any letter case and with `-` for `_`."""
+    if isinstance(value, str) and (word := squeezed(value).replace("-", "_")) in allowed:
+        return word
+    raise error(f"{name} must be one of {', '.join(allowed)}, not {brief(value)}.")
+
+
+def flag(name: str, value: object) -> bool:
+    """`value` as a boolean. Text such as "false" is refused rather than read as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidOptionError(f"{name} must be True or False, not {brief(value)}.")
+    return bool(value)
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a float from `low` to `high`, both included."""
+    number = value if isinstance(value, float | np.floating) else as_integer(value)
+    if number is None or not low <= number <= high:
+        raise InvalidOptionError(
+            f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}."
+        )
+    return float(number)
+
+
+def as_array(value: Any, complaint: str, error: type[SacksonError] = InvalidOptionError) -> Array:
+    """`value` as NumPy reads it. A tensor may be on any device."""
+    try:
+        return np.asarray(value.cpu() if hasattr(value, "cpu") else value)
+    except (TypeError, ValueError, RuntimeError) as cause:
+        raise error(f"{complaint}: {cause}") from None
+
+
+def with_fixed(options: dict[str, Any], fixed: dict[str, Any], library: str) -> dict[str, Any]:
+    """A user's keywords, with those that a library depends on."""
+    if chosen := sorted(fixed.keys() & options):
+        raise InvalidOptionError(f"{chosen[0]} cannot be chosen for {library}.")
+    return options | fixed
+
+
+def checked_index(index: object, count: int) -> int:
+    """A game's place among `count`. It may be counted from the end."""
+    return whole_number("The game's index", index, -count, count - 1) % count

@@ -1,0 +1,105 @@
+"""Reading users' JSON files, and writing files whole or not at all."""
+
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidFileError
+from sackson_envs.base.limits import MAX_FILE_BYTES, MAX_NESTING
+
+_ESCAPE = re.compile(rb"\\.", re.DOTALL)
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_SLICE = 2**20
+
+unfinished_files: set[Path] = set()
+"""What `atomic_write` would have to remove if the process were interrupted now."""
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """The JSON value in a file, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    with open(path, "rb") as file:
+        too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+        data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)  # A pipe has no size.
+    if too_large or len(data) > MAX_FILE_BYTES:
+        raise InvalidFileError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
+    return parse_json(data, str(path))
+
+
+def parse_json(data: bytes, source: str) -> Any:
+    """The JSON value in `data`. Errors call it `source`."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InvalidFileError(
+            f"{source} is not UTF-8 or UTF-16 text, or is cut off: see byte {error.start}."
+        ) from None
+    if not text.strip():
+        raise InvalidFileError(f"{source} is empty.")
+    depth = _final_depth(text.encode(), source)
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise InvalidFileError(f"{source} repeats the key {brief(key)}.")
+            found[key] = value
+        return found
+
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        fault = "is cut off or lacks a closing bracket" if depth > 0 else "is not valid JSON"
+        raise InvalidFileError(
+            f"{source} {fault}: {error.msg} (line {error.lineno}, column {error.colno})."
+        ) from None
+    except InvalidFileError:
+        raise
+    except ValueError:
+        raise InvalidFileError(f"{source} holds a number with too many digits.") from None
+
+
+def _final_depth(data: bytes, source: str) -> int:
+    """How many brackets stay open. Refuses deep nesting before the parser recurses into it."""
+    marks = np.frombuffer(_ESCAPE.sub(b"", data).translate(None, _NOT_STRUCTURE), np.uint8)
+    depth = quotes = 0
+    for start in range(0, len(marks), _SLICE):
+        part = marks[start : start + _SLICE]
+        seen = quotes + np.cumsum(part == ord('"'))
+        steps = np.isin(part, list(b"[{")).astype(np.int8) - np.isin(part, list(b"]}"))
+        depths = depth + np.cumsum(steps * (seen % 2 == 0))
+        if depths.max() > MAX_NESTING:
+            raise InvalidFileError(f"{source} is nested deeper than the limit of {MAX_NESTING}.")
+        depth, quotes = int(depths[-1]), int(seen[-1])
+    return depth
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A binary file that appears at `path` only when the block ends without an error."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise InvalidFileError(f"Cannot write {path}: it exists and is not a regular file.")
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    unfinished_files.add(partial)
+    try:
+        with open(partial, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, target)
+    except OSError as error:
+        if error.filename == str(partial):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        if partial.exists():
+            partial.unlink()
+        unfinished_files.discard(partial)

@@ -1,0 +1,15 @@
+"""The names of the types that the package's functions take."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# NumPy records, which compiled code passes by reference and reads by attribute.
+Board: TypeAlias = Any  # A game's options and lookup tables. It never changes.
+Position: TypeAlias = Any  # Everything that play changes.
+Struct: TypeAlias = Any  # Any other record.
+
+Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.
+F = TypeVar("F", bound=Callable[..., Any])

@@ -1,0 +1,86 @@
+"""What every bot has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
+from sackson_envs.core.batch import Batch
+from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
+from sackson_envs.core.state import State
+from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams
+
+OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.
+
+
+class Bot(Picklable, ABC):
+    """A player. `sackson_envs.bot` makes one.
+
+    The methods that take `choices` draw from the caller's streams instead of the bot's own, so that
+    the seed of an environment or of `selfplay` fixes the bots too.
+    """
+
+    code = OUTSIDE
+    _records: ClassVar = {"_choices": STREAM}
+
+    def __init__(self, name: str, seed: int | None = None) -> None:
+        self.name = name
+        self._key = key_of(seed)
+        self._choices = new_streams(self._key, FOR_BOTS)
+        self._streams_used = 1
+
+    def check(self, game: Game) -> None:
+        """Raise if the bot cannot play this game."""
+
+    def act(self, state: State) -> int:
+        """The bot's action for the player to move. The state does not change."""
+        if not isinstance(state, State):
+            raise InvalidOptionError(f"A bot acts on a State, not on {brief(state)}.")
+        if state.over:
+            raise OrderError("The game is over, so there is no action to choose.")
+        self.check(state.game)
+        return self.act_in_state(state, self._choices)
+
+    def act_batch(self, batch: Batch) -> Array:
+        """The bot's action in every game of a batch. The games do not change."""
+        if not isinstance(batch, Batch):
+            raise InvalidOptionError(f"act_batch takes a Batch, not {brief(batch)}.")
+        self.check(batch.game)
+        with (arrays := batch.ready()).in_use:
+            choices = new_streams(self._key, FOR_BOTS, arrays.n, self._streams_used)
+            self._streams_used += arrays.n
+            positions = Positions(batch.game, arrays.positions)
+            return self.act_in_positions(positions, np.arange(arrays.n), choices, arrays.threads)
+
+    @abstractmethod
+    def act_in_state(self, state: State, choices: Array) -> int:
+        """A legal action in a game that is not over."""
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, choices: Array, threads: int
+    ) -> Array:
+        """A legal action in each of some positions. `choices` has a stream for all of them."""
+        actions = [self.act_in_state(positions.state(i), choices[i : i + 1]) for i in games]
+        return np.array(actions, np.int64)
+
+    def __repr__(self) -> str:
+        return f"<Bot {self.name}>"
+
+
+def ask_bots(
+    game: Game, arrays: GameArrays, bots: Sequence[Bot], games: Array, places: Array
+) -> Array:
+    """An action for each of the games from the bot at its place. Each bot is called once."""
+    actions, positions = np.empty(len(games), np.int64), Positions(game, arrays.positions)
+    for bot in dict.fromkeys(bots):
+        its_turn = np.array([other is bot for other in bots])[places]
+        if len(its := games[its_turn]):
+            actions[its_turn] = bot.act_in_positions(positions, its, arrays.choices, arrays.threads)
+    return actions

@@ -1,0 +1,1 @@
+"""Trained networks, their files, and the bots that play them."""

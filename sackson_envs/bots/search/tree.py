@@ -1,0 +1,142 @@
+"""A search tree in a preallocated array, for any number of players and for dice.
+
+Nodes hold no positions: a simulation replays its path on a copy of the root. Each node keeps the
+value for the player who chose it, so turns of several actions need no special case. Below an action
+that leads to a throw hangs one node for each distinct throw seen so far.
+"""
+
+import numpy as np
+
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine import hooks
+from sackson_envs.engine.random_streams import below
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.compiler import integer, kernel
+
+NODE = np.dtype(
+    [
+        ("total", np.float32),  # The sum of the values backed up through here.
+        ("prior", np.float32),
+        ("visits", np.int32),
+        ("parent", np.int32),
+        ("first", np.int32),  # The first of `children` in a row, or the head of a list of throws.
+        ("next", np.int32),  # The next throw in the list. In the root: the number of nodes in use.
+        ("action", np.int16),  # Or the throw.
+        ("children", np.int8),
+        ("player", np.int8),
+    ],
+    align=True,
+)
+ROOT, NO_NODE = 0, -1
+_MOST_ODDS = 2**16
+
+
+def capacity(rules: Ruleset, simulations: int) -> int:
+    """Enough nodes for that many simulations: each adds at most a throw and one set of children."""
+    return 1 + (simulations + 1) * rules.position_dtype["legal"].shape[0]
+
+
+@kernel
+def _add(nodes: Array, parent: int, action: int, player: int, prior: float) -> int:
+    index = integer(nodes[ROOT].next)
+    node = nodes[index]
+    node.total, node.prior, node.visits, node.children = 0.0, prior, 0, 0
+    node.parent, node.first, node.action, node.player = parent, NO_NODE, action, player
+    nodes[ROOT].next = index + 1
+    return index
+
+
+@kernel
+def plant(nodes: Array) -> None:
+    """Empty the tree but for its root."""
+    nodes[ROOT].next = ROOT
+    _add(nodes, NO_NODE, 0, 0, 1.0)
+
+
+@kernel
+def expand(nodes: Array, leaf: int, position: Position) -> None:
+    """Give a leaf one child for each legal action of its position, with equal priors."""
+    nodes[leaf].first, nodes[leaf].children = nodes[ROOT].next, position.choices
+    for index in range(position.choices):
+        action, player = integer(position.legal[index]), integer(position.player)
+        _add(nodes, leaf, action, player, 1 / position.choices)
+
+
+@kernel
+def _select(nodes: Array, parent: Struct, exploration: float, optimism: float) -> int:
+    """PUCT. An unvisited child counts as the mean of its siblings plus `optimism`."""
+    children = range(parent.first, parent.first + parent.children)
+    total, visits = 0.0, 0
+    for child in children:
+        total += nodes[child].total
+        visits += nodes[child].visits
+    unvisited = total / max(visits, 1) + optimism
+    curiosity = exploration * np.sqrt(visits + 1.0)
+    best, best_score = integer(parent.first), -np.inf
+    for child in children:
+        node = nodes[child]
+        mean = node.total / node.visits if node.visits else unvisited
+        score = mean + curiosity * node.prior / (1 + node.visits)
+        if score > best_score:
+            best, best_score = integer(child), score
+    return best
+
+
+@kernel
+def _after_throw(nodes: Array, parent: int, throw: int) -> int:
+    child = integer(nodes[parent].first)
+    while child != NO_NODE:
+        if nodes[child].action == throw:
+            return child
+        child = integer(nodes[child].next)
+    added = _add(nodes, parent, throw, 0, 1.0)
+    nodes[added].next, nodes[parent].first = nodes[parent].first, added
+    return added
+
+
+@kernel
+def descend(
+    board: Board,
+    position: Position,
+    nodes: Array,
+    stream: Struct,
+    exploration: float,
+    optimism: float,
+    patience: int,
+) -> int:
+    """Play a copy of the root's position down to a leaf, with dice from `stream`.
+
+    With some `patience` it may stop before a throw, where there is no action to expand: always at
+    first, and half of the time after `patience` visits.
+    """
+    node = ROOT
+    while nodes[node].children:
+        node = _select(nodes, nodes[node], exploration, optimism)
+        if hooks.play(board, position, integer(nodes[node].action)):
+            odds = min(nodes[node].visits + patience, _MOST_ODDS)
+            if patience and below(stream, odds) < patience:
+                break
+            throw = hooks.throw(board, position, below(stream, board.throws))
+            node = _after_throw(nodes, node, throw)
+    return node
+
+
+@kernel
+def back_up(nodes: Array, leaf: int, values: Array) -> None:
+    """Add a simulation's value for each player to the path from the leaf to the root."""
+    while leaf != NO_NODE:
+        node = nodes[leaf]
+        node.visits += 1
+        node.total += values[node.player]
+        leaf = node.parent
+
+
+@kernel
+def most_visited(nodes: Array) -> int:
+    """The root's best action. Between equally visited ones, the value decides."""
+    best = nodes[nodes[ROOT].first]
+    for child in range(nodes[ROOT].first, nodes[ROOT].first + nodes[ROOT].children):
+        node = nodes[child]
+        if node.visits > best.visits or (node.visits == best.visits and node.total > best.total):
+            best = node
+    return integer(best.action)

@@ -1,0 +1,75 @@
+"""Users' own players as bots: a function of observations, or an object that acts on states."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import Bot
+from sackson_envs.core.positions import Positions
+from sackson_envs.core.state import State
+from sackson_envs.engine.observations import observe_movers
+from sackson_envs.engine.random_streams import offshoot
+
+Policy: TypeAlias = Callable[[Array, Array], Any]
+"""From float32 planes and int8 masks, each with a row for each game, to one action for each."""
+
+
+class PolicyBot(Bot):
+    """A `Policy`. It is called once for all the games in which it is to move."""
+
+    def __init__(self, policy: Policy, name: str | None = None) -> None:
+        super().__init__(name or getattr(policy, "__name__", type(policy).__name__))
+        self.policy = policy
+
+    def act_in_state(self, state: State, choices: Array) -> int:
+        seen = state.observe()
+        answer = self.policy(seen["observation"][None], seen["action_mask"][None])
+        with _blamed(self):
+            return _legal(state, int(state.game.notation.actions(answer, 1)[0]))
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, choices: Array, threads: int
+    ) -> Array:
+        game = positions.game
+        answer = self.policy(
+            *observe_movers(game.rules, positions.array, games, np.float32, threads)
+        )
+        with _blamed(self):
+            actions = game.notation.actions(answer, len(games))
+            positions.refuse_illegal(games, actions)
+        return actions
+
+
+class StateBot(Bot):
+    """Any object with `act(state) -> action`. It gets a copy with dice of its own."""
+
+    def __init__(self, player: Any) -> None:
+        super().__init__(type(player).__name__)
+        self.player = player
+
+    def act_in_state(self, state: State, choices: Array) -> int:
+        copy = state.copy()
+        copy.dice = offshoot(choices)
+        answer = self.player.act(copy)
+        with _blamed(self):
+            read = state.parse_action if isinstance(answer, str) else state.game.notation.action
+            return _legal(state, read(answer))
+
+
+def _legal(state: State, action: int) -> int:
+    if action not in state.legal_actions():
+        raise state.refusal(action)
+    return action
+
+
+@contextmanager
+def _blamed(bot: Bot) -> Iterator[None]:
+    """Name the bot in an error about its answer."""
+    try:
+        yield
+    except IllegalActionError as error:
+        raise IllegalActionError(f"The bot {bot.name} is at fault. {error}") from None

@@ -1,0 +1,37 @@
+"""Finished games as arrays: what self-play passes from its threads or workers to its sinks."""
+
+from dataclasses import dataclass
+
+from sackson_envs.base.types import Array
+from sackson_envs.core.game import Game
+from sackson_envs.core.state import State
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The games of a run from number `first` on. The last three fields are there if logged."""
+
+    first: int
+    scores: Array
+    lengths: Array
+    truncated: Array
+    starts: Array | None = None
+    """The position records as dealt."""
+    actions: Array | None = None
+    """All actions, one game after another."""
+    throws: Array | None = None
+    """For each action, the number of the throw that it led to, or -1."""
+
+    @property
+    def log(self) -> tuple[Array, Array, Array]:
+        if self.starts is None or self.actions is None or self.throws is None:
+            raise ValueError("These games were played without a log.")
+        return self.starts, self.actions, self.throws
+
+    def final_state(self, game: Game, i: int) -> State:
+        """The end of the chunk's game `i`, as a state that holds its start and its moves."""
+        starts, actions, throws = self.log
+        moves = slice(begin := int(self.lengths[:i].sum()), begin + int(self.lengths[i]))
+        state = State(game, starts[i : i + 1].copy(), game.new(0).dice)
+        list(state.play_through(actions[moves].tolist(), throws[moves].tolist()))
+        return state

@@ -1,0 +1,38 @@
+"""The names that users give to players."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_NAME_LENGTH
+
+
+def player_names(players: int, names: object) -> tuple[str, ...] | None:
+    """A user's `names`, checked."""
+    if names is None:
+        return None
+    if not isinstance(names, list | tuple) or len(names) != players:
+        raise InvalidOptionError(
+            f"names must be a list of {players}, one for each player, not {brief(names)}."
+        )
+    for name in names:
+        if not isinstance(name, str) or len(name) > MAX_NAME_LENGTH or not name.strip():
+            raise InvalidOptionError(
+                f"names must be texts of 1 to {MAX_NAME_LENGTH} characters, not {brief(name)}."
+            )
+        if any(map(_is_control, name)):
+            raise InvalidOptionError(f"names cannot hold control characters, as {name!r} does.")
+    return tuple(unicodedata.normalize("NFC", name) for name in names)
+
+
+def _is_control(letter: str) -> bool:
+    """Whether a terminal would obey it, or XML refuse it."""
+    return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or letter in "\ufffe\uffff"
+
+
+def shown_names(players: int, names: Sequence[str] | None) -> Sequence[str]:
+    """Players who share a name, as bots do, are told apart by their numbers."""
+    if not names:
+        return [f"Player {player}" for player in range(players)]
+    return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names)]

@@ -1,0 +1,1 @@
+"""Games stored in Parquet files."""

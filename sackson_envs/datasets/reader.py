@@ -1,0 +1,226 @@
+"""Reading a dataset of games back, for offline learning."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sackson_envs.base.checks import brief, flag, whole_number
+from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, SacksonError
+from sackson_envs.base.files import parse_json
+from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.types import Array
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game
+from sackson_envs.core.record import Record
+from sackson_envs.core.starts import checked_start
+from sackson_envs.core.state import State
+from sackson_envs.engine import move_lists
+from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.observations import observe_movers
+from sackson_envs.engine.position import PLAYING, TRUNCATED
+from sackson_envs.engine.random_streams import key_of
+from sackson_envs.engine.rewards import reward_terms
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from sackson_envs.datasets.parquet import Part
+
+_STEPS_AT_ONCE = 2**18  # Retraced together, and shuffled among each other.
+
+
+class Samples(NamedTuple):
+    """Arrays over steps: what the player to move saw and did, and what came of it."""
+
+    observation: Array
+    action_mask: Array
+    action: Array
+    returns: Array
+    """That player's reward at the end of the game."""
+    player: Array
+    game: Array
+    """The number of the game that the step belongs to."""
+
+
+def dataset_folder(path: object) -> Path:
+    """A user's argument for a dataset's folder, checked."""
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise InvalidOptionError(f"A dataset is named by its folder's path, not by {brief(path)}.")
+    if os.path.exists(path) and not os.path.isdir(path):
+        raise InvalidFileError(f"A dataset is a folder, and {path} is a file.")
+    return Path(path)
+
+
+class Dataset:
+    """The games in a folder that `selfplay(dataset=...)` wrote. Its length is their number."""
+
+    game: Game
+    bots: tuple[str, ...]
+    seed: int
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        from sackson_envs.datasets.parquet import survey
+
+        folder = dataset_folder(path)
+        source, self._parts = survey(folder)
+        if source is None:
+            inner = sorted({file.parent.name for file in folder.glob("*/games-*.parquet")})
+            hint = f" Its folders {brief(inner)} do: open one of them." if inner else ""
+            fault = "holds no Parquet files" if folder.exists() else "does not exist"
+            raise InvalidFileError(f"The dataset {folder} {fault}.{hint}")
+        self._source = source
+        self.game, self.bots, self.seed = source.game, source.bots, source.seed
+
+    def __len__(self) -> int:
+        return sum(len(part.games) for part in self._parts)
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {len(self):,} × {self._source}>"
+
+    def batches(
+        self,
+        size: int,
+        *,
+        shuffle: bool = False,
+        seed: int | None = None,
+        reward: str = "margin",
+        dtype: DTypeLike = np.float32,
+        threads: int | None = None,
+    ) -> Iterator[Samples]:
+        """Every step of every game once, in batches of `size`. The last may be smaller.
+
+        `shuffle` mixes the files, the games of a file, and the steps of some thousands of games.
+        """
+        terms = reward_terms(self.game.rules, reward, False, "raise")
+        size = whole_number("size", size, 1, MAX_GAMES)
+        mixer = np.random.default_rng(key_of(seed))
+        arrays = GameArrays(self.game.rules, size, threads, dtype, outputs=2)
+        return _batched(arrays, self._steps(terms, mixer if flag("shuffle", shuffle) else None))
+
+    def record(self, number: int) -> Record:
+        """The game with this number, to replay or draw."""
+        from sackson_envs.datasets.parquet import flat, read_part
+
+        number = whole_number("The game's number", number, 0)
+        part = next((part for part in self._parts if number in part.games), None)
+        if part is None:
+            raise InvalidOptionError(
+                f"The dataset has no game {brief(number)}. Its numbers run from "
+                f"{self._parts[0].games[0]} to {self._parts[-1].games[-1]}."
+            )
+        row = read_part(self._source, part).slice(number - part.games.start, 1)
+        terms = reward_terms(self.game.rules, "score", False, "raise")
+        positions, actions, *_ = self._retraced(part, row, terms)
+        state = State(self.game, positions[:1].copy(), self.game.new(0).dice)
+        throws = map(self.game.notation.throw, flat(row, "dice")[0].to_pylist())
+        list(state.play_through(actions.tolist(), throws))
+        return Record.of(state)
+
+    def _steps(self, terms: Array, mixer: np.random.Generator | None) -> Iterator[list[Array]]:
+        from sackson_envs.datasets.parquet import flat, read_part
+
+        def order(count: int) -> Array:
+            return mixer.permutation(count) if mixer else np.arange(count)
+
+        for index in order(len(self._parts)):
+            part = self._parts[index]
+            rows = read_part(self._source, part)
+            games = order(len(rows))
+            groups = np.cumsum(flat(rows, "actions")[1][games]) // _STEPS_AT_ONCE
+            for group in np.split(games, np.flatnonzero(np.diff(groups)) + 1):
+                steps = self._retraced(part, rows.take(group), terms)
+                mixed = order(len(steps[0]))
+                yield [column.take(mixed) for column in steps] if mixer else steps
+
+    def _retraced(self, part: "Part", rows: "pa.Table", terms: Array) -> list[Array]:
+        """For each step of some games: its position, action, return and game. All is checked."""
+        from sackson_envs.datasets.parquet import flat, results_of
+
+        game, numbers, at = self.game, rows["game"].to_numpy(), 0
+        stated = results_of(game, rows)
+        actions = flat(rows, "actions")[0].to_numpy().astype(np.int64)
+        dice, throw_counts = flat(rows, "dice")
+        known = {name: number for number, name in enumerate(game.rules.throw_names)}
+        by_entry = np.array([known.get(name, -1) for name in dice.dictionary.to_pylist()], np.int64)
+        throws = by_entry[dice.indices.to_numpy()]
+        starts = np.zeros(len(rows), game.rules.position_dtype)
+        try:
+            for at, text in enumerate(rows["start"]):
+                starts[at] = _start(game, text.as_py())
+            if len(unknown := np.flatnonzero(throws < 0)):
+                at = np.searchsorted(np.cumsum(throw_counts), unknown[0], "right")
+                raise InvalidFileError(f"{brief(dice[unknown[0]].as_py())} is not a throw.")
+            played = move_lists.retrace_games(
+                game.rules, terms, starts, actions, stated.lengths, throws, throw_counts
+            )
+            if misfit := _misfit(game, stated, actions, played):
+                at, reason = misfit
+                raise InvalidFileError(reason)
+        except SacksonError as error:
+            raise InvalidFileError(f"{part.path}, game {numbers[at]}: {error}") from None
+        of_step = np.repeat(np.arange(len(rows)), stated.lengths)
+        returns = played.rewards[of_step, played.positions["player"]].astype(np.float32)
+        return [played.positions, actions, returns, numbers[of_step]]
+
+
+def _start(game: Game, text: str) -> Array:
+    position = parse_json(text.encode(), "Its start")
+    if not isinstance(position, dict):  # Text would be taken for the name of a file to open.
+        raise InvalidFileError(f"Its start must be a position's dict, not {brief(position)}.")
+    return checked_start(game, position)[0][0]
+
+
+def _misfit(
+    game: Game, stated: Chunk, actions: Array, played: move_lists.Retraced
+) -> tuple[int, str] | None:
+    """The first of the games that does not play as its row says, and how."""
+    if played.fault == move_lists.ILLEGAL_ACTION:
+        move = played.step - stated.lengths[: played.game].sum() + 1
+        state = State(game, played.ends[played.game :][:1], game.new(0).dice)
+        action = int(actions[played.step])
+        in_range = 0 <= action < game.num_actions
+        reason = state.refusal(action) if in_range else f"There is no action {action}."
+        return played.game, f"Move {move}: {reason}"
+    if played.fault != move_lists.FITS:
+        amount = "fewer" if played.fault == move_lists.TOO_FEW_THROWS else "more"
+        return played.game, f"It lists {amount} throws of the dice than its moves lead to."
+    status = played.ends["status"]
+    for wrong, reason in (
+        (status == PLAYING, "Its moves stop before the game is over."),
+        ((status == TRUNCATED) != stated.truncated, "Its moves contradict its flag `truncated`."),
+        ((played.scores != stated.scores).any(axis=1), "Its moves lead to other scores."),
+    ):
+        if wrong.any():
+            return int(wrong.argmax()), reason
+    return None
+
+
+def _batched(arrays: GameArrays, groups: Iterator[list[Array]]) -> Iterator[Samples]:
+    """Cut groups of steps into batches of the arrays' size, and paint their planes."""
+    pieces: list[list[Array]] = []
+    filled = 0
+
+    def samples() -> Samples:
+        action, returns, game = map(np.concatenate, zip(*pieces, strict=True))
+        player = arrays.positions["player"][:filled].astype(np.int64)
+        planes, masks = observe_movers(
+            arrays.rules, arrays.positions, np.arange(filled), arrays.dtype, arrays.threads
+        )
+        return Samples(planes, masks, action, returns, player, game)
+
+    for positions, *rest in groups:
+        start = 0
+        while start < len(positions):
+            count = min(arrays.n - filled, len(positions) - start)
+            arrays.positions[filled : filled + count] = positions[start : start + count]
+            pieces.append([column[start : start + count] for column in rest])
+            start, filled = start + count, filled + count
+            if filled == arrays.n:
+                yield samples()
+                pieces, filled = [], 0
+    if filled:
+        yield samples()

@@ -1,0 +1,91 @@
+"""Adding games to a dataset, so that a run can stop at any moment and go on later.
+
+Files appear whole, and game `i` of a seed is always the same game. So the files themselves say
+what is left to play, and there is no other state to lose.
+"""
+
+import secrets
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.extras import require
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game
+from sackson_envs.datasets import parquet
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A file is written when it has so much, or has waited so long.
+_PART_BYTES, _PART_SECONDS = 16 * 2**20, 10.0
+_RESULT_COLUMNS = ("game", "actions", "scores", "truncated")
+
+
+class Writer:
+    """`writing` makes one."""
+
+    def __init__(self, folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> None:
+        self._folder = folder
+        found, self._parts = parquet.survey(folder)
+        if seed is None:
+            seed = found.seed if found else secrets.randbits(32)
+        self.source = parquet.Source(game, tuple(bots), seed)
+        if found and found != self.source:
+            raise InvalidOptionError(
+                f"{folder} holds games of {found}, so it cannot take those of {self.source}. "
+                "Use the same arguments to go on with it, or another folder."
+            )
+
+    def stored(self, games: int) -> Iterator[Chunk]:
+        """The results of those of the first `games` games that were there from the start."""
+        for part in self._parts:
+            if part.games.start < games:
+                rows = parquet.read_part(self.source, part, _RESULT_COLUMNS)
+                yield parquet.results_of(self.source.game, rows[: games - part.games.start])
+
+    def missing(self, games: int) -> list[range]:
+        """The runs of games among the first `games` that were not there."""
+        starts = [0, *(part.games.stop for part in self._parts)]
+        stops = [*(part.games.start for part in self._parts), games]
+        gaps = (range(start, min(stop, games)) for start, stop in zip(starts, stops, strict=True))
+        return [gap for gap in gaps if gap]
+
+    def add(self, tables: Iterator["pa.Table"]) -> Generator[Chunk, None, None]:
+        """Store consecutive games and pass their results on. Stopping early stores what came."""
+        waiting: list[pa.Table] = []
+        size, since = 0, time.monotonic()
+        try:
+            for rows in tables:
+                waiting.append(rows)
+                size += rows.nbytes
+                if size >= _PART_BYTES or time.monotonic() - since >= _PART_SECONDS:
+                    full, waiting = waiting, []
+                    parquet.write_part(self._folder, self.source, full)
+                    size, since = 0, time.monotonic()
+                yield parquet.results_of(self.source.game, rows)
+        finally:
+            if waiting:
+                parquet.write_part(self._folder, self.source, waiting)
+
+
+@contextmanager
+def writing(folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> Iterator[Writer]:
+    """The only writer of a folder. Without a seed it takes the folder's, or else a random one."""
+    filelock = require("filelock", "dataset")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise OrderError(f"Another run is writing to {folder}. Wait for it to end.") from None
+    try:
+        writer = Writer(folder, game, bots, seed)
+        for leftover in folder.glob(f".{'[0-9a-f]' * 16}.partial"):  # From a run that was killed.
+            leftover.unlink()
+        yield writer
+    finally:
+        lock.release()

@@ -1,0 +1,1 @@
+"""What a game supplies, and the compiled steps that all games share."""

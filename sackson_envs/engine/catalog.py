@@ -1,0 +1,37 @@
+"""Rulesets by name and options, as users and files give them."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from sackson_envs.base.checks import brief, one_of
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.engine.position import MAX_PLANE_BYTES, MAX_PLAYERS
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.stores import FEWEST_LEVELS
+
+RULESETS: dict[str, type[Ruleset]] = {}
+"""Every game by name. `sackson_envs.games` fills it."""
+
+
+def find_ruleset(name: object, options: object) -> Ruleset:
+    ruleset = RULESETS[one_of("The game", name, RULESETS)]
+    if not isinstance(options, Mapping):
+        raise InvalidOptionError(f"The options must be a dict, not {brief(options)}.")
+    known = [option.name for option in ruleset.known_options]
+    for given in options:
+        if given not in known:
+            offer = f"Its options are {', '.join(known)}." if known else "It has no options."
+            raise InvalidOptionError(f"{ruleset.name} has no option {brief(given)}. {offer}")
+    values = {o.name: o.checked(options.get(o.name, o.default)) for o in ruleset.known_options}
+    return _build(ruleset, **values)
+
+
+@functools.lru_cache(maxsize=64)
+def _build(ruleset: type[Ruleset], **options: Any) -> Ruleset:
+    rules = ruleset(**options)
+    if rules.players > MAX_PLAYERS or max(rules.plane_size, rules.num_actions) > MAX_PLANE_BYTES:
+        raise ValueError(f"{rules.name} is larger than the engine has room for.")
+    if rules.plane_size < FEWEST_LEVELS:
+        raise ValueError(f"{rules.name} needs planes of {FEWEST_LEVELS} values or more.")
+    return rules

@@ -1,0 +1,59 @@
+"""What a game's `drawing` module is handed, and what it gives back."""
+
+import importlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, cast
+
+from sackson_envs.base.types import Array
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.render.shapes import Point, Scene
+from sackson_envs.render.sheet import Board
+
+
+class Played(NamedTuple):
+    before: Array  # One position record.
+    action: int
+
+
+class View(NamedTuple):
+    """A position, and what to mark in it."""
+
+    position: Array
+    scores: Sequence[int]
+    last_turn: Sequence[Played]
+    offered: Sequence[int]  # Some of the legal actions.
+    picked: str | None  # The name of a spot that was clicked.
+
+
+class Spot(NamedTuple):
+    """A round place in a picture that a person can click."""
+
+    name: str
+    centre: Point
+    radius: float
+
+
+@dataclass(frozen=True)
+class Gesture:
+    """How a person makes an action: by clicking spots in order or, with none, by a button."""
+
+    action: int
+    spots: tuple[Spot, ...] = ()
+    icon: Scene | None = None
+
+
+class Drawing(Protocol):
+    """What a game's `drawing` module has."""
+
+    def board(self, ruleset: Ruleset, view: View) -> Board: ...
+
+    def gesture(self, ruleset: Ruleset, record: Array, action: int) -> Gesture: ...
+
+    def coloured(self, text: str) -> str:
+        """The game's text board with a terminal's colour codes."""
+
+
+def drawing_of(rules: Ruleset) -> Drawing:
+    """Imported only now, as most programs draw nothing."""
+    return cast(Drawing, importlib.import_module(f"{rules.package}.drawing"))

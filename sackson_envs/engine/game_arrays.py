@@ -1,0 +1,86 @@
+"""The arrays behind many games at once: what a batch and a vector environment both keep."""
+
+import threading
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sackson_envs.base.errors import OrderError
+from sackson_envs.base.machine import cache_bytes, check_memory, thread_count
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.recycling import Recycler
+from sackson_envs.base.types import Array
+from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.observations import plane_dtype
+from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams
+from sackson_envs.engine.rewards import LEDGER
+from sackson_envs.engine.ruleset import Ruleset
+
+
+class Exclusive:
+    """A lock that refuses a second caller instead of making it wait."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        if not self._lock.acquire(blocking=False):
+            raise OrderError("These games are in use by another call. Give each thread its own.")
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        self._lock.release()
+
+
+class GameArrays(Picklable):
+    """`n` positions, each with its dice, its bots' random stream and its shaping ledger."""
+
+    _records: ClassVar = {"dice": STREAM, "choices": STREAM, "ledgers": LEDGER}
+
+    def __init__(
+        self, rules: Ruleset, n: int, threads: object, dtype: DTypeLike, outputs: int = 0
+    ) -> None:
+        """Refuses a size for which the memory would not also hold `outputs` sets of planes."""
+        self.rules, self.n = rules, n
+        self.threads, self.dtype = thread_count(threads), plane_dtype(dtype)
+        kept = rules.position_dtype.itemsize + 2 * STREAM.itemsize + LEDGER.itemsize
+        shown = rules.plane_size * self.dtype.itemsize + rules.num_actions
+        check_memory(n, "games", kept + outputs * shown)
+        self.positions, self.ledgers = np.zeros(n, rules.position_dtype), np.zeros(n, LEDGER)
+        self.dice, self.choices = np.zeros(n, STREAM), np.zeros(n, STREAM)
+        self.streaming = min(outputs, 2) * n * shown > cache_bytes() * 3 / 4
+        self._add_helpers()
+
+    def _add_helpers(self) -> None:
+        self.in_use = Exclusive()
+        self._planes = Recycler((self.n, *self.rules.observation_shape), self.dtype)
+        self._masks = Recycler((self.n, self.rules.num_actions), np.dtype(np.int8))
+
+    @property
+    def for_loops(self) -> tuple[Array, ...]:
+        """The arrays as compiled loops take them."""
+        return self.rules.board, self.positions, self.dice, self.choices, self.ledgers
+
+    def seed(self, key: int, first: int = 0) -> None:
+        self.dice[:] = new_streams(key, FOR_DICE, self.n, first)
+        self.choices[:] = new_streams(key, FOR_BOTS, self.n, first)
+
+    def place(self, i: int, record: Array, dice: Array | None) -> None:
+        self.positions[i] = record[0]
+        if dice is not None:
+            self.dice[i] = dice[0]
+
+    def new_views(self) -> tuple[Array, Array]:
+        """Empty planes and masks for all games, which nothing else refers to."""
+        return self._planes.empty(), self._masks.empty()
+
+    def _to_data(self) -> dict[str, Any]:
+        with self.in_use:
+            data = super()._to_data() | {"positions": self.rules.pack(self.positions)}
+        del data["in_use"], data["_planes"], data["_masks"]
+        return data | {"rules": (self.rules.name, self.rules.options)}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        rules = find_ruleset(*data["rules"])
+        super()._from_data(data | {"rules": rules, "positions": rules.unpack(data["positions"])})
+        self._add_helpers()

@@ -1,0 +1,95 @@
+"""Writes a player's planes and mask into the arrays that users get."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.types import Array, Board, Position
+from sackson_envs.engine import hooks
+from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.byte_vectors import bytes_dtype, fill
+from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.stores import FLOAT_BYTES, as_bytes, by_type, convert, prefetch, stream
+from sackson_envs.jit.thread_pool import parallel_entry
+
+CANVAS = bytes_dtype(MAX_PLANE_BYTES)
+
+
+def _write_bytes(
+    planes: Array, board: Board, position: Position, player: int, streaming: bool
+) -> None:
+    levels = scratch(CANVAS).bytes[: len(planes)] if streaming else planes
+    prefetch(planes, len(planes) - 1)
+    hooks.paint(board, position, player, levels)
+    if streaming:
+        stream(planes, levels)
+
+
+def _write_floats(
+    planes: Array, board: Board, position: Position, player: int, streaming: bool
+) -> None:
+    levels = scratch(CANVAS).bytes[: len(planes)]
+    prefetch(planes, len(planes) - 1)
+    hooks.paint(board, position, player, levels)
+    if streaming:
+        stream(planes, levels)
+    else:
+        convert(planes, levels, FLOAT_BYTES)
+
+
+write_planes = by_type(_write_bytes, _write_floats)
+"""A player's planes, flat: bytes as the game paints them, or the same divided by 255."""
+
+
+@kernel
+def write_mask(mask: Array, position: Position, player: int, streaming: bool) -> None:
+    flags = scratch(CANVAS).bytes[: len(mask)] if streaming else as_bytes(mask)
+    fill(flags, 0)
+    if player == position.player:
+        for index in range(position.choices):
+            flags[legal_action(position, index)] = 1
+    if streaming:
+        prefetch(mask, 2 * len(mask) - 1)  # The end of the next game's.
+        stream(as_bytes(mask), flags)
+
+
+def plane_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """A user's `dtype` argument, checked."""
+    try:
+        if dtype is not None and (checked := np.dtype(dtype)) in (np.float32, np.uint8):
+            return checked
+    except (TypeError, ValueError, SyntaxError):
+        pass
+    raise InvalidOptionError(f"dtype must be np.float32 or np.uint8, not {brief(dtype)}.")
+
+
+def observe_movers(
+    rules: Ruleset, positions: Array, games: Array, dtype: DTypeLike, threads: int
+) -> tuple[Array, Array]:
+    """The planes and masks of the players to move in some of the positions."""
+    planes = np.empty((len(games), rules.plane_size), dtype)
+    masks = np.empty((len(games), rules.num_actions), np.int8)
+    _observe(range(len(games)), threads, rules.board, positions, games, (planes, masks))
+    return planes.reshape(-1, *rules.observation_shape), masks
+
+
+@parallel_entry
+def _observe(
+    boards: Array, positions: Array, games: Array, views: Any, start: int, stop: int
+) -> None:
+    planes, masks = views
+    for k in range(start, stop):
+        position = positions[games[k]]
+        write_planes(planes[k], boards[0], position, mover(position), False)
+        write_mask(masks[k], position, mover(position), False)
+
+
+@entry
+def write_masks(positions: Array, masks: Array) -> None:
+    for i in range(len(positions)):
+        write_mask(masks[i], positions[i], mover(positions[i]), False)

@@ -1,0 +1,108 @@
+"""What the records of all games have in common, and the compiled steps that need no more."""
+
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine import hooks
+from sackson_envs.engine.random_streams import below
+from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.byte_vectors import among_first
+from sackson_envs.jit.compiler import entry, kernel, quick_entry
+from sackson_envs.jit.instructions import CACHE_LINE
+
+MAX_PLAYERS = 6
+MAX_PLANE_BYTES = 16384
+PLAYING, TERMINATED, TRUNCATED = range(3)
+NO_THROW = -1
+# Orders, which a loop over games takes in place of an action: let the bots move, leave the game
+# alone, only show it, start from the position that is in place, deal anew, wait for Python's bot.
+NO_ACTION, SKIP, SHOW, ADOPT, DEAL, WAIT = range(-1, -7, -1)
+
+
+def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """A game's board record: its own fields, and those that generic code reads."""
+    shared = [
+        ("players", np.int64),
+        ("throws", np.int64),  # How many equally likely throws the dice have.
+        ("margin_unit", np.float64),  # The points that make a margin reward of 1.
+        ("clear_lead", np.float64),  # The lead in `standing` that usually wins.
+        ("playouts_finish", np.bool_),  # Whether search may count on random play to end soon.
+    ]
+    return np.dtype([*fields, *shared], align=True)
+
+
+def new_board(dtype: np.dtype[Any]) -> Array:
+    """An array of one board record, all zeros, that begins where a cache line does."""
+    memory = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][: dtype.itemsize].view(dtype)
+
+
+def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> np.dtype[Any]:
+    """A game's position record: its own fields, and those that generic code reads."""
+    shared = [
+        # The first `choices` entries are the legal actions, in no order. One is spare, because a
+        # generator may write a candidate before it knows that it is legal.
+        ("legal", action, (most_legal + 1,)),
+        ("choices", np.int8),
+        ("player", np.int8),
+        ("status", np.int8),
+    ]
+    return np.dtype([*fields, *shared], align=True)
+
+
+@kernel
+def legal_action(position: Position, index: int) -> int:
+    return natural(position.legal[index])
+
+
+@kernel
+def mover(position: Position) -> int:
+    return natural(position.player)
+
+
+@kernel
+def is_legal(position: Position, action: int) -> bool:
+    return among_first(position.legal, position.choices, action)
+
+
+@kernel
+def random_action(position: Position, stream: Struct) -> int:
+    return legal_action(position, below(stream, position.choices))
+
+
+@kernel
+def deal_playable(board: Board, position: Position, dice: Struct) -> None:
+    """Deal a game whose first player can move, as every loop after a deal assumes."""
+    while True:
+        hooks.deal(board, position, dice)
+        if position.status == PLAYING:
+            return
+
+
+@kernel
+def step(board: Board, position: Position, action: int, dice: Struct) -> int:
+    """Make a legal action, and throw the dice if it calls for that. Returns the throw."""
+    if not hooks.play(board, position, action):
+        return NO_THROW
+    thrown = below(dice, board.throws)
+    hooks.throw(board, position, thrown)
+    return thrown
+
+
+@entry
+def first_illegal(positions: Array, games: Array, actions: Array) -> int:
+    for k in range(len(games)):
+        if not is_legal(positions[games[k]], actions[k]):
+            return k
+    return -1
+
+
+@quick_entry
+def resume_all(boards: Array, positions: Array) -> bool:
+    """The `resume` hook for each position. True if all their phases fit."""
+    fit = True
+    for index in range(len(positions)):
+        fit &= hooks.resume(boards[0], positions[index])
+    return fit

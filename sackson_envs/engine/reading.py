@@ -1,0 +1,86 @@
+"""Positions as dicts: their header, and the checks that all games' readers share."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sackson_envs.base.checks import brief, one_of, require_format, squeezed, whole_number
+from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
+from sackson_envs.base.files import read_json
+from sackson_envs.base.types import Array
+from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.ruleset import Ruleset
+
+POSITION_FORMAT = 1
+
+
+def position_dict(rules: Ruleset, fields: dict[str, Any]) -> dict[str, Any]:
+    """A position as JSON data, from what the game's rules write of it."""
+    return {"format": POSITION_FORMAT, "game": rules.name, "options": dict(rules.options)} | fields
+
+
+def read_position(data: object) -> tuple[Ruleset, Array]:
+    """The rules and the record of a position's dict, or of a JSON file of one."""
+    if isinstance(data, str | os.PathLike):
+        if not os.path.isfile(data):
+            raise InvalidPositionError(
+                f"A position is a dict or a JSON file of one, and there is no file {brief(data)}."
+            )
+        data = read_json(data)
+    if not isinstance(data, Mapping):
+        raise InvalidPositionError(f"A position is a dict, as to_dict gives, not {brief(data)}.")
+    version = data.get("format")
+    require_format("The position's format", version, POSITION_FORMAT, InvalidPositionError)
+    try:
+        rules = find_ruleset(data.get("game"), data.get("options", {}))
+    except InvalidOptionError as error:
+        raise InvalidPositionError(str(error)) from None
+    keys = ("format", "game", "options", *rules.position_keys)
+    for key in (*data, *keys):
+        if (key in data) != (key in keys):
+            fault = "has an unknown key" if key in data else "lacks the key"
+            raise InvalidPositionError(
+                f"The position {fault} {brief(key)}. Its keys must be {', '.join(keys)}."
+            )
+    return rules, rules.read(data)
+
+
+def number(name: str, value: object, low: int, high: int) -> int:
+    return whole_number(name, value, low, high, InvalidPositionError)
+
+
+def phase(value: object, phases: Sequence[str]) -> int:
+    return phases.index(one_of("phase", value, phases, InvalidPositionError))
+
+
+def items(name: str, value: object, length: int) -> Sequence[Any]:
+    if not isinstance(value, list | tuple) or len(value) != length:
+        raise InvalidPositionError(f"{name} must be a list of {length}, not {brief(value)}.")
+    return value
+
+
+def cell(name: str, value: object, cells: Mapping[str, int]) -> int:
+    """The number of a cell that `name` refers to."""
+    if not isinstance(value, str) or (found := cells.get(squeezed(value))) is None:
+        first, *_, last = cells
+        raise InvalidPositionError(
+            f"{name} names {brief(value)}, which is not on the board ({first} to {last})."
+        )
+    return found
+
+
+def by_cell(name: str, value: object, cells: Mapping[str, int]) -> dict[int, Any]:
+    """A dict with cells' names as keys, keyed by their numbers instead."""
+    if not isinstance(value, Mapping):
+        raise InvalidPositionError(f"{name} must be a dict keyed by cell, not {brief(value)}.")
+    found: dict[int, Any] = {}
+    for key, item in value.items():
+        if (at := cell(name, key, cells)) in found:
+            raise InvalidPositionError(f"{name} names {squeezed(key)} twice.")
+        found[at] = item
+    return found
+
+
+def require_fit(fits: object, phase: str, reason: str) -> None:
+    if not fits:
+        raise InvalidPositionError(f"The phase {phase!r} does not fit the position: {reason}.")

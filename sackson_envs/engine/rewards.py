@@ -1,0 +1,151 @@
+"""Rewards: from the final scores, from shaping on the way, and for a forfeit."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sackson_envs.base.checks import flag, one_of
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine import hooks
+from sackson_envs.engine.position import MAX_PLAYERS, PLAYING, TERMINATED
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import entry, kernel, quick_entry
+from sackson_envs.jit.scratch import scratch
+
+MODES = ("margin", "outcome", "score")
+MARGIN, OUTCOME, SCORE = range(3)
+NOBODY = -1
+
+TERMS = np.dtype(
+    [("lowest", np.float64), ("mode", np.int8), ("shaping", np.bool_), ("forfeit", np.bool_)],
+    align=True,
+)
+# One game's shaping so far: each player's last potential, and the sum of what was paid.
+LEDGER = np.dtype([("potential", "f8", (MAX_PLAYERS,)), ("paid", "f8", (MAX_PLAYERS,))], align=True)
+PER_PLAYER = np.dtype([("values", np.float64, (MAX_PLAYERS,))], align=True)
+
+
+def reward_terms(rules: Ruleset, reward: object, shaping: object, illegal: object) -> Array:
+    """A user's reward options, checked, as the record that compiled code reads."""
+    mode = MODES.index(one_of("reward", reward, MODES))
+    forfeit = one_of("illegal", illegal, ("forfeit", "raise")) == "forfeit"
+    lowest = (rules.lowest_margin, -1.0, 0.0)[mode]
+    return np.array([(lowest, mode, flag("shaping", shaping), forfeit)], TERMS)
+
+
+@kernel
+def turn_into_leads(values: Array) -> None:
+    """Replace each value by its lead over the mean of the others."""
+    total = 0.0
+    for value in values:
+        total += value
+    for player in range(len(values)):
+        values[player] -= (total - values[player]) / (len(values) - 1)
+
+
+@kernel
+def turn_into_shares(scores: Array) -> int:
+    """Replace each score by its share of the win. Returns the number of winners."""
+    best, winners = scores[0], 0
+    for value in scores:
+        best = max(best, value)
+    for value in scores:
+        winners += value == best
+    for player in range(len(scores)):
+        scores[player] = (scores[player] == best) / winners
+    return winners
+
+
+@kernel
+def write_scores(board: Board, position: Position, values: Array) -> None:
+    for player in range(len(values)):
+        values[player] = hooks.score(board, position, player)
+
+
+@kernel
+def write_standings(board: Board, position: Position, values: Array) -> None:
+    for player in range(len(values)):
+        values[player] = hooks.standing(board, position, player)
+
+
+@kernel
+def _final_rewards(board: Board, position: Position, mode: int, values: Array) -> None:
+    write_scores(board, position, values)
+    if mode == MARGIN:
+        turn_into_leads(values)
+        for player in range(len(values)):
+            values[player] /= board.margin_unit
+    elif mode == OUTCOME:
+        losers = len(values) - turn_into_shares(values)
+        for player in range(len(values)):
+            values[player] = (values[player] or -1 / losers) if losers else 0.0
+
+
+@kernel
+def _potentials(board: Board, position: Position, mode: int, values: Array) -> None:
+    """The standings, on the scale of the final reward."""
+    write_standings(board, position, values)
+    if mode != SCORE:
+        turn_into_leads(values)
+        for player in range(len(values)):
+            values[player] /= board.margin_unit if mode == MARGIN else board.clear_lead
+
+
+@kernel
+def open_ledger(board: Board, position: Position, terms: Struct, ledger: Struct) -> None:
+    """Begin a game's shaping at this position."""
+    if terms.shaping:
+        _potentials(board, position, terms.mode, ledger.potential[: board.players])
+        fill(ledger.paid, 0)
+
+
+@kernel
+def pay(
+    board: Board, position: Position, terms: Struct, ledger: Struct, offender: int, rewards: Array
+) -> None:
+    """Write each player's reward since the last call. `offender` forfeits, unless it is `NOBODY`.
+
+    The last payment takes back all shaping, so a game's return is its final reward.
+    """
+    values = scratch(PER_PLAYER).values[: board.players]
+    if offender == NOBODY and position.status == PLAYING:
+        if not terms.shaping:
+            fill(rewards, 0)
+            return
+        _potentials(board, position, terms.mode, values)
+        for player in range(board.players):
+            rewards[player] = gain = values[player] - ledger.potential[player]
+            ledger.potential[player] = values[player]
+            ledger.paid[player] += gain
+        return
+    for player in range(board.players):
+        values[player] = terms.lowest if player == offender else 0.0
+    if position.status == TERMINATED:
+        _final_rewards(board, position, terms.mode, values)
+    for player in range(board.players):
+        rewards[player] = values[player] - ledger.paid[player]
+
+
+@quick_entry
+def open_one(boards: Array, positions: Array, terms: Array, ledgers: Array) -> None:
+    open_ledger(boards[0], positions[0], terms[0], ledgers[0])
+
+
+@quick_entry
+def pay_one(
+    boards: Array, positions: Array, terms: Array, ledgers: Array, offender: int, rewards: Array
+) -> None:
+    pay(boards[0], positions[0], terms[0], ledgers[0], offender, rewards)
+
+
+def win_shares(scores: ArrayLike) -> Array:
+    """Along the last axis, which is the players': 1 for a sole winner, and shared in a tie."""
+    shares = np.array(scores, np.float64, order="C")
+    _share_wins(shares.reshape(-1, shares.shape[-1]))
+    return shares
+
+
+@entry
+def _share_wins(scores: Array) -> None:
+    for game in range(len(scores)):
+        turn_into_shares(scores[game])

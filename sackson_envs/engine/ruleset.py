@@ -1,0 +1,147 @@
+"""What a game tells Python about itself. Its compiled side is in `hooks`."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.pickling import from_fields, to_fields
+from sackson_envs.base.types import Array
+from sackson_envs.engine.position import resume_all
+from sackson_envs.engine.symmetry_map import SymmetryMap
+
+
+@dataclass(frozen=True)
+class Option:
+    """One option of a game. A default of `None` depends on the other options."""
+
+    name: str
+    default: int | str | None
+    allowed: range | tuple[str, ...]
+    help: str
+
+    def checked(self, value: object) -> int | str | None:
+        if value is None and self.default is None:
+            return None
+        if isinstance(self.allowed, range):
+            return whole_number(self.name, value, self.allowed[0], self.allowed[-1])
+        return one_of(self.name, value, self.allowed)
+
+
+@dataclass(frozen=True)
+class Bag:
+    """Part of a deal: each place in turn gets one of the items left, all equally likely."""
+
+    items: Mapping[str, int]  # How many there are of each kind.
+    places: Sequence[str]
+
+
+class Ruleset(ABC):
+    """One game with its options. A `position` here is an array of one position record."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    known_options: ClassVar[tuple[Option, ...]]
+    position_keys: ClassVar[tuple[str, ...]]  # Those of a position's dict, after its header.
+    stored_fields: ClassVar[tuple[str, ...]]  # Those of its record from which the rest follow.
+
+    options: dict[str, Any]
+    board: Array  # One board record.
+    position_dtype: np.dtype[Any]
+    grid: tuple[int, int]  # The rows and columns of a plane.
+    plane_names: tuple[str, ...]
+    num_actions: int
+    action_planes: int  # Actions begin with this many grids; the rest belong to no cell.
+    leaping_planes = 0  # The first grids may hold actions that end far from their cell.
+    hint_count = 0
+    max_actions: int
+    max_score: int
+    lowest_margin: float  # No margin reward is lower.
+    throw_names: tuple[str, ...] = ()
+
+    @abstractmethod
+    def __init__(self, **options: Any) -> None: ...
+
+    @property
+    def package(self) -> str:
+        """The game's folder. It also holds `drawing.py`, and the rules in prose as `NAME.txt`."""
+        return type(self).__module__.rpartition(".")[0]
+
+    @cached_property
+    def players(self) -> int:
+        return int(self.board["players"][0])
+
+    @cached_property
+    def observation_shape(self) -> tuple[int, int, int]:
+        return (*self.grid, len(self.plane_names))
+
+    @cached_property
+    def plane_size(self) -> int:
+        return math.prod(self.observation_shape)
+
+    def pack(self, positions: Array) -> dict[str, Any]:
+        """Any number of positions as plain arrays, which do not depend on the record's layout."""
+        return to_fields(positions, self.stored_fields)
+
+    def unpack(self, fields: Any) -> Array:
+        positions = np.zeros(len(fields["player"]), self.position_dtype)
+        resume_all(self.board, from_fields(positions, fields, self.stored_fields))
+        return positions
+
+    def symmetries(self) -> tuple[SymmetryMap, ...]:
+        """The maps under which the game plays the same, the identity first."""
+        return (SymmetryMap(self.plane_names, self.grid),)
+
+    def landings(self, planes: Array, games: Array, spots: Array) -> Array:
+        """For some spots of some games, the spot where each leaping action from there would end.
+
+        `planes` are bytes, as games × spots × planes. A spot is a place in a flat plane.
+        """
+        return np.empty((len(spots), 0), np.int64)
+
+    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
+        """For the same spots, `hint_count` small floats that help the recipes' network to learn."""
+        return np.empty((len(spots), 0), np.float32)
+
+    @abstractmethod
+    def action_names(self, player: int) -> list[str | None]:
+        """Each action's name when `player` makes it; `None` for a number that is never legal."""
+
+    @abstractmethod
+    def why_illegal(self, position: Array, action: int) -> str:
+        """A clause that says what speaks against a named action that is not legal."""
+
+    @abstractmethod
+    def write(self, position: Array) -> dict[str, Any]:
+        """The position as JSON data, under `position_keys`."""
+
+    @abstractmethod
+    def read(self, data: Mapping[str, Any]) -> Array:
+        """The position that `data` describes. Raises `InvalidPositionError` if it cannot be."""
+
+    @abstractmethod
+    def bags(self) -> list[Bag]:
+        """The deal as single draws, for toolkits that want every chance event spelled out."""
+
+    @abstractmethod
+    def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
+        """The position, as `write` gives it, after an item was drawn for each place of `bags`."""
+
+    @abstractmethod
+    def text(self, position: Array, scores: list[int]) -> str:
+        """The board as plain text."""
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and self.options == other.options
+
+    def __hash__(self) -> int:
+        return hash((self.name, *self.options.items()))
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        return f"game({self.name!r}{options})"

@@ -1,0 +1,64 @@
+"""The options that the single and the vector Gymnasium environment share."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sackson_envs.base.checks import as_integer, brief, squeezed
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.bots.compiled import GREEDY, RANDOM
+from sackson_envs.bots.specs import Player, lineup
+from sackson_envs.core.game import Game
+from sackson_envs.engine.rewards import TERMS, reward_terms
+from sackson_envs.envs.learner_games import ANY_SEAT
+from sackson_envs.envs.rendering import METADATA, Renders, render_mode_of
+
+ENDS_TOO_SOON = "From this position the game ended before the learner's first turn."
+
+
+def _seat_of(game: Game, seat: object) -> int:
+    """A user's `seat` argument, checked."""
+    if isinstance(seat, str) and squeezed(seat) == "random":
+        return ANY_SEAT
+    number = as_integer(seat)
+    if number is None or not 0 <= number < game.num_players:
+        raise InvalidOptionError(
+            f'seat must be "random" or from 0 to {game.num_players - 1}, not {brief(seat)}.'
+        )
+    return number
+
+
+class LearnerEnv(Renders, Picklable):
+    """`opponent` is one player for all other seats, or a list of them in the order of the seats."""
+
+    metadata = copy.deepcopy(METADATA)
+    _records: ClassVar = {"_terms": TERMS}
+
+    def __init__(
+        self, game: Game, opponent: Any, seat: object, render_mode: object, *rewards: object
+    ) -> None:
+        self.game = game
+        self.set_opponent(opponent)
+        self._wanted_seat = _seat_of(game, seat)
+        self.render_mode = render_mode_of(render_mode)
+        self._terms = reward_terms(game.rules, *rewards)
+
+    @property
+    def opponent(self) -> Player | Sequence[Player]:
+        return self._opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Player | Sequence[Player]) -> None:
+        self.set_opponent(opponent)
+
+    def _may_fail(self) -> bool:
+        """Whether a step may have to be undone: a bot may raise, or a search be interrupted."""
+        return any(bot.code not in (RANDOM, GREEDY) for bot in self._opponents)
+
+    def set_opponent(self, opponent: Player | Sequence[Player]) -> None:
+        """Replace the opponent, from the next reply on."""
+        self._opponents = lineup(self.game, opponent, self.game.num_players - 1, "opponent")
+        self._opponent, self._lineup = opponent, np.array([bot.code for bot in self._opponents])

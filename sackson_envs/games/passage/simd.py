@@ -1,0 +1,90 @@
+"""The vector instructions with which PASSAGE paints its planes and adds up the odds."""
+
+from typing import Any
+
+from llvmlite import ir
+
+from sackson_envs.jit.byte_vectors import bytes_of_bits, having_bits
+from sackson_envs.jit.instructions import (
+    BYTE,
+    WORD,
+    Memory,
+    call_intrinsic,
+    hidden,
+    instruction,
+    picked,
+    repeated,
+)
+
+_REGISTER = ir.VectorType(BYTE, 16)
+_RIFFLES = [[half + k // 2 + k % 2 * 16 for k in range(16)] for half in (0, 8)]
+
+
+def _levels_at(builder: Any, bits: Any, x: Any) -> Any:
+    bit = repeated(builder, builder.shl(BYTE(1), builder.trunc(x, BYTE)), bits.type.count)
+    return having_bits(builder, bits, bit)
+
+
+@instruction()
+def paint_cell(builder: Any, planes: Memory, start: Any, row: Memory, x: Any) -> None:
+    """Write a plane for each byte of `row`: 255 if it has bit `x`, else 0."""
+    planes.write(_levels_at(builder, row.read(), x), start)
+
+
+def inset_painter(first: int) -> Any:
+    """`paint_cell` with one more argument: levels for its planes from `first` on, 0 in `row`."""
+
+    def emit(builder: Any, planes: Memory, start: Any, row: Memory, x: Any, inset: Memory) -> None:
+        zero = inset.size  # The first item of the second vector.
+        places = [k - first if 0 <= k - first < inset.size else zero for k in range(row.size)]
+        placed = picked(builder, inset.read(), places)
+        planes.write(builder.or_(_levels_at(builder, row.read(), x), placed), start)
+
+    return instruction()(emit)
+
+
+def _registers(builder: Any, array: Memory) -> list[Any]:
+    """The addresses of an array's parts that each fill a register."""
+    first = hidden(builder, array.start(_REGISTER))  # Or a `scratch` would be taken apart.
+    return [builder.gep(first, [WORD(k)]) for k in range(array.size // _REGISTER.count)]
+
+
+@instruction()
+def transpose(builder: Any, target: Memory, source: Memory) -> None:
+    """Item `k` of an array of 8 takes row `k` of each of an array's 4, 8, 16 … bitboards."""
+    parts = [builder.load(address, align=1) for address in _registers(builder, source)]
+    # CPUs have an instruction that riffles two registers, and none for the whole.
+    for _ in range(target.item_size.bit_length() - 1):
+        pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
+        parts = [picked(builder, a, order, b) for a, b in pairs for order in _RIFFLES]
+    for address, part in zip(_registers(builder, target), parts, strict=True):
+        builder.store(part, address, align=1)
+
+
+def _saturated(builder: Any, operation: str, a: Any, b: Any) -> Any:
+    return call_intrinsic(builder, f"llvm.{operation}.sat.v{a.type.count}i8", a.type, a, b)
+
+
+@instruction()
+def add_to_cells(builder: Any, record: Memory, cells: Any, amount: Any) -> None:
+    """Add an amount to each of a record's 64 bytes whose cell is in a bitboard, up to 255."""
+    amounts = repeated(builder, builder.trunc(amount, BYTE), record.size)
+    change = builder.and_(bytes_of_bits(builder, cells, record.size), amounts)
+    record.write(_saturated(builder, "uadd", record.read(), change))
+
+
+@instruction()
+def shade_row(builder: Any, cells: Memory, digits: Memory, step: Any) -> None:
+    """Give a row's 8 cells their planes, each 255 less `step` times a number, and at least 0.
+
+    `digits` has a byte of the row's bits for each plane, for one binary digit after another.
+    """
+    size, depth, rows = cells.size, cells.size // 8, digits.read()
+    levels = ir.VectorType(BYTE, size)([255] * size)
+    bits = levels.type([1 << k // depth for k in range(size)])
+    for digit in range(digits.size // depth):
+        row = picked(builder, rows, [digit * depth + k % depth for k in range(size)])
+        amount = repeated(builder, builder.shl(builder.trunc(step, BYTE), BYTE(digit)), size)
+        less = builder.and_(having_bits(builder, row, bits), amount)
+        levels = _saturated(builder, "usub", levels, less)
+    cells.write(levels)

@@ -1,0 +1,99 @@
+"""A game that people play, with or without bots: what the terminal and the notebook share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sackson_envs.base.checks import squeezed, whole_number
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_NAME_LENGTH
+from sackson_envs.bots.specs import as_bot, bot
+from sackson_envs.core.names import player_names
+from sackson_envs.core.record import Record
+from sackson_envs.core.state import State
+from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
+
+HUMAN = "human"
+ADVISER = "mcts:2000"
+
+
+def _is_human(player: object) -> bool:
+    return isinstance(player, str) and squeezed(player) == HUMAN
+
+
+def _players(state: State, opponent: Any, seat: int | None) -> list[Any]:
+    """One for every seat. A list that is already that, with a person in it, stays as it is."""
+    others = state.game.num_players - 1
+    players = list(opponent) if isinstance(opponent, list | tuple) else [opponent] * others
+    if len(players) == others + 1 and seat is None and any(map(_is_human, players)):
+        return players
+    if len(players) != others:
+        raise InvalidOptionError(
+            f"opponent must be one player or a list of {others}, not of {len(players)}."
+        )
+    players.insert(state.player if seat is None else whole_number("seat", seat, 0, others), HUMAN)
+    return players
+
+
+class HumanGame:
+    """A person in `seat`, against one `opponent` for all other seats or a list of one for each.
+
+    An opponent is a bot or "human". The seed fixes the bots' choices.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        opponent: Any,
+        seat: int | None,
+        names: Sequence[str] | None,
+        seed: int | None,
+    ) -> None:
+        self.state = state
+        players = _players(state, opponent, seat)
+        self._bots = {at: as_bot(each) for at, each in enumerate(players) if not _is_human(each)}
+        for each in self._bots.values():
+            each.check(state.game)
+        self.names = player_names(state.game.num_players, names) or self._default_names()
+        self._choices = new_streams(key_of(seed), FOR_BOTS)
+        self._seed = seed
+        self._decisions: list[tuple[State, Any]] = []  # The state and the bots' stream before each.
+
+    @property
+    def awaits_person(self) -> bool:
+        return not self.state.over and self.state.player not in self._bots
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._decisions)
+
+    def play(self, action: int | str) -> None:
+        """Make a person's action. One that is not legal raises, and changes nothing."""
+        after = self.state.copy()
+        after.apply(action)
+        self._decisions.append((self.state, self._choices.copy()))
+        self.state = after
+
+    def replies(self) -> Iterator[tuple[int, str]]:
+        """Let bots move until a person must. Yields each one's seat and move once it is made."""
+        while not self.state.over and (seat := self.state.player) in self._bots:
+            action = self._bots[seat].act_in_state(self.state, self._choices)
+            name = self.state.action_name(action)
+            self.state.apply(action)
+            yield seat, name
+
+    def undo(self) -> None:
+        """Go back to before a person's last action. The dice to come stay the same."""
+        self.state, self._choices = self._decisions.pop()
+
+    def hint(self) -> int:
+        return bot(ADVISER, self._seed).act(self.state)
+
+    def record(self) -> Record:
+        return Record.of(self.state, self.names)
+
+    def _default_names(self) -> Sequence[str]:
+        seats = range(self.state.game.num_players)
+        alone = len(seats) - len(self._bots) == 1
+        names = {seat: "You" if alone else f"Player {seat}" for seat in seats}
+        names |= {seat: each.name[-MAX_NAME_LENGTH:] for seat, each in self._bots.items()}
+        return list(names.values())

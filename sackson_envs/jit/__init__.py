@@ -1,0 +1,1 @@
+"""Numba: the decorators, the cache, bitboards, vector instructions and the thread pool."""

@@ -1,0 +1,67 @@
+"""Work on bytes, a whole vector register at a time.
+
+Most of these take a whole record, or an array in one, whose size is known when compiling.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from sackson_envs.jit.instructions import BYTE, WORD, Memory, instruction, picked, repeated
+
+
+def bytes_dtype(count: int) -> np.dtype[Any]:
+    return np.dtype([("bytes", np.uint8, (count,))])
+
+
+def having_bits(builder: Any, vector: Any, bits: Any) -> Any:
+    """255 for each byte that has its bit, else 0."""
+    return builder.sext(builder.icmp_unsigned("==", builder.and_(vector, bits), bits), vector.type)
+
+
+@instruction()
+def copy_bytes(builder: Any, target: Memory, start: Any, source: Memory) -> None:
+    target.write(source.read(), start)
+
+
+@instruction()
+def fill(builder: Any, target: Memory, level: Any) -> None:
+    """Set every byte of a record or a contiguous array."""
+    if isinstance(target.kind, types.Record):
+        size = WORD(target.size)
+    else:
+        assert target.kind.layout == "C"
+        size = builder.mul(target.array.nitems, WORD(target.item_size))
+    cgutils.memset(builder, target.start(), size, builder.trunc(level, BYTE))
+
+
+@instruction()
+def fill_from(builder: Any, target: Memory, source: Memory) -> None:
+    """`target[:] = source[: len(target)]`, for flat, contiguous arrays of bytes."""
+    assert target.kind.layout == "C"
+    size = builder.extract_value(target.array.shape, 0)
+    with builder.if_then(builder.icmp_unsigned("!=", size, WORD(0))):
+        source.at(builder.sub(size, WORD(1)), BYTE)  # Checks its bounds.
+    cgutils.raw_memcpy(builder, target.start(), source.start(), size, 1)
+
+
+def bytes_of_bits(builder: Any, cells: Any, size: int) -> Any:
+    """A byte for each of a bitboard's bits: 255 if it is set, else 0."""
+    rows = builder.bitcast(cells, ir.VectorType(BYTE, size // 8))
+    rows = picked(builder, rows, [cell // 8 for cell in range(size)])
+    return having_bits(builder, rows, rows.type([1 << cell % 8 for cell in range(size)]))
+
+
+@instruction(types.boolean)
+def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
+    """`value in items[:count]` for an array of small integers in a record, without a branch."""
+    length, narrowed = items.kind.nitems, builder.trunc(value, items.item_type)
+    held = items.read(ir.VectorType(items.item_type, length))
+    equal = builder.icmp_unsigned("==", held, repeated(builder, narrowed, length))
+    first = builder.cttz(builder.bitcast(equal, ir.IntType(length)), cgutils.false_bit)
+    first = builder.trunc(builder.zext(first, ir.IntType(max(length, WORD.width))), WORD)
+    fits = builder.icmp_unsigned("==", builder.zext(narrowed, WORD), value)
+    return builder.and_(fits, builder.icmp_signed("<", first, count))

@@ -1,0 +1,36 @@
+"""Records on the stack, for compiled code. One lives until the function that made it returns."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from sackson_envs.jit.instructions import BYTE, CACHE_LINE, WORD, Memory, instruction, like_first
+
+
+def _allocate(builder: Any, size: int) -> Any:
+    with builder.goto_entry_block():
+        memory = builder.alloca(ir.ArrayType(BYTE, size))
+    memory.align = CACHE_LINE
+    return memory
+
+
+@intrinsic
+def scratch(_: Any, dtype: Any) -> Any:
+    """A record of a NumPy dtype, with undefined contents."""
+    return dtype.dtype(dtype), lambda context, builder, *_: _allocate(builder, dtype.dtype.size)
+
+
+@instruction(like_first)
+def copy_of(builder: Any, record: Memory) -> Any:
+    memory = _allocate(builder, record.size)
+    cgutils.raw_memcpy(builder, memory, record.start(), WORD(record.size), 1)
+    return memory
+
+
+@instruction()
+def overwrite(builder: Any, target: Memory, source: Memory) -> None:
+    """Make one record equal to another of its type."""
+    assert target.kind == source.kind
+    cgutils.raw_memcpy(builder, target.start(), source.start(), WORD(target.size), 1)

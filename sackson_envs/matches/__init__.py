@@ -1,0 +1,1 @@
+"""Whole games between bots: self-play, the arena and its ratings."""

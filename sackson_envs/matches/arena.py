@@ -1,0 +1,177 @@
+"""Rating bots against each other, on deals that are replayed with the seats rotated."""
+
+import math
+import secrets
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_ARENA_TABLES, MAX_GAMES
+from sackson_envs.base.types import Progress
+from sackson_envs.bots.bot import OUTSIDE, Bot
+from sackson_envs.bots.specs import Player, as_bot
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game, as_game
+from sackson_envs.matches.ratings import Results, estimate
+from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
+from sackson_envs.matches.threads import play_chunks
+
+_SAMPLES = 2000  # Further deals are pooled into this many sums, so memory does not grow with games.
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One bot's results. Rates are for a seat held, so equal bots have 1 / players each."""
+
+    name: str
+    games: int
+    """The games that it took part in."""
+    mean_score: float
+    win_rate: float
+    """Ties are shared, and a truncated game has no winner."""
+    win_rate_interval: tuple[float, float]
+    seat_win_rates: tuple[float, ...]
+    elo: float
+    """Above the last of the ratings."""
+    elo_interval: tuple[float, float]
+    """An end is infinite if the games set no limit there, as when the bot won them all."""
+
+
+@dataclass(frozen=True)
+class ArenaResult:
+    ratings: tuple[Rating, ...]
+    """One for each different bot, in the order given. The intervals have 95% confidence."""
+    games: int
+    deals: int
+    truncated_rate: float
+    seed: int
+
+
+def arena(
+    game: Game | str,
+    bots: Sequence[Player] | Mapping[str, Player],
+    games: int = 1000,
+    seed: int | None = None,
+    threads: int | None = None,
+    *,
+    progress: Progress = None,
+    source: Callable[..., Iterable[Chunk]] = play_chunks,
+) -> ArenaResult:
+    """Rate a list of bots, or a dict of them by name, over at least `games` games in all.
+
+    With fewer bots than seats, the last one fills the rest. With more, every choice of them gets a
+    table and deals of its own. A bot that is named twice has one rating.
+
+    `progress` is as for `selfplay`. `source` plays each rotation's games. It is called as
+    `source(game, bots, deals, seed, threads, first=first)`, and its chunks may come in any order.
+    """
+    game = as_game(game)
+    games = whole_number("games", games, 1, MAX_GAMES)
+    seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)
+    names, entrants, order = _entrants(game, bots)
+    tables = [_rotations(table) for table in _tables(order, game.num_players)]
+    deals = -(-games // sum(map(len, tables)))
+    tally = _Tally(tables, len(entrants), deals)
+    for table, rotations in enumerate(tables):
+        for rotation in rotations:
+            seated = [entrants[entrant] for entrant in rotation]
+            for chunk in source(game, seated, deals, seed, threads, first=table * deals):
+                tally.add(table, rotation, chunk)
+                if progress:
+                    progress(len(chunk.scores))
+    played = int(tally.games.sum())
+    truncated_rate = float(tally.truncated.sum() / played)
+    return ArenaResult(tally.ratings(names), played, deals * len(tables), truncated_rate, seed)
+
+
+def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
+    """The names of the different bots, those bots, and which of them each given one is."""
+    if isinstance(bots, str) or not isinstance(bots, Sequence | Mapping) or not bots:
+        raise InvalidOptionError(
+            f"bots must be a list of bots or a dict of them by name, not {brief(bots)}."
+        )
+    named = isinstance(bots, Mapping)
+    names: list[str] = []
+    entrants: list[Bot] = []
+    numbers: dict[object, int] = {}
+    order = []
+    for given in bots:
+        bot = as_bot(bots[given] if named else given)
+        bot.check(game)
+        key = given if named else _identity(given, bot)
+        if key not in numbers:
+            numbers[key] = len(entrants)
+            name = str(given) if named else bot.name
+            names.append(f"{name}#{len(names) + 1}" if name in names else name)
+            entrants.append(bot)
+        order.append(numbers[key])
+    return names, entrants, order
+
+
+def _identity(player: Player, bot: Bot) -> object:
+    """What is equal for two mentions of one bot."""
+    if bot.code != OUTSIDE:
+        return bot.name
+    return player if isinstance(player, str) else id(player)
+
+
+def _tables(order: list[int], seats: int) -> list[tuple[int, ...]]:
+    if len(order) > seats:
+        order = list(dict.fromkeys(order))
+    if (count := math.comb(len(order), seats)) > MAX_ARENA_TABLES:
+        raise InvalidOptionError(
+            f"{len(order)} bots make {count:,} different tables of {seats}, and the limit is "
+            f"{MAX_ARENA_TABLES:,}. Rate fewer bots at a time."
+        )
+    return list(combinations(order + order[-1:] * (seats - len(order)), seats))
+
+
+def _rotations(table: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """The different ones only: the same order would play the same games again."""
+    return list(dict.fromkeys(table[turn:] + table[:turn] for turn in range(len(table))))
+
+
+class _Tally:
+    """Sums of whole numbers, which do not depend on the size or the order of the chunks."""
+
+    def __init__(self, tables: list[list[tuple[int, ...]]], bots: int, deals: int) -> None:
+        self.seats = np.array([np.bincount(table[0], minlength=bots) for table in tables])
+        self.rotations = np.array([len(table) for table in tables])
+        shape = (len(tables), min(deals, _SAMPLES // len(tables)))
+        self.games, self.truncated = np.zeros((2, *shape), np.int64)
+        self.wins = np.zeros((*shape, bots), np.int64)
+        by_seat = np.zeros((3, bots, len(tables[0][0])), np.int64)
+        self.seat_games, self.seat_wins, self.seat_scores = by_seat
+
+    def add(self, table: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
+        samples = (chunk.first + np.arange(len(chunk.scores))) % self.games.shape[1]
+        wins = win_parts(chunk.scores, chunk.truncated)
+        np.add.at(self.games[table], samples, 1)
+        np.add.at(self.truncated[table], samples[chunk.truncated], 1)
+        for seat, bot in enumerate(rotation):
+            np.add.at(self.wins[table, :, bot], samples, wins[:, seat])
+            self.seat_games[bot, seat] += len(samples)
+            self.seat_wins[bot, seat] += wins[:, seat].sum()
+            self.seat_scores[bot, seat] += chunk.scores[:, seat].sum()
+
+    def ratings(self, names: list[str]) -> tuple[Rating, ...]:
+        wins = self.wins / WIN_PARTS
+        rate, elo = estimate(Results(self.seats, self.rotations, self.games, wins, self.truncated))
+        return tuple(
+            Rating(
+                name,
+                int(self.games[self.seats[:, i] > 0].sum()),
+                float(self.seat_scores[i].sum() / self.seat_games[i].sum()),
+                float(rate.value[i]),
+                (float(rate.low[i]), float(rate.high[i])),
+                tuple((self.seat_wins[i] / WIN_PARTS / self.seat_games[i]).tolist()),
+                float(elo.value[i]),
+                (float(elo.low[i]), float(elo.high[i])),
+            )
+            for i, name in enumerate(names)
+        )

@@ -1,0 +1,119 @@
+"""From the results of deals to win rates and Elo, with confidence intervals.
+
+A seat's chance to win is its bot's strength over the sum of the strengths at the table, which with
+two seats is Elo's model. The intervals come from a Bayesian bootstrap that reweights whole deals,
+as the games of one deal are not independent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sackson_envs.base.types import Array
+
+CONFIDENCE = 0.95
+_RESAMPLES, _RESAMPLES_AT_ONCE = 4000, 250
+_ELO_PER_LOG = 400 / np.log(10)
+# Each bot is credited with this much of a deal that it swept: Jeffreys' prior, for two bots.
+_PRIOR_DEALS = 0.5
+_LEAST_PRIOR = 1e-12  # For each game. Less would be lost in rounding.
+_NEWTON_STEPS, _CONVERGED = 200, 1e-6
+
+
+class Results(NamedTuple):
+    """Sums over samples. A sample is one or more whole deals at one table of bots."""
+
+    seats: Array
+    """Tables × bots: how many seats the bot holds."""
+    rotations: Array
+    """For each table, the games in a deal."""
+    games: Array
+    """Tables × samples."""
+    wins: Array
+    """Tables × samples × bots, with ties shared."""
+    truncated: Array
+    """Tables × samples: the games without a winner."""
+
+
+class Estimate(NamedTuple):
+    """Arrays over the bots."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+def estimate(results: Results) -> tuple[Estimate, Estimate]:
+    """Each bot's win rate for a seat held, and its Elo above the last bot's."""
+    bots, shape = results.seats.shape[1], results.games.shape
+    rng = np.random.default_rng(0)  # The same games always get the same intervals.
+    least_prior = _LEAST_PRIOR * results.games.sum()
+    draws = [
+        _figures(
+            results,
+            rng.exponential(size=(_RESAMPLES_AT_ONCE, *shape)),
+            rng.gamma(_PRIOR_DEALS, size=(_RESAMPLES_AT_ONCE, bots)) + least_prior,
+        )
+        for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE)
+    ]
+    tail = (1 - CONFIDENCE) / 2
+    low, high = np.quantile(np.concatenate(draws, axis=1), [tail, 1 - tail], axis=1)
+    rate = results.wins.sum(axis=(0, 1)) / (results.games.sum(axis=1) @ results.seats)
+    elo = _figures(results, np.ones((1, *shape)), np.full((1, bots), _PRIOR_DEALS))[1, 0]
+    holds_up = _holds_up(results)
+    return (
+        Estimate(rate, np.minimum(low[0], rate), np.maximum(high[0], rate)),
+        Estimate(
+            elo,
+            np.where(holds_up[:, -1], np.minimum(low[1], elo), -np.inf),
+            np.where(holds_up[-1], np.maximum(high[1], elo), np.inf),
+        ),
+    )
+
+
+def _truncation_points(results: Results) -> Array:
+    """Tables × samples × bots. For Elo, a truncated game is a tie of all seats."""
+    shares = results.seats / results.seats.sum(axis=1, keepdims=True)
+    return results.truncated[:, :, None] * shares[:, None, :]
+
+
+def _figures(results: Results, weights: Array, priors: Array) -> Array:
+    """Win rates, then Elo, for each row of weights on the samples and on the imagined sweeps."""
+    present = results.seats > 0
+    swept = present * results.rotations[:, None] / present.sum(axis=0)  # Tables × bots.
+    games = (weights * results.games).sum(axis=2) + priors @ swept.T
+    wins = np.tensordot(weights, results.wins, 2) + priors * swept.sum(axis=0)
+    points = wins + np.tensordot(weights, _truncation_points(results), 2)
+    return np.stack([wins / (games @ results.seats), _elo(results.seats, games, points)])
+
+
+def _elo(seats: Array, games: Array, points: Array) -> Array:
+    """For each row, the ratings under which every bot is expected to get the points that it got."""
+    rows, bots = points.shape
+    pairs = (seats[:, :, None] * seats[:, None, :]).reshape(len(seats), -1).astype(float)
+    logs, step = np.zeros((rows, bots)), np.zeros((rows, bots))
+    for _ in range(_NEWTON_STEPS):
+        strengths = np.exp(logs)
+        totals = strengths @ seats.T
+        expected = strengths * (games / totals @ seats)
+        together = (games / totals**2 @ pairs).reshape(rows, bots, bots)
+        slopes = expected[:, :, None] * np.eye(bots)
+        slopes -= together * strengths[:, :, None] * strengths[:, None, :]
+        surplus = (points - expected)[:, :-1, None]
+        step[:, :-1] = np.linalg.solve(slopes[:, :-1, :-1], surplus)[:, :, 0]
+        spread = np.ptp(step, axis=1, keepdims=True)
+        if spread.max() < _CONVERGED:
+            break
+        # A full step can overshoot. One of this length always raises the likelihood.
+        logs += step * np.log1p(spread) / np.maximum(spread, _CONVERGED)
+    return logs * _ELO_PER_LOG
+
+
+def _holds_up(results: Results) -> Array:
+    """Bots × bots: whether the first took any points from the second, directly or through others.
+
+    If not, the games put no limit on how far below the second it is.
+    """
+    scored = (results.wins + _truncation_points(results)).any(axis=1)
+    reach = scored.T @ (results.seats > 0) | np.eye(scored.shape[1], dtype=np.bool_)
+    return np.linalg.matrix_power(reach, len(reach))

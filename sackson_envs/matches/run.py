@@ -1,0 +1,54 @@
+"""The options of a run of games between bots.
+
+A run goes one way. A `Runner` plays it in chunks, on threads or on Ray, and the chunks pass through
+`sinks` to whatever adds up the results.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from sackson_envs.base.checks import whole_number
+from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.machine import thread_count
+from sackson_envs.bots.bot import OUTSIDE, Bot
+from sackson_envs.bots.specs import lineup
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game, as_game
+
+
+@dataclass(frozen=True)
+class Run:
+    """Game `i` of a seed is always the same game, wherever and in whatever chunk it is played."""
+
+    game: Game
+    bots: list[Bot]
+    games: range
+    seed: int | None
+    threads: int | None
+    log: bool = False
+    convert: Callable[[Chunk], Any] | None = None  # Is applied to each chunk where it was played.
+
+    @classmethod
+    def of(cls, game: object, bots: object, games: object, seed: object, threads: object) -> "Run":
+        """From a user's arguments, checked."""
+        game = as_game(game)
+        return cls(
+            game,
+            lineup(game, bots, game.num_players, "bots"),
+            range(whole_number("games", games, 1, MAX_GAMES)),
+            None if seed is None else whole_number("seed", seed, 0),
+            None if threads is None else thread_count(threads),
+        )
+
+    @property
+    def unit(self) -> int:
+        """Chunks end at multiples of this, if a network may play.
+
+        Its output can differ in the last bits with the size of its input, so that size is fixed.
+        """
+        return 256 if any(bot.code == OUTSIDE for bot in self.bots) else 1
+
+
+Runner: TypeAlias = Callable[[Run], Iterator[Any]]
+"""Compiles before it returns, and then gives the run's chunks in order."""

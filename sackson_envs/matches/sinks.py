@@ -1,0 +1,77 @@
+"""Where a run's games go on their way to the results: into records, or into a dataset."""
+
+import functools
+import secrets
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_NAME_LENGTH
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game
+from sackson_envs.core.record import Record
+from sackson_envs.datasets.reader import dataset_folder
+from sackson_envs.matches.run import Run, Runner
+
+
+def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
+    """Refuse, before any game is played, what `into_records` could not write."""
+    if not _is_file(path):
+        if count is None:
+            raise InvalidOptionError(
+                "--save with a folder writes a file for each game, so it needs --games. "
+                "A name that ends in .json gets the first game alone."
+            )
+    elif len(games) > 1:
+        raise InvalidOptionError("--save with a .json file needs a GAME.")
+    elif not Path(path).parent.is_dir():
+        raise InvalidOptionError(f"Cannot save to {path}: its folder does not exist.")
+
+
+def into_records(chunks: Iterator[Chunk], path: str, run: Run) -> Iterator[Chunk]:
+    """Pass logged chunks on, and write their games on the way."""
+    game, names = run.game, [bot.name[-MAX_NAME_LENGTH:] for bot in run.bots]
+    for chunk in chunks:
+        if not _is_file(path):
+            Path(path).mkdir(parents=True, exist_ok=True)
+            for i in range(len(chunk.scores)):
+                file = Path(path, f"{game.name}-seed{run.seed}-{chunk.first + i:06}.json")
+                Record.of(chunk.final_state(game, i), names).save(file)
+        elif chunk.first == 0:
+            Record.of(chunk.final_state(game, 0), names).save(path)
+        yield chunk
+
+
+def _is_file(path: str) -> bool:
+    return path.lower().endswith(".json")
+
+
+@contextmanager
+def through_dataset(
+    run: Run, runner: Runner, folder: object
+) -> Iterator[tuple[Run, Iterable[Chunk], Iterator[Chunk]]]:
+    """The run with its seed, the games that the dataset holds, and the rest as they are played.
+
+    Without a folder, all are played and none is stored.
+    """
+    if folder is None:
+        run = replace(run, seed=secrets.randbits(64)) if run.seed is None else run
+        yield run, (), runner(run)
+        return
+    from sackson_envs.datasets import parquet, writer  # They need an extra.
+
+    names = [bot.name for bot in run.bots]
+    with writer.writing(dataset_folder(folder), run.game, names, run.seed) as files:
+        convert = functools.partial(parquet.rows_of, run.game)
+        run = replace(run, seed=files.source.seed, log=True, convert=convert)
+        # All are begun now, so that compiling does not count as time of play.
+        gaps = [runner(replace(run, games=gap)) for gap in files.missing(len(run.games))]
+
+        def filling() -> Generator[Chunk, None, None]:
+            for gap in gaps:
+                yield from files.add(gap)
+
+        with closing(filling()) as chunks:
+            yield run, files.stored(len(run.games)), chunks

@@ -1,0 +1,128 @@
+"""Plays a run of whole games on this process's threads."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.machine import thread_count
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import ask_bots
+from sackson_envs.bots.compiled import MOVE, play_on, run_bots
+from sackson_envs.bots.specs import Player
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game
+from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.position import DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
+from sackson_envs.engine.random_streams import key_of
+from sackson_envs.engine.rewards import write_scores
+from sackson_envs.jit.compiler import entry
+from sackson_envs.matches.run import Run, Runner
+
+_CHUNK_SECONDS = 0.25
+_LARGEST_CHUNK, _LARGEST_LOGGED_CHUNK = 2**16, 2**11
+_LOG_MOVES = 2**16
+
+
+def on_threads(run: Run) -> Iterator[Any]:
+    """The `Runner` of this process. Its chunks take under a second each."""
+    key, threads = key_of(run.seed), thread_count(run.threads)
+    _play_chunk(run, key, range(0), threads)
+
+    def chunks() -> Iterator[Any]:
+        first, size, unit = run.games.start, 8 * threads, run.unit
+        while first < run.games.stop:
+            count = min(unit - first % unit if unit > 1 else size, run.games.stop - first)
+            began = time.perf_counter()
+            chunk = _play_chunk(run, key, range(first, first := first + count), threads)
+            fitting = int(count * _CHUNK_SECONDS / (time.perf_counter() - began))
+            largest = _LARGEST_LOGGED_CHUNK if run.log else _LARGEST_CHUNK
+            size = max(8 * threads, min(fitting, largest))
+            yield run.convert(chunk) if run.convert else chunk
+
+    return chunks()
+
+
+def play_chunks(
+    game: Game,
+    bots: Player | Sequence[Player],
+    games: int,
+    seed: int | None = None,
+    threads: int | None = None,
+    *,
+    first: int = 0,
+    log: bool = False,
+    runner: Runner = on_threads,
+) -> Iterator[Chunk]:
+    """Games `first` to `first + games - 1` of a seed's run. This is the arena's `source`."""
+    run = Run.of(game, bots, games, seed, threads)
+    return runner(replace(run, games=range(first, first + len(run.games)), log=log))
+
+
+def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
+    rules, count, codes = run.game.rules, len(games), [bot.code for bot in run.bots]
+    arrays = GameArrays(rules, count, threads, np.uint8)
+    arrays.seed(key, games.start)
+    positions, orders = arrays.positions, np.full(count, DEAL)
+    scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
+    starts = np.zeros_like(positions) if run.log else None
+    shared = arrays.for_loops, (np.array(codes), orders, scores, lengths)
+    logs: list[Array] = []
+
+    def play(span: range, threads: int, nodes: Any, halt: Array) -> None:
+        start = span.start
+        while True:
+            moves = np.empty(_LOG_MOVES, MOVE) if run.log else None
+            start, logged = _play(*shared, nodes, halt, starts, moves, start, span.stop)
+            if moves is not None:
+                logs.append(moves[:logged].copy())
+            if start == span.stop:
+                return
+
+    run_bots(play, rules, codes, count, threads, whole_games=True)
+    while len(waiting := np.flatnonzero(positions["status"] == PLAYING)):
+        orders[waiting] = ask_bots(
+            run.game, arrays, run.bots, waiting, positions["player"][waiting]
+        )
+        run_bots(play, rules, codes, count, threads)
+
+    results = (games.start, scores, lengths, positions["status"] == TRUNCATED)
+    if not run.log:
+        return Chunk(*results)
+    moves = np.concatenate(logs)
+    moves = moves[np.argsort(moves["game"], kind="stable")]
+    return Chunk(*results, starts, moves["action"].copy(), moves["throw"].copy())
+
+
+@entry
+def _play(
+    games: Any, extras: Any, nodes: Any, halt: Array, starts: Any, log: Any, start: int, stop: int
+) -> tuple[int, int]:
+    """Play each game as far as compiled bots can.
+
+    Returns the game to go on with, which is `stop` unless the log filled up, and the moves logged.
+    """
+    (boards, positions, dice, choices, _), (lineup, orders, scores, lengths) = games, extras
+    board, logged = boards[0], 0
+    for i in range(start, stop):
+        position, action = positions[i], max(orders[i], NO_ACTION)
+        if orders[i] == DEAL:
+            deal_playable(board, position, dice[i])
+            if starts is not None:
+                starts[i] = position
+        orders[i] = NO_ACTION
+        room = None if log is None else log[logged:]
+        made = play_on(
+            board, position, action, lineup, len(lineup), dice[i], choices[i], nodes, halt, room
+        )
+        lengths[i] += made
+        write_scores(board, position, scores[i])
+        if log is not None:
+            for move in range(logged, logged + made):
+                log[move].game = i
+            logged += made
+            if logged == len(log):
+                return i, logged
+    return stop, logged

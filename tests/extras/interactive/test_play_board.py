@@ -1,0 +1,56 @@
+"""What `se.play` accepts. test_browser.py does the clicking."""
+
+import subprocess
+import sys
+
+import pytest
+from helpers import every_combination, random_game, short
+
+import sackson_envs as se
+from sackson_envs.engine.drawing import drawing_of
+
+
+@every_combination
+def test_every_legal_action_has_clicks_that_no_different_action_shares(name, options):
+    for state in random_game(se.game(name, **short(name, options)), seed=3):
+        outcomes = {}
+        for action in state.legal_actions():
+            spots = (
+                drawing_of(state.game.rules).gesture(state.game.rules, state.record, action).spots
+            )
+            after = state.copy()
+            after.apply(action)
+            clicks = tuple(spot.name for spot in spots) or action
+            assert outcomes.setdefault(clicks, after.to_dict()) == after.to_dict()
+        pairs = [clicks for clicks in outcomes if isinstance(clicks, tuple) and len(clicks) == 2]
+        assert not any((spot,) in outcomes for pair in pairs for spot in pair)
+
+
+def test_bots_open_for_a_later_seat_and_the_given_state_is_left_alone():
+    state = se.game("hex_thrust", players=3).new(0)
+    board = se.play(state, ["random", se.bot("greedy")], seat=2, seed=0)
+    assert board.position.player == 2 and board.record.names == ("random", "greedy", "You")
+    assert len(board.record.moves) >= 2 and not state.moves
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"opponent": ["greedy"] * 3}, "a list of 1, not of 3"),
+        ({"opponent": 7}, "A bot must be one of"),
+        ({"seat": -1}, "seat must be"),
+        ({"pause": float("nan")}, "pause must be"),
+        ({"names": []}, "a list of 2"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(se.InvalidOptionError, match=message):
+        se.play("thrust", **arguments)
+
+
+def test_without_anywidget_the_error_names_the_extra():
+    program = (
+        "import sys; sys.modules['anywidget'] = None; import sackson_envs as se; se.play('thrust')"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "MissingExtraError" in done.stderr and '".[notebook]"' in done.stderr

@@ -1,0 +1,140 @@
+"""The arena's seating and counting, on real games."""
+
+import json
+import math
+import pickle
+
+import numpy as np
+import pytest
+from helpers import short
+
+import sackson_envs as se
+from sackson_envs.cli.main import main
+from sackson_envs.matches.threads import play_chunks
+
+
+def first_legal(planes, masks):
+    return masks.argmax(axis=1)
+
+
+def seatings(game, bots, games):
+    """The result, and the names and first deal of every seating that was played."""
+    played = []
+
+    def source(game, seated, deals, seed, threads, first):
+        played.append((" ".join(bot.name for bot in seated), first))
+        return play_chunks(game, seated, deals, seed, threads, first=first)
+
+    return se.arena(game, bots, games, seed=0, source=source), played
+
+
+def test_seats_rotate_on_the_deals_of_selfplay():
+    result = se.arena("thrust", ["greedy", "random"], games=200, seed=3)
+    first = se.selfplay("thrust", ["greedy", "random"], 100, seed=3)
+    second = se.selfplay("thrust", ["random", "greedy"], 100, seed=3)
+    greedy, random = result.ratings
+    assert (result.games, result.deals, greedy.games) == (200, 100, 200)
+    assert greedy.seat_win_rates == pytest.approx(
+        (first.wins[:, 0].mean(), second.wins[:, 1].mean())
+    )
+    assert greedy.mean_score == pytest.approx(np.mean([first.scores[:, 0], second.scores[:, 1]]))
+    assert greedy.win_rate == pytest.approx(1 - random.win_rate)
+    assert greedy.elo_interval[0] > 300
+    assert (random.elo, random.elo_interval) == (0, (0, 0))
+
+
+def test_the_last_bot_fills_the_empty_seats():
+    game = se.game("hex_thrust", players=3)
+    result, played = seatings(game, ["greedy", "random"], games=31)
+    assert played == [
+        ("greedy random random", 0),
+        ("random random greedy", 0),
+        ("random greedy random", 0),
+    ]
+    greedy, random = result.ratings
+    assert result.games == 33
+    assert greedy.win_rate + 2 * random.win_rate == pytest.approx(1)
+    assert result == se.arena(game, ["greedy", "random", "random"], games=31, seed=0)
+
+
+def test_with_more_bots_than_seats_every_pair_meets():
+    result, played = seatings("thrust", ["greedy", first_legal, "random", "greedy"], games=60)
+    assert played == [
+        *[("greedy first_legal", 0), ("first_legal greedy", 0)],
+        *[("greedy random", 10), ("random greedy", 10)],
+        *[("first_legal random", 20), ("random first_legal", 20)],
+    ]
+    assert [rating.games for rating in result.ratings] == [40, 40, 40]
+    assert result.deals == 30
+
+
+def test_a_bot_named_twice_has_one_rating_and_no_game_counts_twice():
+    result, played = seatings("thrust", ["random", " Random"], games=50)
+    (random,) = result.ratings
+    assert played == [("random random", 0)]
+    assert (result.deals, random.win_rate, random.elo) == (50, 0.5, 0)
+
+
+def test_different_bots_with_one_name_stay_apart():
+    twins = [lambda planes, masks: masks.argmax(axis=1) for _ in range(2)]
+    assert [r.name for r in se.arena("thrust", twins, 2).ratings] == ["<lambda>", "<lambda>#2"]
+    named = se.arena("thrust", {"old": "random", "new": "random"}, 20)
+    assert [(r.name, r.win_rate) for r in named.ratings] == [("old", 0.5), ("new", 0.5)]
+
+
+def test_a_truncated_game_has_no_winner_and_is_a_tie_for_elo():
+    game = se.game("passage", **short("passage", {"edges": 4, "max_rounds": 2}))
+    result = se.arena(game, ["greedy", "random"], games=40, seed=0)
+    greedy = result.ratings[0]
+    assert (result.truncated_rate, greedy.win_rate) == (1, 0)
+    assert greedy.elo == pytest.approx(0, abs=1e-3)
+    assert -math.inf < greedy.elo_interval[0] < 0 < greedy.elo_interval[1] < math.inf
+
+
+def test_the_seed_fixes_the_result_whatever_the_threads_and_the_order_of_chunks():
+    def backwards(*args, **kwargs):
+        return reversed(list(play_chunks(*args, **kwargs)))
+
+    counts = []
+    result = se.arena("thrust", ["greedy", "random"], 300, threads=1, progress=counts.append)
+    again = se.arena("thrust", ["greedy", "random"], 300, result.seed, 3, source=backwards)
+    assert result == again == pickle.loads(pickle.dumps(result))
+    assert sum(counts) == 300
+    assert result.ratings != se.arena("thrust", ["greedy", "random"], 300).ratings
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"bots": "greedy"}, "list of bots"),
+        ({"bots": []}, "list of bots"),
+        ({"bots": ["greedy", "clever"]}, "clever"),
+        ({"bots": [f"mcts:{n}" for n in range(1, 47)]}, "1,035 different tables"),
+        ({"games": 0}, "games must be"),
+        ({"seed": -1}, "seed must be"),
+        ({"threads": 0}, "threads must be"),
+    ],
+)
+def test_bad_input_is_refused_before_any_game(arguments, message):
+    counts = []
+    with pytest.raises(se.InvalidOptionError, match=message):
+        se.arena("thrust", **{"bots": ["greedy", "random"]} | arguments, progress=counts.append)
+    assert not counts
+
+
+def test_the_command_prints_the_function_s_figures(capsys):
+    command = ["arena", "THRUST", "greedy,random", "--games", "400", "--seed", "1"]
+    greedy = se.arena("thrust", ["greedy", "random"], 400, 1).ratings[0]
+    assert main([*command, "--json"]) == 0
+    reported = json.loads(capsys.readouterr().out)["ratings"][0]
+    assert reported["elo_interval"] == list(greedy.elo_interval)
+    assert reported["seat_win_rates"] == list(greedy.seat_win_rates)
+    assert main(command) == 0
+    row = capsys.readouterr().out.splitlines()[3].split()
+    assert {"greedy", f"{greedy.win_rate:.1%}", f"{greedy.elo:.0f}"} <= set(row)
+
+
+def test_an_open_end_is_null_in_json(capsys):
+    assert main(["arena", "thrust", "greedy", "random", "--games=2", "--seed=0", "--json"]) == 0
+    greedy = json.loads(capsys.readouterr().out)["ratings"][0]
+    assert (greedy["win_rate"], greedy["elo_interval"][1]) == (1, None)
