@@ -68,7 +68,7 @@ def test_a_change_under_the_pipeline_gives_the_stock_one_and_one_warning(change,
     [
         "rename('numba.core.bytecode', 'FunctionIdentity', '_unique_ids')",
         "rename('numba.core.dispatcher', 'Dispatcher', '_cache')",
-        "import numba.core.caching as c, numba; del c.NullCache",
+        "import sys; sys.modules['sackson_envs.jit.cache'] = None",  # An import fails.
     ],
 )
 def test_a_change_under_the_cache_turns_it_off_with_one_warning(change, tmp_path):
