@@ -16,7 +16,7 @@ import numpy as np
 from sackson_envs.base import errors
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.compiled import CompiledBot
+from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
 from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.search.alphazero import SearchBot
 from sackson_envs.bots.user_bots import PolicyBot
@@ -27,7 +27,8 @@ from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.observations import observe_movers
 from sackson_envs.envs.episode import Episode
 from sackson_envs.envs.learner_games import LearnerGames
-from sackson_envs.envs.single import SeatEnv, SeatEpisode
+from sackson_envs.envs.seat_episode import SeatEpisode
+from sackson_envs.envs.single import SeatEnv
 from sackson_envs.envs.vector import SeatVectorEnv
 
 # By old module: the names that a pickle or a program may hold, and where they are now.
@@ -108,21 +109,23 @@ def _migrate_learner_games(_: Any, data: dict[str, Any]) -> None:
     _rename(data, table="arrays", records="episodes")
 
 
+def _add_lineup(data: dict[str, Any]) -> None:
+    data["_lineup"] = np.array([bot.code for bot in data["_opponents"]])
+    data["_may_fail"] = not np.isin(data["_lineup"], (RANDOM, GREEDY)).all()
+
+
 def _migrate_vector(_: Any, data: dict[str, Any]) -> None:
     _rename(data, _table="_arrays", _matches="_games")
     data.update(_terms=data["_games"].terms, _wanted_seat=data["_games"].wanted_seat)
-    data["_lineup"] = np.array([bot.code for bot in data["_opponents"]])
+    _add_lineup(data)
 
 
 def _migrate_single(_: Any, data: dict[str, Any]) -> None:
-    data["_lineup"] = np.array([bot.code for bot in data["_opponents"]])
+    _add_lineup(data)
     choices, seat, old = data.pop("_choices", None), data.pop("_seat", None), data["_episode"]
     if isinstance(old, Episode):
-        arrays = GameArrays(data["game"].rules, 1, 1, np.float32)
-        arrays.choices["state"], arrays.ledgers = choices["state"], old._ledger
-        games = LearnerGames(arrays, old._terms, data["_wanted_seat"])
-        games.episodes["seat"], games.episodes["ended"] = seat, old.over
-        data["_episode"] = SeatEpisode(old.state, games)
+        data["_episode"] = episode = SeatEpisode(old.state, old._terms, choices, seat)
+        episode.learner["ledger"], episode.ended = old._ledger, old.over
 
 
 def _as_act_in_table(act: Callable[..., Array]) -> Callable[..., Array]:

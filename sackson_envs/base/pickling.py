@@ -33,6 +33,10 @@ def from_fields(records: Array, fields: Any, names: Iterable[str] = ()) -> Array
     return records
 
 
+def _length(fields: Any) -> int:
+    return _length(next(iter(fields.values()))) if isinstance(fields, dict) else len(fields)
+
+
 class Picklable:
     """An object whose arrays compiled code writes to. It pickles and copies as its attributes."""
 
@@ -45,7 +49,7 @@ class Picklable:
         """Copies the arrays, which Ray and other zero-copy transports deliver read-only."""
         for name, value in data.items():
             if (dtype := self._records.get(name)) is not None:
-                value = from_fields(np.zeros(len(value[dtype.names[0]]), dtype), value)  # type: ignore[index]
+                value = from_fields(np.zeros(_length(value), dtype), value)
             vars(self)[name] = value.copy() if isinstance(value, np.ndarray) else value
 
     def _migrate(self, data: dict[str, Any]) -> None:

@@ -51,16 +51,19 @@ def run_bots(
     A search needs a tree for each thread. It may take long, as whole games do, so both run where
     Ctrl-C can stop them. Untouched nodes cost no memory.
     """
+    if max(codes) <= 0 and not whole_games:
+        loop(range(count), threads, *arguments, None, _NO_HALT)
+        return
 
-    def block(span: range, halt: Array, threads: int = 1) -> None:
+    def block(span: range, halt: Array) -> None:
         nodes = np.empty(tree.capacity(rules, max(codes)), tree.NODE) if max(codes) > 0 else None
-        loop(span, threads, *arguments, nodes, halt)
+        loop(span, 1, *arguments, nodes, halt)
 
     simulations = count * sum(code for code in codes if code > 0)
     if whole_games or simulations >= (_SHARED_SEARCH if min(count, threads) > 1 else _LONG_SEARCH):
         run_interruptibly(block, count, threads)
     else:
-        block(range(count), _NO_HALT, 1 if simulations else threads)
+        block(range(count), _NO_HALT)
 
 
 @kernel

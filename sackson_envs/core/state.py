@@ -119,12 +119,12 @@ class State(Picklable):
             del state._history
             yield state
 
-    def note_moves(self, moves: list[tuple[int, int, int]], start: Array | None) -> None:
+    def note_moves(self, moves: list[Any], start: Array | None, player: int, status: int) -> None:
         """For the package's own use: compiled code made moves, from a new `start` if given."""
         if start is not None:
             self._start, self._history = start.copy(), []
         self._history += moves
-        self._player, self._status = self.record["player"].item(), self.record["status"].item()
+        self._player, self._status = player, status
 
     def legal_actions(self) -> list[int]:
         """The legal actions, ascending."""

@@ -13,7 +13,7 @@ from sackson_envs.bots.compiled import GREEDY, RANDOM
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.game import Game
 from sackson_envs.engine.rewards import TERMS, reward_terms
-from sackson_envs.envs.learner_games import ANY_SEAT
+from sackson_envs.envs.learner_step import ANY_SEAT
 from sackson_envs.envs.rendering import METADATA, Renders, render_mode_of
 
 ENDS_TOO_SOON = "From this position the game ended before the learner's first turn."
@@ -54,11 +54,9 @@ class LearnerEnv(Renders, Picklable):
     def opponent(self, opponent: Player | Sequence[Player]) -> None:
         self.set_opponent(opponent)
 
-    def _may_fail(self) -> bool:
-        """Whether a step may have to be undone: a bot may raise, or a search be interrupted."""
-        return any(bot.code not in (RANDOM, GREEDY) for bot in self._opponents)
-
     def set_opponent(self, opponent: Player | Sequence[Player]) -> None:
         """Replace the opponent, from the next reply on."""
         self._opponents = lineup(self.game, opponent, self.game.num_players - 1, "opponent")
         self._opponent, self._lineup = opponent, np.array([bot.code for bot in self._opponents])
+        # A step may have to be undone if a bot can raise, or a search be interrupted.
+        self._may_fail = any(bot.code not in (RANDOM, GREEDY) for bot in self._opponents)

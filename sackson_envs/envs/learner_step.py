@@ -1,0 +1,101 @@
+"""The learner's step, as both Gymnasium environments make it.
+
+A `game` here is its board, its position and its `EPISODE`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.types import Array, Struct
+from sackson_envs.bots.compiled import play_on
+from sackson_envs.engine.observations import write_mask, write_planes
+from sackson_envs.engine.position import (
+    ADOPT,
+    DEAL,
+    NO_ACTION,
+    PLAYING,
+    SHOW,
+    TERMINATED,
+    TRUNCATED,
+    deal_playable,
+    is_legal,
+    mover,
+)
+from sackson_envs.engine.random_streams import below
+from sackson_envs.engine.rewards import NOBODY, PER_PLAYER, open_ledger, pay, write_scores
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import integer, kernel
+from sackson_envs.jit.scratch import overwrite, scratch
+
+ANY_SEAT = -1
+
+EPISODE = np.dtype(
+    [
+        ("seat", np.int8),
+        ("dealt", np.bool_),  # Not a given position, so it may be dealt again.
+        ("opening", np.bool_),  # The learner has not had a turn yet.
+        ("ended", np.bool_),
+        ("forfeited", np.bool_),
+    ]
+)
+
+
+@kernel
+def play_to_learner(
+    game: Any, order: int, streams: Any, seat: int, lineup: Array, nodes: Any, halt: Array, log: Any
+) -> tuple[int, bool]:
+    """Carry out an order, and let compiled opponents reply up to the learner's turn or the end.
+
+    `seat` is the one that the learner wants. A `log` has room for the moves, and for the position
+    as it was dealt. Returns the number of moves made since any deal, and whether there was one.
+    """
+    (board, position, episode), (dice, choices) = game, streams
+    if order == SHOW or (order >= 0 and not is_legal(position, order)):
+        episode.forfeited |= order != SHOW
+        return 0, False
+    while True:
+        if order == DEAL:
+            deal_playable(board, position, dice)
+            episode.seat = below(choices, board.players) if seat == ANY_SEAT else seat
+            if log is not None:
+                overwrite(log[1][0], position)
+        elif order == ADOPT:
+            episode.seat = mover(position) if seat == ANY_SEAT else seat
+        if order < 0:
+            episode.dealt, episode.opening, episode.forfeited = order == DEAL, True, False
+        moves = None if log is None else log[0]
+        action, own = max(order, NO_ACTION), integer(episode.seat)
+        made = play_on(board, position, action, lineup, own, dice, choices, nodes, halt, moves)
+        if position.status == PLAYING or not (episode.opening and episode.dealt):
+            return made, order == DEAL
+        order = DEAL
+
+
+@kernel
+def is_waiting(game: Any) -> bool:
+    """Whether an opponent is to move, whom Python must ask."""
+    _, position, episode = game
+    return position.status == PLAYING and position.player != episode.seat and not episode.forfeited
+
+
+@kernel
+def report(
+    game: Any, order: int, terms: Struct, ledger: Struct, views: Any, streaming: bool
+) -> tuple[float, bool, bool]:
+    """Write the learner's planes, mask and the final scores. Returns the reward and the flags."""
+    (board, position, episode), (planes, mask, scores) = game, views
+    seat, paid = integer(episode.seat), scratch(PER_PLAYER).values[: board.players]
+    status = TERMINATED if episode.forfeited else position.status
+    paid[seat] = 0.0
+    if episode.opening:
+        open_ledger(board, position, terms, ledger)
+    elif order != SHOW:
+        pay(board, position, terms, ledger, seat if episode.forfeited else NOBODY, paid)
+    episode.opening, episode.ended = False, status != PLAYING
+    fill(scores, 0)
+    if episode.ended:
+        write_scores(board, position, scores)
+    write_planes(planes, board, position, seat, streaming)
+    write_mask(mask, position, NOBODY if episode.ended else seat, streaming)
+    return paid[seat], status == TERMINATED, status == TRUNCATED

@@ -1,0 +1,113 @@
+"""One episode of the single Gymnasium environment, played in a `State` that keeps its moves."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.compiled import MOVE, run_bots
+from sackson_envs.core.state import State
+from sackson_envs.engine.position import is_legal
+from sackson_envs.engine.random_streams import STREAM
+from sackson_envs.engine.rewards import LEDGER, TERMS
+from sackson_envs.envs.episode import object_to
+from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
+from sackson_envs.jit.compiler import entry
+
+_LOGGED_MOVES = 256  # If the bots' replies are more, Python asks them for the rest.
+_REPORTED, _WAITING, _ILLEGAL = range(3)
+_FIELDS = {"terms": TERMS, "ledger": LEDGER, "choices": STREAM, "episode": EPISODE}
+_LEARNER = np.dtype([*_FIELDS.items(), ("wanted_seat", np.int64)], align=True)
+
+
+class SeatEpisode(Picklable):
+    _records: ClassVar = {"learner": _LEARNER}
+
+    def __init__(self, state: State, terms: Array, choices: Array, seat: int) -> None:
+        self.state, self.seat, self.ended = state, seat, False
+        self.learner = np.zeros(1, _LEARNER)
+        self.learner["terms"], self.learner["choices"] = terms, choices
+        self.learner["wanted_seat"] = self.learner["episode"]["seat"] = seat
+        self._make_log()
+
+    @property
+    def over(self) -> bool:
+        return self.ended or self.state.over
+
+    def play(self, order: int, opponents: Sequence[Bot], lineup: Array) -> tuple[Any, ...]:
+        """The observation, the reward, the two flags and the info after an action or an order."""
+        state, rules = self.state, self.state.game.rules
+        planes = np.empty(rules.observation_shape, np.float32)
+        mask, scores = np.empty(rules.num_actions, np.int8), np.empty(rules.players, np.int64)
+        arrays = (
+            rules.board,
+            state.record,
+            state.dice,
+            self.learner,
+            lineup,
+            self._moves,
+            self._start,
+        )
+        while True:
+            arguments = (order, *arrays, planes.ravel(), mask, scores)
+            run_bots(self._step, rules, lineup.tolist(), 1, 1, arguments)
+            outcome, seat, player, status, made, dealt, reward, terminated, truncated = self._found
+            if outcome == _ILLEGAL:
+                object_to(state, order, self.learner["terms"], stacklevel=3)
+                self.learner["episode"]["forfeited"] = True
+                continue
+            state.note_moves(
+                self._history[:made].tolist(), self._start if dealt else None, player, status
+            )
+            if outcome == _REPORTED:
+                break
+            order = opponents[player - (player > seat)].act_in_state(state, self.learner["choices"])
+        self.seat, self.ended = seat, terminated or truncated
+        seen, info = {"observation": planes, "action_mask": mask}, {"seat": seat, "scores": scores}
+        return seen, reward, terminated, truncated, info
+
+    def _step(self, span: range, threads: int, arguments: Any, nodes: Any, halt: Array) -> None:
+        self._found = _step(len(span), *arguments, nodes, halt)
+
+    def _make_log(self) -> None:
+        self._moves, self._start = np.empty(_LOGGED_MOVES, MOVE), np.empty_like(self.state.record)
+        self._history = self._moves[["player", "action", "throw"]]
+
+    def _to_data(self) -> dict[str, Any]:
+        return {name: value for name, value in super()._to_data().items() if name[0] != "_"}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        super()._from_data(data)
+        self._make_log()
+
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        state, learner = self.state.copy(), self.learner.copy()
+        try:
+            yield
+        except BaseException:
+            vars(self.state).update(vars(state))
+            self.learner = learner
+            raise
+
+
+@entry
+def _step(games: int, order: int, *arguments: Any) -> tuple[Any, ...]:
+    """For no games it only compiles. An illegal action is refused until it is marked a forfeit."""
+    boards, positions, dice, learners, lineup, moves, start, planes, mask, scores, nodes, halt = (
+        arguments
+    )
+    position, own, outcome = positions[0], learners[0], _ILLEGAL
+    game, streams, log = (boards[0], position, own.episode), (dice[0], own.choices), (moves, start)
+    played, result = (0, False), (0.0, False, False)
+    if games and (order < 0 or own.episode.forfeited or is_legal(position, order)):
+        seat, outcome = own.wanted_seat, _WAITING
+        played = play_to_learner(game, order, streams, seat, lineup, nodes, halt, log)
+        if not is_waiting(game):
+            views, outcome = (planes, mask, scores), _REPORTED
+            result = report(game, order, own.terms, own.ledger, views, False)
+    return outcome, own.episode.seat, position.player, position.status, *played, *result
