@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import gymnasium
+import jax_loops
 import numpy as np
 import peers
 from chart import draw_chart
@@ -52,6 +53,14 @@ def comparisons():
         yield "Playouts", game, peer, partial(workloads.playouts, game, 1), theirs
     theirs = partial(peers.openspiel_search, BREAKTHROUGH)
     yield "Search", GAMES[0], "OpenSpiel MCTSBot", partial(workloads.search, GAMES[0]), theirs
+    for game, name in zip(GAMES, ("connect_four", "hex", "othello"), strict=True):
+        sides = partial(jax_loops.our_scan, game, N), partial(jax_loops.pgx_scans, name, N)
+        yield "JAX", game, f"Pgx {name}", *sides
+    yield "Guided search", GAMES[0], "mctx", jax_loops.our_search, jax_loops.mctx_search
+    for game in GAMES:
+        playouts = partial(workloads.playouts, game, 1)
+        yield "Perft", game, "our playouts", partial(workloads.perft, game), playouts
+        yield "Expand", game, "our playouts", partial(workloads.expand, game, 1), playouts
     for game in GAMES:
         ours = partial(workloads.vector, game, N)
         yield "Vector", game, "SyncVectorEnv", ours, partial(sync_vector, game)

@@ -28,6 +28,8 @@ def test_the_code_on_a_page_runs(page, tmp_path):
         ("vector_env", "% won"),
         ("batch_selfplay", "wins of greedy"),
         ("search_position", "scores: ["),
+        ("numba_search", "against mcts:100"),
+        ("lookahead", "against random"),
     ],
 )
 def test_an_example_runs(example, printed, tmp_path):

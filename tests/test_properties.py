@@ -4,6 +4,7 @@ Each call works, or raises one of our errors and changes nothing. CI also runs t
 NUMBA_BOUNDSCHECK=1, where an index out of bounds in compiled code raises an IndexError.
 """
 
+import contextlib
 import copy
 import json
 import os
@@ -18,6 +19,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import sackson_envs as se
+from sackson_envs import kernels
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.registration import gymnasium_id
 
@@ -103,6 +105,76 @@ def play_on(state, steps=6):
         if not state.over:
             state.apply(se.bot(spec, 0).act(state))
     assert str(state)
+
+
+@seeded
+@given(games, st.integers(0, 99), st.randoms())
+def test_positions_and_kernels_agree_with_a_state(game, seed, rng):
+    state, tables = game.new(seed), game.tables
+    positions, own = se.Positions.of(state), se.Positions.of(state)
+    p, planes = own.array[0], np.empty(np.prod(game.observation_shape), np.uint8)
+    for _ in range(rng.randrange(60)):
+        if state.over:
+            break
+        assert (
+            sorted(kernels.legal(p, i) for i in range(kernels.num_legal(p)))
+            == state.legal_actions()
+        )
+        action = rng.choice(state.legal_actions())
+        positions = positions.step([action], seed=rng.randrange(99))
+        dice = positions[0].to_dict().get("dice")
+        state.apply(action, dice)
+        if kernels.play(tables, p, action):
+            kernels.throw(tables, p, game.rules.throw_names.index(dice))
+    assert positions[0].to_dict() == own[0].to_dict() == state.to_dict()
+    assert (kernels.player(p), kernels.over(p)) == (state.player, state.over)
+    assert kernels.key(tables, p) == positions.keys()[0] == state.key()
+    for player, score in enumerate(state.scores()):
+        kernels.observe(tables, p, player, planes)
+        assert kernels.score(tables, p, player) == score
+        assert same(planes, np.rint(255 * state.observe(player)["observation"].ravel()))
+
+
+@seeded
+@given(games, st.data())
+def test_positions(game, data):
+    positions = game.deal(N, seed=0)
+
+    def choose(index):
+        with contextlib.suppress(IndexError):
+            positions[index]
+
+    calls = [
+        positions.step,
+        lambda seed: positions.step(positions.action_mask().argmax(axis=1), seed),
+        positions.expand,
+        positions.observe,
+        lambda dtype: positions.observe(0, dtype),
+        positions.rewards,
+        positions.state,
+        choose,
+        se.Positions.of,
+        se.Positions.concatenate,
+        lambda array: se.Positions(game, array),
+    ]
+    drive(data, calls, positions.array.tobytes)
+
+
+@seeded
+@given(games, st.data())
+def test_kernels(game, data):
+    array, tables = game.deal(1, seed=0).array, game.tables
+    p, numbers = array[0], st.integers(-2, 220) | st.integers(-(2**63), 2**63 - 1)
+    calls = [
+        lambda n: kernels.play(tables, p, n),
+        lambda _: kernels.play(tables, p, kernels.legal(p, 0)),
+        lambda n: kernels.legal(p, n),
+        lambda n: kernels.throw(tables, p, n),
+        lambda n: kernels.score(tables, p, n),
+        lambda n: kernels.evaluate(tables, p, n % 3),
+        lambda n: kernels.observe(tables, p, n % 3, np.empty(n % 9000, np.uint8)),
+    ]
+    drive(data, [lambda _, call=call: call(data.draw(numbers)) for call in calls], array.tobytes)
 
 
 @seeded

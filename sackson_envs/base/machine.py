@@ -32,12 +32,18 @@ def _own_groups() -> Iterator[Path]:
     return (_CGROUPS / group for group in (Path(own), *Path(own).parents))
 
 
+@functools.cache
+def _cpu_quotas(root: Path) -> list[int]:
+    """Read once, as that takes longer than a thousand steps."""
+    quotas = [_numbers(group / "cpu.max") for group in _own_groups()]
+    quotas.append(_numbers(root / "cpu/cpu.cfs_quota_us", root / "cpu/cpu.cfs_period_us"))
+    return [math.ceil(quota[0] / quota[1]) for quota in quotas if len(quota) == 2 and quota[0] > 0]
+
+
 def usable_cpus() -> int:
     """The CPUs in the affinity mask, or fewer if a container's quota says so."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [_numbers(group / "cpu.max") for group in _own_groups()]
-    quotas.append(_numbers(_CGROUPS / "cpu/cpu.cfs_quota_us", _CGROUPS / "cpu/cpu.cfs_period_us"))
-    return min([cpus, *(math.ceil(q[0] / q[1]) for q in quotas if len(q) == 2 and q[0] > 0)])
+    return min([cpus, *_cpu_quotas(_CGROUPS)])
 
 
 def thread_count(threads: object) -> int:

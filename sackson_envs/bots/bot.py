@@ -8,6 +8,7 @@ import numpy as np
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.machine import thread_count
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
 from sackson_envs.core.batch import Batch
@@ -15,6 +16,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.position import NO_ACTION, PLAYING
 from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams
 
 OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.
@@ -48,16 +50,27 @@ class Bot(Picklable, ABC):
         self.check(state.game)
         return self.act_in_state(state, self._choices)
 
-    def act_batch(self, batch: Batch) -> Array:
-        """The bot's action in every game of a batch. The games do not change."""
+    def act_batch(self, batch: Batch | Positions) -> Array:
+        """The bot's action in every game of a batch, or in every position. They do not change.
+
+        A finished game among positions gets -1, which `Positions.step` ignores.
+        """
+        if isinstance(batch, Positions):
+            return self._act_in_all(batch, thread_count(None))
         if not isinstance(batch, Batch):
-            raise InvalidOptionError(f"act_batch takes a Batch, not {brief(batch)}.")
-        self.check(batch.game)
+            raise InvalidOptionError(f"act_batch takes a Batch or Positions, not {brief(batch)}.")
         with (arrays := batch.ready()).in_use:
-            choices = new_streams(self._key, FOR_BOTS, arrays.n, self._streams_used)
-            self._streams_used += arrays.n
-            positions = Positions(batch.game, arrays.positions)
-            return self.act_in_positions(positions, np.arange(arrays.n), choices, arrays.threads)
+            return self._act_in_all(Positions(batch.game, arrays.positions), arrays.threads)
+
+    def _act_in_all(self, positions: Positions, threads: int) -> Array:
+        self.check(positions.game)
+        games = np.flatnonzero(positions.checked()["status"] == PLAYING)
+        choices = new_streams(self._key, FOR_BOTS, len(positions), self._streams_used)
+        self._streams_used += len(positions)
+        actions = np.full(len(positions), NO_ACTION, np.int64)
+        if len(games):
+            actions[games] = self.act_in_positions(positions, games, choices, threads)
+        return actions
 
     @abstractmethod
     def act_in_state(self, state: State, choices: Array) -> int:
@@ -67,8 +80,13 @@ class Bot(Picklable, ABC):
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
         """A legal action in each of some positions. `choices` has a stream for all of them."""
-        actions = [self.act_in_state(positions.state(i), choices[i : i + 1]) for i in games]
-        return np.array(actions, np.int64)
+        actions = np.empty(len(games), np.int64)
+        for k, i in enumerate(games):
+            state = State(
+                positions.game, positions.array[i : i + 1].copy(), choices[i : i + 1].copy()
+            )
+            actions[k] = self.act_in_state(state, choices[i : i + 1])
+        return actions
 
     def __repr__(self) -> str:
         return f"<Bot {self.name}>"

@@ -11,7 +11,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
 from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.networks.weights import read_weights
-from sackson_envs.bots.user_bots import Policy, PolicyBot, StateBot
+from sackson_envs.bots.user_bots import Policy, PolicyBot, PositionsBot, StateBot
 from sackson_envs.core.game import Game
 
 Player: TypeAlias = str | Bot | Policy
@@ -55,13 +55,15 @@ def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None)
 
 
 def as_bot(player: Any, seed: int | None = None) -> Bot:
-    """A bot from a spec, an object with `act(state)`, or a function of planes and masks."""
+    """A bot from a spec, a function of planes and masks, or an object with `act` or `act_batch`."""
     if isinstance(player, Bot):
         return player
     if callable(player) and not isinstance(player, type):
         return PolicyBot(player)
     if callable(getattr(player, "act", None)):
         return StateBot(player)
+    if callable(getattr(player, "act_batch", None)):
+        return PositionsBot(player)
     return bot(player, seed)
 
 

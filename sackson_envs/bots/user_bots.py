@@ -1,4 +1,4 @@
-"""Users' own players as bots: a function of observations, or an object that acts on states."""
+"""Users' own players as bots: functions of observations, and objects that act on positions."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,14 +34,8 @@ class PolicyBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
-        game = positions.game
-        answer = self.policy(
-            *observe_movers(game.rules, positions.array, games, np.float32, threads)
-        )
-        with _blamed(self):
-            actions = game.notation.actions(answer, len(games))
-            positions.refuse_illegal(games, actions)
-        return actions
+        views = observe_movers(positions.game.rules, positions.array, games, np.float32, threads)
+        return _all_legal(self, self.policy(*views), positions, games)
 
 
 class StateBot(Bot):
@@ -58,6 +52,29 @@ class StateBot(Bot):
         with _blamed(self):
             read = state.parse_action if isinstance(answer, str) else state.game.notation.action
             return _legal(state, read(answer))
+
+
+class PositionsBot(Bot):
+    """An object with `act_batch(positions) -> actions`. It gets all the games that wait for it."""
+
+    def __init__(self, player: Any) -> None:
+        super().__init__(type(player).__name__)
+        self.player = player
+
+    def act_in_state(self, state: State, choices: Array) -> int:
+        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), choices, 1).item()
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, choices: Array, threads: int
+    ) -> Array:
+        return _all_legal(self, self.player.act_batch(positions[games]), positions, games)
+
+
+def _all_legal(bot: Bot, answer: Any, positions: Positions, games: Array) -> Array:
+    with _blamed(bot):
+        actions = positions.game.notation.actions(answer, len(games))
+        positions.refuse_illegal(games, actions)
+    return actions
 
 
 def _legal(state: State, action: int) -> int:

@@ -36,10 +36,13 @@ _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
     "bytes": (partial(workloads.batch, dtype=np.uint8, copy=False), ("n", "threads")),
     "playouts": (workloads.playouts, ("threads",)),
     "search": (workloads.search, ()),
+    "perft": (workloads.perft, ()),
+    "expand": (workloads.expand, ("threads",)),
 }
 _LEGEND = (
     "batch: float32 in fresh arrays. fill: only writing a constant to those arrays.\n"
-    "bytes: a batch with uint8 in reused arrays. search: simulations a second."
+    "bytes: a batch with uint8 in reused arrays. search: simulations a second.\n"
+    "perft: leaves a second, in a plain Numba function. expand: children a second."
 )
 _ROUNDS = 3
 

@@ -13,12 +13,16 @@ from typing import Any, TypeAlias, TypeVar
 
 import gymnasium
 import numpy as np
+from numba import njit
 from numpy.typing import DTypeLike
 
+from sackson_envs import kernels
 from sackson_envs.base.types import Array
 from sackson_envs.bots.specs import bot
 from sackson_envs.cli.zeros import zero_rows
 from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
+from sackson_envs.core.tables import Tables
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.registration import gymnasium_id
@@ -29,6 +33,7 @@ Work: TypeAlias = Callable[[], int]
 Key = TypeVar("Key")
 
 SIMULATIONS = 1000
+_OPENING = 20  # The random actions before a position that counts as in mid-game.
 
 
 def round_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, list[float]]:
@@ -144,6 +149,40 @@ def search(game: Game) -> Work:
         return SIMULATIONS if len(state.legal_actions()) > 1 else 0  # One action needs no search.
 
     return work
+
+
+def _in_mid_game(game: Game, n: int) -> Positions:
+    games = game.batch(n, 0, 1, np.uint8, copy=False)
+    games.reset()
+    for _ in range(_OPENING):
+        games.step(games.random_actions())
+    return games.positions()
+
+
+def expand(game: Game, threads: int | None = None) -> Work:
+    """The children of 10,000 positions."""
+    positions = _in_mid_game(game, 10_000)
+    return lambda: len(positions.expand(0, threads=threads)[0])
+
+
+@njit  # With Numba's defaults, as a user would write it.
+def _perft(tables: Tables, stack: Array, ply: int, depth: int) -> int:
+    if depth == 0:
+        return 1
+    leaves = 0
+    for i in range(kernels.num_legal(stack[ply])):
+        stack[ply + 1] = stack[ply]
+        if kernels.play(tables, stack[ply + 1], kernels.legal(stack[ply], i)):
+            kernels.throw(tables, stack[ply + 1], (leaves + 77 * i) % kernels.num_throws(tables))
+        leaves += _perft(tables, stack, ply + 1, depth - 1)
+    return leaves
+
+
+def perft(game: Game) -> Work:
+    """The lines of five actions from each of 100 positions, with one throw wherever dice fall."""
+    positions = _in_mid_game(game, 100)
+    stacks = itertools.cycle([positions[[i] * 6].array for i in range(len(positions))])
+    return lambda: sum(_perft(game.tables, next(stacks), 0, 5) for _ in range(len(positions)))
 
 
 def checksum(game: Game, threads: int | None = None) -> str:

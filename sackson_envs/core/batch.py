@@ -64,10 +64,8 @@ class Batch(Picklable):
         self._copy = flag("copy", copy)
         key, n = key_of(seed), whole_number("The number of games", n, 1, MAX_GAMES)
         # With fresh arrays, a caller holds one step's while the next is written.
-        self._game, self.arrays = (
-            game,
-            GameArrays(game.rules, n, threads, dtype, outputs=1 + self._copy),
-        )
+        self.arrays = GameArrays(game.rules, n, threads, dtype, outputs=1 + self._copy)
+        self._game = game
         self.arrays.seed(key)
         self._games = np.arange(self.arrays.n)
         self._buffers: tuple[Step, tuple[Array, ...]] | None = None
@@ -85,7 +83,7 @@ class Batch(Picklable):
         return self.arrays.n
 
     def reset(
-        self, seed: int | None = None, positions: Start | Sequence[Start] | None = None
+        self, seed: int | None = None, positions: Start | Sequence[Start] | Positions | None = None
     ) -> Step:
         """Deal every game anew, or start from `positions`: one for all games, or one for each.
 
@@ -93,10 +91,10 @@ class Batch(Picklable):
         """
         arrays = self.arrays
         with arrays.in_use:
-            starts = [] if positions is None else checked_starts(self.game, positions, arrays.n)
+            starts = () if positions is None else checked_starts(self.game, positions, arrays.n)
             key = None if seed is None else key_of(seed)
-            for i, start in enumerate(starts):
-                arrays.place(i, *start)
+            if starts:
+                arrays.place(*starts, np.ones(arrays.n, np.bool_))
             if key is not None:
                 arrays.seed(key)
                 self._draws = 0
@@ -130,11 +128,18 @@ class Batch(Picklable):
         with self.ready().in_use:
             return State.within(self.game, self.arrays, i)
 
+    def positions(self) -> Positions:
+        """A copy of all games' positions, without the dice to come."""
+        with (arrays := self.ready()).in_use:
+            return Positions(self.game, arrays.positions)[:]
+
     def set_state(self, i: int, position: Start) -> None:
         """Replace game `i` by a state, with its dice to come, or by a position's dict."""
         with (arrays := self.ready()).in_use:
             i = checked_index(i, arrays.n)
-            arrays.place(i, *checked_start(self.game, position))
+            arrays.positions[i : i + 1], dice = checked_start(self.game, position)
+            if dice is not None:
+                arrays.dice[i] = dice[0]
             self._suggested = False
             open_one(self.game.rules.board, arrays.positions[i:], self._terms, arrays.ledgers[i:])
 

@@ -9,12 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from sackson_envs.base.checks import whole_number
+from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.machine import check_memory, thread_count
 from sackson_envs.base.pickling import PICKLE_FORMAT, require_pickle_format
 from sackson_envs.core.batch import Batch
+from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.core.tables import Tables
 from sackson_envs.engine.catalog import find_ruleset
 from sackson_envs.engine.notation import Notation
+from sackson_envs.engine.pure_steps import deal_each
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
 from sackson_envs.engine.reading import read_position
 from sackson_envs.engine.ruleset import Ruleset
@@ -51,9 +57,31 @@ class Game:
         """Every mirror, rotation and change of colours that holds here. The identity is first."""
         return tuple(Symmetry(self, each) for each in self.rules.symmetries())
 
+    @cached_property
+    def tables(self) -> Tables:
+        """The game's lookup tables, which the functions of `sackson_envs.kernels` take."""
+        return Tables(self.rules)
+
     def new(self, seed: int | None = None) -> State:
         """Deal a game. The seed fixes the deal and all dice."""
         return State.dealt(self, new_streams(key_of(seed), FOR_DICE))
+
+    def deal(self, n: int, seed: int | None = None, *, threads: int | None = None) -> Positions:
+        """Deal many games, as an array of positions.
+
+        Args:
+            n: How many.
+            seed: Fixes the deals, which are those of a `batch` with that seed.
+            threads: The most threads to use, by default all. They do not change the result.
+
+        Raises:
+            InvalidOptionError: If that many would not fit in memory.
+        """
+        n, dtype = whole_number("The number of games", n, 0, MAX_GAMES), self.rules.position_dtype
+        key, threads = np.uint64(key_of(seed)), thread_count(threads)
+        check_memory(n, "positions", dtype.itemsize)
+        deal_each(range(n), threads, self.rules.board, key, dealt := np.zeros(n, dtype))
+        return Positions(self, dealt)
 
     def batch(
         self,

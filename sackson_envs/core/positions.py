@@ -1,30 +1,291 @@
-"""Many positions of one game in an array."""
+"""Many positions of one game in an array, with pure operations."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.checks import as_array, as_integer, brief, checked_index
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, InvalidPositionError
+from sackson_envs.base.machine import check_memory, thread_count
+from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
 from sackson_envs.core.state import State
-from sackson_envs.engine.position import first_illegal
-from sackson_envs.engine.random_streams import STREAM
+from sackson_envs.engine import pure_steps
+from sackson_envs.engine.observations import plane_dtype, write_masks
+from sackson_envs.engine.position import PLAYING, TRUNCATED, first_illegal
+from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
+from sackson_envs.engine.rewards import reward_terms
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
 
+_DRAWN = 4
 
-class Positions:
-    """What bots are shown of many games: the positions, without the dice to come."""
+
+class Positions(Picklable):
+    """An array of positions, for search, tables and replay buffers. No call changes it.
+
+    `Game.deal`, `Batch.positions` and `Positions.of` make one. It holds neither moves nor dice to
+    come. An index gives a `State`; a slice, an array of indices or a mask gives `Positions`.
+
+    Args:
+        game: The game of all the positions.
+        array: Records as in another's `array`, which compiled code may have played on. It is
+            shared, not copied.
+
+    Raises:
+        InvalidPositionError: If `array` is no flat, contiguous array of the game's records.
+    """
 
     def __init__(self, game: "Game", array: Array) -> None:
-        self.game, self.array = game, array
+        dtype = getattr(getattr(game, "rules", None), "position_dtype", None)
+        is_array = isinstance(array, np.ndarray) and dtype is not None and array.dtype == dtype
+        if not (is_array and array.ndim == 1 and array.flags.carray):
+            raise InvalidPositionError(
+                "Positions takes a game and a flat, contiguous, writable array of its records, not "
+                f"{brief(game)} and {brief(type(array))}. Positions.of takes states."
+            )
+        self._game, self._array = game, array if array.dtype is dtype else array.view(dtype)
 
-    def state(self, i: int) -> State:
-        return State(self.game, self.array[i : i + 1].copy(), np.zeros(1, STREAM))
+    @classmethod
+    def of(cls, states: Iterable[State] | State) -> "Positions":
+        """The positions of some states of one game.
+
+        Raises:
+            InvalidPositionError: If there is no state, or they are of different games.
+        """
+        given = _of_one_game([states] if isinstance(states, State) else states, State)
+        return cls(given[0].game, _joined([state.record for state in given]))
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Positions"]) -> "Positions":
+        """Several arrays of one game's positions, one after another.
+
+        Raises:
+            InvalidPositionError: If there is no part, or they are of different games.
+        """
+        given = _of_one_game(parts, Positions)
+        return cls(given[0].game, _joined([part.array for part in given]))
+
+    @property
+    def game(self) -> "Game":
+        return self._game
+
+    @property
+    def array(self) -> Array:
+        """The records themselves, for `sackson_envs.kernels`. Their fields are not public."""
+        return self._array
+
+    @property
+    def player(self) -> Array:
+        """The player to move in each position."""
+        return self._array["player"].astype(np.int64)
+
+    @property
+    def over(self) -> Array:
+        """Whether each game has ended, by its rules or by truncation."""
+        return self._array["status"] != PLAYING
+
+    @property
+    def truncated(self) -> Array:
+        return self._array["status"] == TRUNCATED
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    @overload
+    def __getitem__(self, index: int) -> State: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __getitem__(self, index: slice | ArrayLike) -> "Positions": ...
+
+    def __getitem__(self, index: Any) -> "State | Positions":
+        if (number := as_integer(index) if np.ndim(index) == 0 else None) is not None:
+            return self.state(range(len(self))[number])
+        if not isinstance(index, slice):
+            index = as_array(index, "The index is not an array")
+            if index.ndim != 1 or (index.dtype.kind not in "biu" and len(index)):
+                raise InvalidOptionError(
+                    "Positions take an integer, a slice, or a flat array of integers or booleans "
+                    f"as an index, not {index.dtype} of shape {index.shape}."
+                )
+            index = index if len(index) or index.dtype == np.bool_ else slice(0)
+        return Positions(
+            self._game, np.require(_opaque(self._array)[index], None, "CO").view(self._array.dtype)
+        )
+
+    def state(self, i: int, seed: int | None = None) -> State:
+        """Position `i` as a state of its own, whose dice to come the seed fixes."""
+        i = checked_index(i, len(self))
+        record = self.checked(slice(i, i + 1)).copy()
+        return State(self._game, record, new_streams(key_of(seed), FOR_DICE))
+
+    def step(
+        self, actions: ArrayLike, seed: int | None = None, *, threads: int | None = None
+    ) -> "Positions":
+        """The positions after one action in each. A finished game stays as it is.
+
+        Args:
+            actions: An integer for each position. That of a finished game is ignored.
+            seed: Fixes the dice. Each position gets a throw of its own.
+            threads: The most threads to use, by default all. They do not change the result.
+
+        Raises:
+            IllegalActionError: If an action is not legal.
+        """
+        array, over = self.checked(), self.over
+        numbers = self._game.notation.actions(actions, len(self), over if over.any() else None)
+        playing = np.flatnonzero(~over)
+        self.refuse_illegal(playing, numbers[playing])
+        after = np.empty_like(array)
+        pure_steps.step_each(*self._loop(threads), array, numbers, self._dice_key(seed), after)
+        return Positions(self._game, after)
+
+    def expand(
+        self, seed: int | None = None, *, threads: int | None = None
+    ) -> tuple["Positions", Array, Array]:
+        """Make every legal action of every position.
+
+        Args:
+            seed: Fixes the dice. The children of a position share the throw that `step` gives it.
+            threads: The most threads to use, by default all. They do not change the result.
+
+        Returns:
+            The children, the index of each one's parent, and the action that led to it. They are
+            sorted by parent and then by action. A finished game has no children.
+
+        Raises:
+            InvalidOptionError: If the children would not fit in memory.
+        """
+        array, key = self.checked(), self._dice_key(seed)
+        ends = np.cumsum(array["choices"], dtype=np.int64)
+        count = int(ends[-1]) if len(ends) else 0
+        check_memory(count, "children", array.itemsize + 16)
+        outputs = np.empty(count, array.dtype), np.empty(count, np.int64), np.empty(count, np.int64)
+        pure_steps.expand_each(*self._loop(threads), array, ends, key, outputs)
+        return Positions(self._game, outputs[0]), *outputs[1:]
+
+    def observe(
+        self,
+        player: ArrayLike | None = None,
+        dtype: DTypeLike = np.float32,
+        *,
+        threads: int | None = None,
+    ) -> Array:
+        """The planes, as an array of positions × rows × columns × planes.
+
+        Args:
+            player: Whose view, for all positions or for each. By default it is the mover's.
+            dtype: `np.float32` for values from 0 to 1, or `np.uint8` for 0 to 255.
+            threads: The most threads to use, by default all.
+        """
+        array, rules, dtype = self.checked(), self._game.rules, plane_dtype(dtype)
+        players = self.player if player is None else self._players(player)
+        check_memory(len(self), "observations", rules.plane_size * dtype.itemsize)
+        planes = np.empty((len(self), rules.plane_size), dtype)
+        pure_steps.observe_each(*self._loop(threads), array, players, planes)
+        return planes.reshape(-1, *rules.observation_shape)
+
+    def action_mask(self) -> Array:
+        """An int8 array of positions × actions, with a 1 for each legal action."""
+        check_memory(len(self), "masks", self._game.num_actions)
+        write_masks(self.checked(), masks := np.empty((len(self), self._game.num_actions), np.int8))
+        return masks
+
+    def scores(self) -> Array:
+        """Positions × players: the scores, as they would be if the games ended here."""
+        scores = np.empty((len(self), self._game.num_players), np.int64)
+        pure_steps.score_each(self._game.rules.board, self.checked(), scores)
+        return scores
+
+    def rewards(self, reward: str = "margin") -> Array:
+        """Positions × players: the final rewards, and 0 where a game goes on or was truncated.
+
+        Args:
+            reward: "margin", "outcome" or "score", as in the environments.
+        """
+        terms = reward_terms(self._game.rules, reward, False, "raise")
+        rewards = np.empty((len(self), self._game.num_players), np.float32)
+        pure_steps.reward_each(self._game.rules.board, self.checked(), terms, rewards)
+        return rewards
+
+    def keys(self) -> Array:
+        """A uint64 for each position, which is that of `State.key`."""
+        keys = np.empty(len(self), np.uint64)
+        pure_steps.key_each(self._game.rules.board, self.checked(), keys)
+        return keys
+
+    def checked(self, part: slice = slice(None)) -> Array:
+        """For the package's own use: the records, unless users' code has left one unfit."""
+        records = self._array[part]
+        if (i := pure_steps.first_unfit(self._game.rules.board, records)) >= 0:
+            raise InvalidPositionError(
+                f"Record {i + (part.start or 0)} is no position of {self._game}, or still waits "
+                "for kernels.throw."
+            )
+        return records
 
     def refuse_illegal(self, games: Array, actions: Array) -> None:
-        """Raise if one of the `actions` is not legal in its game."""
-        if (k := first_illegal(self.array, games, actions)) >= 0:
+        """For the package's own use: raise if one of the `actions` is not legal in its game."""
+        if (k := first_illegal(self._array, games, actions)) >= 0:
             reason = self.state(int(games[k])).refusal(int(actions[k]))
             raise IllegalActionError(f"Game {games[k]}, action {actions[k]}: {reason}")
+
+    def _loop(self, threads: object) -> tuple[range, int, Array]:
+        return range(len(self)), thread_count(threads), self._game.rules.board
+
+    def _dice_key(self, seed: object) -> np.uint64:
+        """Asking the system for a seed takes longer than a small step."""
+        return np.uint64(key_of(seed) if self._game.rules.has_chance or seed is not None else 0)
+
+    def _players(self, player: object) -> Array:
+        players, last = as_array(player, "player is not an array"), self._game.num_players - 1
+        fits = players.dtype.kind in "iu" and players.shape in ((), (len(self),))
+        if not (fits and np.all((players >= 0) & (players <= last))):
+            raise InvalidOptionError(
+                f"player must be a whole number from 0 to {last}, or one for each of the "
+                f"{len(self)} positions, not {brief(player)}."
+            )
+        return np.full(len(self), players, np.int64)
+
+    def _to_data(self) -> dict[str, Any]:
+        return {"game": self._game, "positions": self._game.rules.pack(self.checked())}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        self._game, self._array = data["game"], data["game"].rules.unpack(data["positions"])
+
+    def _repr_svg_(self) -> str | None:
+        from sackson_envs.core.scenes import scene  # Most programs draw nothing.
+        from sackson_envs.render.svg import gallery
+
+        scenes = [scene(self.state(i, 0)) for i in range(min(len(self), _DRAWN))]
+        caption = f"{len(scenes)} of {len(self):,} positions"
+        return gallery(scenes, caption) if scenes else None
+
+    def __repr__(self) -> str:
+        return f"<Positions: {len(self):,} × {self._game}>"
+
+
+def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
+    given = list(things) if isinstance(things, Iterable) else []
+    if not given or not all(isinstance(thing, kind) for thing in given):
+        raise InvalidPositionError(
+            f"This takes a list of at least one {kind.__name__}, not {brief(things)}."
+        )
+    for i, thing in enumerate(given):
+        if thing.game is not given[0].game and thing.game != given[0].game:
+            raise InvalidPositionError(
+                f"Item {i} is of {thing.game}, and item 0 of {given[0].game}."
+            )
+    return given
+
+
+def _opaque(records: Array) -> Array:
+    """NumPy copies records field by field, and these whole."""
+    return records.view(f"V{records.itemsize}")
+
+
+def _joined(parts: Sequence[Array]) -> Array:
+    return np.concatenate([_opaque(part) for part in parts]).view(parts[0].dtype)

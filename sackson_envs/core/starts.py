@@ -3,8 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.types import Array
+from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import PLAYING
 from sackson_envs.engine.reading import read_position
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     from sackson_envs.core.game import Game
 
 Start: TypeAlias = State | Mapping[str, Any]
+_OVER = "The position's game is over. Start from one with a legal move."
 
 
 def checked_start(game: "Game", position: object) -> tuple[Array, Array | None]:
@@ -22,24 +26,38 @@ def checked_start(game: "Game", position: object) -> tuple[Array, Array | None]:
     if rules != game.rules:
         raise InvalidPositionError(f"The position is one of {rules}, but this is {game}.")
     if record["status"][0] != PLAYING:
-        raise InvalidPositionError("The position's game is over. Start from one with a legal move.")
+        raise InvalidPositionError(_OVER)
     return record, state.dice if state else None
 
 
-def checked_starts(game: "Game", positions: object, n: int) -> list[tuple[Array, Array | None]]:
-    """The `checked_start` of each of `n` games, from one position for all or one for each."""
+def checked_starts(game: "Game", positions: object, n: int) -> tuple[Array, dict[int, Array]]:
+    """The records of `n` games, from one position for all or one for each, and states' dice."""
+    if isinstance(positions, Positions):
+        if positions.game != game:
+            raise InvalidPositionError(
+                f"The positions are of {positions.game}, but this is {game}."
+            )
+        _require_count(len(positions), (1, n))
+        if positions.over.any():
+            raise InvalidPositionError(f"Game {positions.over.argmax()}: {_OVER}")
+        return np.broadcast_to(positions.checked(), n), {}
     if isinstance(positions, str) or not isinstance(positions, Sequence):
-        record, dice = checked_start(game, positions)
+        record, own = checked_start(game, positions)
         # Games that share a start keep their own dice, or they would all be one game.
-        return [(record, dice if n == 1 else None)] * n
-    if len(positions) != n:
-        raise InvalidPositionError(
-            f"Give one position, or one for each of the {n} games, not {len(positions)}."
-        )
-    starts = []
+        return np.broadcast_to(record, n), {0: own} if n == 1 and own is not None else {}
+    _require_count(len(positions), (n,))
+    records, dice = np.empty(n, game.rules.position_dtype), {}
     for i, position in enumerate(positions):
         try:
-            starts.append(checked_start(game, position))
+            records[i : i + 1], own = checked_start(game, position)
         except InvalidPositionError as error:
             raise InvalidPositionError(f"Game {i}: {error}") from None
-    return starts
+        dice |= {} if own is None else {i: own}
+    return records, dice
+
+
+def _require_count(given: int, allowed: tuple[int, ...]) -> None:
+    if given not in allowed:
+        raise InvalidPositionError(
+            f"Give one position, or one for each of the {allowed[-1]} games, not {given}."
+        )

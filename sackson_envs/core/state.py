@@ -15,6 +15,7 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import NO_THROW, PLAYING, TRUNCATED, deal_playable, is_legal, step
+from sackson_envs.engine.pure_steps import key_each
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.reading import position_dict
 from sackson_envs.engine.rewards import write_scores
@@ -180,6 +181,15 @@ class State(Picklable):
         scores = np.empty(self._game.num_players, np.int64)
         _score(self._game.rules.board, self.record, scores)
         return scores.tolist()
+
+    def key(self) -> int:
+        """64 bits that stand for the position, however it was reached, in any process.
+
+        States with equal `to_dict()` have equal keys. Others differ, but for a chance of about
+        2**-64 for each pair.
+        """
+        key_each(self._game.rules.board, self.record, keys := np.empty(1, np.uint64))
+        return keys.item()
 
     def observe(self, player: int | None = None) -> dict[str, Array]:
         """The `observation` planes and `action_mask` of a player, by default the one to move."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sackson_envs.base.types import Array, Position, Struct
+from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
     ADOPT,
@@ -37,6 +37,26 @@ def suggest_all(positions: Array, choices: Array, draws: int, suggestions: Array
         suggestions[i] = _suggestion(positions[i], choices[i], draws)
 
 
+@kernel
+def play_or_forfeit(
+    board: Board,
+    position: Position,
+    action: int,
+    dice: Struct,
+    terms: Struct,
+    ledger: Struct,
+    rewards: Array,
+) -> int:
+    """Returns the game's status. `rewards` come as zeros."""
+    offender, status = mover(position), TERMINATED
+    if is_legal(position, action):
+        step(board, position, action, dice)
+        offender, status = NOBODY, position.status
+    if status != PLAYING or terms.shaping:
+        pay(board, position, terms, ledger, offender, rewards)
+    return status
+
+
 @parallel_entry
 def step_all(games: Any, orders: Array, outputs: Any, extras: Any, start: int, stop: int) -> None:
     """Carry out each game's order, write the `Step`, and suggest a random action to follow."""
@@ -48,14 +68,9 @@ def step_all(games: Any, orders: Array, outputs: Any, extras: Any, start: int, s
     for i in range(natural(start), stop):
         position, order, status = positions[i], orders[i], PLAYING
         if order >= 0:
-            if is_legal(position, order):
-                step(board, position, order, dice[i])
-                offender, status = NOBODY, position.status
-            else:
-                offender, status = mover(position), TERMINATED
+            if not is_legal(position, order):
                 forfeit[0] = min(forfeit[0], i)
-            if status != PLAYING or terms.shaping:
-                pay(board, position, terms, ledgers[i], offender, rewards[i])
+            status = play_or_forfeit(board, position, order, dice[i], terms, ledgers[i], rewards[i])
         if status != PLAYING or order <= ADOPT:
             if order != ADOPT:
                 deal_playable(board, position, dice[i])

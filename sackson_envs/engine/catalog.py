@@ -1,6 +1,7 @@
 """Rulesets by name and options, as users and files give them."""
 
 import functools
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,4 +35,6 @@ def _build(ruleset: type[Ruleset], **options: Any) -> Ruleset:
         raise ValueError(f"{rules.name} is larger than the engine has room for.")
     if rules.plane_size < FEWEST_LEVELS:
         raise ValueError(f"{rules.name} needs planes of {FEWEST_LEVELS} values or more.")
+    rules.board["stamp"] = zlib.crc32(repr(rules).encode()) or 1
+    rules.board["plane_size"] = rules.plane_size
     return rules

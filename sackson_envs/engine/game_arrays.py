@@ -65,10 +65,12 @@ class GameArrays(Picklable):
         self.dice[:] = new_streams(key, FOR_DICE, self.n, first)
         self.choices[:] = new_streams(key, FOR_BOTS, self.n, first)
 
-    def place(self, i: int, record: Array, dice: Array | None) -> None:
-        self.positions[i] = record[0]
-        if dice is not None:
-            self.dice[i] = dice[0]
+    def place(self, records: Array, dice: dict[int, Array], chosen: Array) -> None:
+        """Where `chosen` is true, put a game's record in place, and its dice if it has any."""
+        self.positions[chosen] = records[chosen]
+        for i, own in dice.items():
+            if chosen[i]:
+                self.dice[i] = own[0]
 
     def new_views(self) -> tuple[Array, Array]:
         """Empty planes and masks for all games, which nothing else refers to."""

@@ -36,6 +36,9 @@ throw: Callable[[Board, Position, int], int] = _hook("throw")
 score: Callable[[Board, Position, int], int] = _hook("score")
 """A player's score if the game ended here."""
 
+key: Callable[[Board, Position], int] = _hook("key")
+"""64 bits, unsigned, from the stamp and the stored fields alone."""
+
 standing: Callable[[Board, Position, int], float] = _hook("standing")
 """A quick estimate of how well a player is doing, for bots and shaped rewards."""
 

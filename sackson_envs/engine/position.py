@@ -24,6 +24,8 @@ NO_ACTION, SKIP, SHOW, ADOPT, DEAL, WAIT = range(-1, -7, -1)
 def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     """A game's board record: its own fields, and those that generic code reads."""
     shared = [
+        ("stamp", np.uint32),  # Stands for the game and its options, and is never 0.
+        ("plane_size", np.int64),
         ("players", np.int64),
         ("throws", np.int64),  # How many equally likely throws the dice have.
         ("margin_unit", np.float64),  # The points that make a margin reward of 1.
@@ -48,6 +50,7 @@ def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> n
         ("choices", np.int8),
         ("player", np.int8),
         ("status", np.int8),
+        ("stamp", np.uint32),  # The board's. It tells this game's positions from other bytes.
     ]
     return np.dtype([*fields, *shared], align=True)
 
@@ -63,6 +66,11 @@ def mover(position: Position) -> int:
 
 
 @kernel
+def awaits_throw(position: Position) -> bool:
+    return position.status == PLAYING and position.choices == 0
+
+
+@kernel
 def is_legal(position: Position, action: int) -> bool:
     return among_first(position.legal, position.choices, action)
 
@@ -75,6 +83,7 @@ def random_action(position: Position, stream: Struct) -> int:
 @kernel
 def deal_playable(board: Board, position: Position, dice: Struct) -> None:
     """Deal a game whose first player can move, as every loop after a deal assumes."""
+    position.stamp = board.stamp
     while True:
         hooks.deal(board, position, dice)
         if position.status == PLAYING:
@@ -104,5 +113,6 @@ def resume_all(boards: Array, positions: Array) -> bool:
     """The `resume` hook for each position. True if all their phases fit."""
     fit = True
     for index in range(len(positions)):
+        positions[index].stamp = boards[0].stamp
         fit &= hooks.resume(boards[0], positions[index])
     return fit

@@ -4,6 +4,8 @@ Streams are found from the seed and the game's number alone, so no result depend
 machine plays a game. They stand outside the position, so a bot cannot read the dice to come.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sackson_envs.base.checks import whole_number
@@ -18,7 +20,7 @@ _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
-def _scrambled(z: Struct) -> Struct:
+def scrambled(z: Struct) -> Struct:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
@@ -30,23 +32,29 @@ def key_of(seed: object) -> int:
     return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
 
 
+@kernel
+def stream_start(key: Struct, purpose: int, game: Struct) -> Struct:
+    """Where the stream of a game begins. The key and the game's number are unsigned."""
+    return scrambled(key ^ scrambled((game + game + np.uint64(purpose + 1)) * _STRIDE))
+
+
 def new_streams(key: int, purpose: int, count: int = 1, first: int = 0) -> Array:
     """The streams of `count` games, from game number `first` on."""
-    numbers = np.arange(2 * first + purpose + 1, 2 * (first + count) + 1, 2, dtype=np.uint64)
-    return _scrambled(np.uint64(key) ^ _scrambled(numbers * _STRIDE)).view(STREAM)
+    games = np.arange(first, first + count, dtype=np.uint64)
+    return stream_start(np.uint64(key), purpose, games).view(STREAM)
 
 
 def offshoot(stream: Array) -> Array:
     """A new stream, unrelated to the next numbers of the old one."""
     stream["state"] += _STRIDE
-    return _scrambled(~stream["state"]).view(STREAM)
+    return scrambled(~stream["state"]).view(STREAM)
 
 
 @kernel
 def below(stream: Struct, bound: int) -> int:
     """A number from 0 to `bound - 1`. Its bias is under `bound / 2**48`; `bound <= 2**16`."""
     stream.state += _STRIDE
-    fraction = _scrambled(stream.state) >> np.uint64(16)
+    fraction = scrambled(stream.state) >> np.uint64(16)
     return natural((fraction * np.uint64(bound)) >> np.uint64(48))
 
 
@@ -63,3 +71,12 @@ def draw(stream: Struct, bag: Array, size: int) -> int:
     item = bag[place]
     bag[place] = bag[natural(size - 1)]
     return item
+
+
+@kernel
+def hash_of(words: Any, salt: int) -> Struct:
+    """Of a tuple of unsigned words. Hashes with different salts, each below 2**32, may be added."""
+    total = np.uint64(0)
+    for index in range(len(words)):
+        total += scrambled(words[index] ^ np.uint64((salt << 8) + index) * _STRIDE)
+    return total

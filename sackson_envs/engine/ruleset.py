@@ -63,6 +63,7 @@ class Ruleset(ABC):
     max_score: int
     lowest_margin: float  # No margin reward is lower.
     throw_names: tuple[str, ...] = ()
+    has_chance = False  # Whether dice are thrown after the deal.
 
     @abstractmethod
     def __init__(self, **options: Any) -> None: ...

@@ -106,9 +106,7 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
         with arrays.in_use, self._games.undone_on_error():
             chosen = self._chosen(reset_option(options, "reset_mask"))
             if position is not None:
-                starts = checked_starts(self.game, position, self.num_envs)
-                for i in np.flatnonzero(chosen).tolist():
-                    arrays.place(i, *starts[i])
+                arrays.place(*checked_starts(self.game, position, self.num_envs), chosen)
             self._seed(seed, chosen)
             out = self._outputs()
             orders = np.where(chosen, DEAL if position is None else ADOPT, SHOW)

@@ -65,3 +65,19 @@ def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
     first = builder.trunc(builder.zext(first, ir.IntType(max(length, WORD.width))), WORD)
     fits = builder.icmp_unsigned("==", builder.zext(narrowed, WORD), value)
     return builder.and_(fits, builder.icmp_signed("<", first, count))
+
+
+def _word_count(kind: Any) -> int:
+    item = kind.dtype.size if isinstance(kind.dtype, types.Record) else kind.dtype.bitwidth // 8
+    return -(-kind.nitems * item // 8)
+
+
+@instruction(lambda array: types.UniTuple(types.uint64, _word_count(array)))
+def words_in(builder: Any, array: Memory) -> Any:
+    """The bytes of an array in a record as a tuple of words, the last filled up with zeros."""
+    words = []
+    for first in range(0, array.size, 8):
+        part = ir.IntType(8 * min(8, array.size - first))
+        address = builder.bitcast(builder.gep(array.start(), [WORD(first)]), part.as_pointer())
+        words.append(builder.zext(builder.load(address, align=1), WORD))
+    return cgutils.pack_array(builder, words)

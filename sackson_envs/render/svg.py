@@ -1,6 +1,6 @@
 """Scenes as SVG."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from html import escape
 
@@ -81,3 +81,20 @@ def _points(points: Iterable[Point]) -> str:
 
 def _number(value: float) -> str:
     return f"{round(value, 1):g}"
+
+
+def gallery(scenes: Sequence[Scene], caption: str) -> str:
+    """Scenes of one size in two columns, at a width that suits a notebook, over a caption."""
+    gap, (width, height) = 24, (scenes[0].width, scenes[0].height)
+    columns = min(len(scenes), 2)
+    size = columns * (width + gap) - gap, -(-len(scenes) // columns) * (height + gap) + gap
+    boards = (
+        f'<g transform="translate({i % columns * (width + gap)} {i // columns * (height + gap)})">'
+        f"{''.join(map(element, scene.shapes))}</g>\n"
+        for i, scene in enumerate(scenes)
+    )
+    label = Text((size[0] / 2, size[1] - gap), caption, size[0] / 50, "#808080")
+    whole = document(Scene(*size, (label,), caption)).replace(
+        "max-width:100%", "max-width:min(100%,860px)"
+    )
+    return whole.replace("</svg>", f"{''.join(boards)}</svg>")

@@ -9,6 +9,7 @@ import pytest
     [
         ("ray", "se.selfplay('thrust', ray_address='local')", "ray"),
         ("pyarrow", "se.selfplay('thrust', dataset='games')", "dataset"),
+        ("jax", "import sackson_envs.interop.jax", "jax"),
         ("pyspiel", "import sackson_envs.interop.openspiel", "openspiel"),
     ],
 )

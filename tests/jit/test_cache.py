@@ -13,6 +13,8 @@ from helpers import GAMES, python
 
 import sackson_envs as se
 
+pytestmark = pytest.mark.slow
+
 # Prints the score of a deal for each game named, then the number of functions that it compiled.
 SCORES = """
 import sys

@@ -8,6 +8,8 @@ from helpers import ROOT, python
 
 import sackson_envs as se
 
+pytestmark = pytest.mark.slow
+
 # Prints a deal's legal actions, the warnings, and whether the tuned pipeline compiled it.
 DEAL = """
 import json, warnings

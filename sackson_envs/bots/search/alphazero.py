@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sackson_envs.base.checks import brief, real_number, whole_number
-from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError, OrderError
 from sackson_envs.base.limits import MAX_SIMULATIONS
 from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array, Struct
@@ -50,7 +50,7 @@ class SearchResult(NamedTuple):
 
 
 def search(
-    games: Batch | State | Sequence[State],
+    games: Batch | Positions | State | Sequence[State],
     evaluate: Evaluator,
     simulations: int,
     seed: int | None = None,
@@ -58,7 +58,7 @@ def search(
     exploration: float = _EXPLORATION,
     noise: float = 0.0,
 ) -> SearchResult:
-    """Search every game of a batch, or some states of one game. They do not change.
+    """Search every game of a batch, or some positions or states of one game. They do not change.
 
     `evaluate` is called for the roots, then at most once a simulation, with up to one leaf from
     each game. `noise` is the share of Dirichlet noise in the roots' priors. The seed fixes that
@@ -73,22 +73,18 @@ def search(
 
 def _roots(games: object) -> tuple[Game, Array]:
     if isinstance(games, Batch):
-        with games.ready().in_use:
-            return games.game, games.arrays.positions.copy()
-    states = [games] if isinstance(games, State) else games
-    if not (isinstance(states, Sequence) and states and all(isinstance(s, State) for s in states)):
-        raise InvalidOptionError(
-            f"search takes a Batch, a State or a list of States, not {brief(games)}."
-        )
-    game = states[0].game
-    roots = np.zeros(len(states), game.rules.position_dtype)
-    for i, state in enumerate(states):
-        if state.game != game:
-            raise InvalidOptionError(f"State {i} is one of {state.game}, and state 0 of {game}.")
-        roots[i] = state.record[0]
-        if roots[i]["status"] != PLAYING:
-            raise OrderError(f"The game of state {i} is over, so there is nothing to search.")
-    return game, roots
+        games = games.positions()
+    elif not isinstance(games, Positions):
+        try:
+            games = Positions.of(games)  # type: ignore[arg-type]
+        except InvalidPositionError as error:
+            raise InvalidOptionError(
+                f"search takes a Batch, Positions, a State or a list of States. {error}"
+            ) from None
+    if games.over.any():
+        first = games.over.argmax()
+        raise OrderError(f"The game of state {first} is over, so there is nothing to search.")
+    return games.game, games.checked()
 
 
 class SearchBot(Bot):

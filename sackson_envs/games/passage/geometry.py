@@ -54,7 +54,6 @@ BOARD = board_dtype(
     ("anchors", np.int64),  # Edge holes of which every winning group holds one.
     ("edges", np.int64),
     ("max_rounds", np.int64),
-    ("planes", np.int64),
     ("turns", np.int8, (len(TURNS), DICE)),
     ("faces", np.int8, (len(THROWS), DICE)),
     ("hands", np.int8, (len(HANDS), DICE)),

@@ -134,7 +134,7 @@ def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
-    found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.planes)
+    found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.plane_size) // SPOTS
     bitboards, near = scratch(_BITBOARDS), scratch(_NEAR)
     survey(board, position, observer, found)
     _fill_constants(board, position, observer, found.needed, work.constants)

@@ -9,7 +9,7 @@ import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, mover
-from sackson_envs.engine.random_streams import below, draw
+from sackson_envs.engine.random_streams import below, draw, hash_of
 from sackson_envs.games.passage.geometry import (
     ALL_HOLES,
     ALL_SQUARES,
@@ -28,7 +28,7 @@ from sackson_envs.games.passage.geometry import (
     UPPER,
 )
 from sackson_envs.jit.bitboards import Cells, count, each, including, lowest_cell, natural
-from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.byte_vectors import fill, words_in
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
 
@@ -36,7 +36,7 @@ Passages: TypeAlias = tuple[Cells, Cells, Cells]  # East, north and diagonal.
 
 PHASES = ("setup", "dice", "place", "master", "over", "truncated")
 SETUP, TURN_DICE, PLACE, MOVE_MASTER, OVER, OUT_OF_ROUNDS = range(6)
-THROW = len(PHASES)  # Between two turns, until the dice fall. Only bots see it.
+THROW = len(PHASES)  # Between two turns, until the dice fall. Only compiled code sees it.
 PEG, MASTER, STOP, TURN = 0, SPOTS, 2 * SPOTS, 2 * SPOTS + 1  # The first action of each kind.
 MOST_PER_EDGE = 5
 
@@ -321,3 +321,20 @@ def resume(board: Board, position: Position) -> bool:
     elif phase == OUT_OF_ROUNDS:
         finish(position, OUT_OF_ROUNDS, TRUNCATED)
     return position.phase == phase
+
+
+@kernel
+def key(board: Board, position: Position) -> int:
+    turn = natural(position.player) | natural(position.phase) << 8 | natural(position.at) << 16
+    clock = natural(position.round) | natural(board.stamp) << 32
+    rest = (
+        np.uint64(turn),
+        np.uint64(clock),
+        np.uint64(position.masters),
+        words_in(position.dice)[0],
+    )
+    return (
+        hash_of(words_in(position.discs), 1)
+        + hash_of(words_in(position.pegs), 2)
+        + hash_of(rest, 3)
+    )

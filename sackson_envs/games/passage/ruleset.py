@@ -26,6 +26,7 @@ hooks.supply(
     resume=rules.resume,
     play=rules.play,
     throw=rules.throw,
+    key=rules.key,
     score=rules.score,
     standing=evaluation.standing,
     outlook=evaluation.outlook,
@@ -62,7 +63,7 @@ class Passage(Ruleset):
         self.plane_names = planes.plane_names(
             players, options["variant"] == "skill", options["board"] == "triangle"
         )
-        self.board["planes"] = len(self.plane_names)
+        self.has_chance = options["variant"] == "dice"
         # A turn is at most the dice, a peg in every hole without a Master, and the Master.
         longest_turn = 1 + len(geometry.HOLES) - players + 1
         self.max_actions = players * (1 + options["max_rounds"] * longest_turn)

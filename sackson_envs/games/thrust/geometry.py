@@ -248,7 +248,7 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
         ("worth", np.uint8, (seats,)),  # Of the rows on which each army's pieces stand.
         ("phase", np.int8),
         ("at", np.int8),
-        action=np.int16,
+        action=np.uint8 if field.num_actions <= 256 else np.int16,
         most_legal=2 * field.army_size + 1,
     )
     return board, position

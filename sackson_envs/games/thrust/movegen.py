@@ -9,6 +9,7 @@ import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.position import mover
+from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import ADVANCE, LEFT, OFF_BOARD, OTHER, PICK, RIGHT, STOP
 from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, colour_of, occupied, range_of
@@ -26,7 +27,7 @@ from sackson_envs.jit.bitboards import (
     only_if,
     store,
 )
-from sackson_envs.jit.byte_vectors import copy_bytes, fill
+from sackson_envs.jit.byte_vectors import copy_bytes, fill, words_in
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
 
@@ -219,3 +220,11 @@ def resume(board: Board, position: Position) -> bool:
 def throw(board: Board, position: Position, thrown: int) -> int:
     """THRUST has no dice: its one throw changes nothing."""
     return thrown
+
+
+@kernel
+def key(board: Board, position: Position) -> int:
+    turn = natural(position.player) | natural(position.phase) << 8 | natural(position.at) << 16
+    pieces = hash_of(words_in(position.armies), 1) + hash_of(words_in(position.colours), 2)
+    rest = hash_of((np.uint64(turn | natural(board.stamp) << 32),), 3)
+    return pieces + rest + hash_of(words_in(position.banked), 4)

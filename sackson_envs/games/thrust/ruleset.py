@@ -28,6 +28,7 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         resume=movegen.resume,
         play=movegen.play,
         throw=movegen.throw,
+        key=movegen.key,
         score=rules.score,
         standing=evaluation.standing,
         outlook=evaluation.standing,

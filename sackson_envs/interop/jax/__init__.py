@@ -1,0 +1,9 @@
+"""The games for JAX, with Pgx's interface. This needs the `jax` extra."""
+
+from sackson_envs.base.extras import require as _require
+
+_require("jax", "jax")
+
+from sackson_envs.interop.jax.environment import Env, State, make  # noqa: E402
+
+__all__ = ["Env", "State", "make"]

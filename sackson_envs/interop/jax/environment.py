@@ -1,0 +1,249 @@
+"""An environment with Pgx's interface, whose steps call the compiled rules on the host."""
+
+import dataclasses
+import functools
+from contextlib import suppress
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sackson_envs.base.checks import brief, flag, one_of
+from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
+from sackson_envs.base.machine import thread_count
+from sackson_envs.base.types import Array
+from sackson_envs.core.game import Game, game_from
+from sackson_envs.core.positions import Positions
+from sackson_envs.engine.observations import plane_dtype
+from sackson_envs.engine.rewards import reward_terms
+from sackson_envs.interop.jax import host
+
+_FIELDS = (
+    "_bytes",
+    "current_player",
+    "observation",
+    "legal_action_mask",
+    "rewards",
+    "terminated",
+    "truncated",
+)
+
+
+@functools.partial(jax.tree_util.register_dataclass, data_fields=_FIELDS, meta_fields=())
+@dataclasses.dataclass(frozen=True)
+class State:
+    """One game, as a pytree. Under `vmap` each field has the games in front."""
+
+    _bytes: jax.Array
+    current_player: jax.Array
+    observation: jax.Array
+    """The planes of the player to move."""
+    legal_action_mask: jax.Array
+    """Booleans. As in Pgx, all are true in a finished game."""
+    rewards: jax.Array
+    """For each player, what the last step paid."""
+    terminated: jax.Array
+    truncated: jax.Array
+
+    def replace(self, **changes: Any) -> "State":
+        return dataclasses.replace(self, **changes)
+
+
+class Env:
+    """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
+
+    def __init__(
+        self, game: Game, terms: Array, auto_reset: bool, dtype: Any, threads: int | None
+    ) -> None:
+        self.game, self.auto_reset = game, auto_reset
+        self.num_players, self.num_actions = game.num_players, game.num_actions
+        self.observation_shape = game.observation_shape
+        self._terms, self._dtype, self._threads = terms, dtype, threads
+        self._sealed = host.sealed_dtype(game.rules.position_dtype, bool(terms["shaping"][0]))
+        self._words = self._sealed.itemsize // 4
+
+    def init(self, key: jax.Array) -> State:
+        """Deal a game from a JAX random key, typed or raw."""
+        return self._call(host.START, jnp.zeros(self._words, jnp.uint32), 0, _key_words(key))
+
+    def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
+        """Make an action. An illegal one forfeits. A finished game stays so, and pays nothing.
+
+        Args:
+            key: A JAX random key. It is needed for dice, and with `auto_reset` for the next deal.
+
+        Raises:
+            InvalidOptionError: If a needed key is missing, or a shape is not that of one game.
+        """
+        if key is None and (self.auto_reset or self.game.rules.has_chance):
+            need = "deal the next game" if self.auto_reset else "throw the dice"
+            raise InvalidOptionError(f"step needs a key as its third argument, to {need}.")
+        words = None if key is None else _key_words(key)
+        return self._call(host.PLAY, state._bytes, action, words, state.terminated, state.truncated)
+
+    def observe(self, state: State, player_id: jax.Array | int | None = None) -> jax.Array:
+        """The planes of a player, by default the one to move. They are zeros for no such player."""
+        player = state.current_player if player_id is None else player_id
+        return self._call(host.LOOK, state._bytes, player).observation
+
+    def from_positions(self, positions: Positions) -> State:
+        """The states of some positions, with the games in front. It is not for use under `jit`.
+
+        Raises:
+            InvalidPositionError: If they are not `Positions` of this game.
+        """
+        if not isinstance(positions, Positions) or positions.game != self.game:
+            raise InvalidPositionError(
+                f"This takes Positions of {self.game}, not {brief(positions)}."
+            )
+        n = len(positions)
+        games = np.zeros(n, self._sealed)
+        games["position"] = positions.checked()
+        words, flags = games.view(np.uint32).reshape(n, self._words), np.zeros(n, np.bool_)
+        inputs = words, np.zeros(n, np.int32), np.zeros((n, 2), np.uint32), flags, flags
+        return State(*map(jnp.asarray, self._answer(host.RESUME, *inputs)))
+
+    def to_positions(self, state: State) -> Positions:
+        """The positions of a state or of many, to draw or to give to bots. Not for use under `jit`.
+
+        Raises:
+            InvalidPositionError: If some bytes are no position of this game.
+        """
+        words = np.array(state._bytes, np.uint32, order="C")
+        self._require_game(words.shape[-1:])
+        flags = np.zeros(words.shape[:-1], np.bool_)
+        inputs = words, flags.astype(np.int32), np.zeros((*flags.shape, 2), np.uint32), flags, flags
+        games = self._answer(host.LOOK, *inputs)[0].reshape(-1).view(self._sealed)
+        positions = Positions(self.game, games["position"].copy())
+        positions.checked()
+        return positions
+
+    def _require_game(self, shape: tuple[int, ...]) -> None:
+        if shape != (self._words,):
+            raise InvalidOptionError(
+                f"The state must be one game of {self.game}, from an environment with the same "
+                "`shaping`. For many games, use jax.vmap."
+            )
+
+    def _call(self, task: int, words: Any, number: Any, key: Any = None, *ended: Any) -> State:
+        self._require_game(jnp.shape(words))
+        number = jnp.asarray(number)
+        if number.shape or not jnp.issubdtype(number.dtype, jnp.integer):
+            raise InvalidOptionError(
+                f"An action or a player must be one integer, not {number.dtype} of shape "
+                f"{number.shape}. For many games, use jax.vmap."
+            )
+        if number.dtype.itemsize > 4:  # Narrowing must not turn it into a legal one.
+            number = jnp.minimum(number, 2**31 - 1).clip(-(number.dtype.kind == "i"))
+        flags = [jnp.asarray(flag, jnp.bool_).reshape(()) for flag in ended or (False, False)]
+        key = jnp.zeros(2, jnp.uint32) if key is None else key
+        inputs = jnp.asarray(words, jnp.uint32), number.astype(jnp.int32), key, *flags
+        # A call for no games compiles here, where Ctrl-C reaches it, and not on a thread of XLA's.
+        self._answer(task, *(np.zeros((0, *each.shape), each.dtype) for each in inputs))
+        shapes = [jax.ShapeDtypeStruct(*each) for each in self._shapes()]
+        in_place = _buffer_callback()
+        if in_place is None:
+            answer = functools.partial(self._answer, task)
+            return State(*jax.pure_callback(answer, shapes, *inputs, vmap_method="broadcast_all"))
+
+        def write(context: Any, outputs: Any, *inputs: Any) -> None:
+            self._run(task, list(map(np.asarray, inputs)), list(map(np.asarray, outputs)))
+
+        call = in_place(write, shapes, vmap_method="broadcast_all", input_output_aliases={0: 0})
+        return State(*call(*inputs))
+
+    def _shapes(self) -> list[tuple[tuple[int, ...], Any]]:
+        return [
+            ((self._words,), np.uint32),
+            ((), np.int32),
+            (self.observation_shape, self._dtype),
+            ((self.num_actions,), np.bool_),
+            ((self.num_players,), np.float32),
+            ((), np.bool_),
+            ((), np.bool_),
+        ]
+
+    def _answer(self, task: int, *inputs: Any) -> list[Array]:
+        outputs = [np.empty(inputs[1].shape + shape, dtype) for shape, dtype in self._shapes()]
+        self._run(task, [np.asarray(each, order="C") for each in inputs], outputs)
+        return outputs
+
+    def _run(self, task: int, inputs: list[Array], outputs: list[Array]) -> None:
+        """The arrays have any axes in front, and the loop takes them as one."""
+        before, numbers, keys, terminated, truncated = (each.reshape(-1) for each in inputs)
+        given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
+        for each in given:  # Or Numba would compile again for arrays that JAX has marked so.
+            each.flags.writeable = False
+        after, players, planes, masks, rewards, *flags = (each.reshape(-1) for each in outputs)
+        rules = self.game.rules
+        rows = (
+            planes.reshape(-1, rules.plane_size),
+            masks.view(np.int8).reshape(-1, self.num_actions),
+        )
+        written = (
+            after.view(self._sealed),
+            players,
+            *rows,
+            rewards.reshape(-1, rules.players),
+            *flags,
+        )
+        options, threads = (self._terms, task, self.auto_reset), thread_count(self._threads)
+        host.run(range(len(numbers)), threads, rules.board, options, given, written)
+
+    def __repr__(self) -> str:
+        return f"<JAX environment of {self.game}>"
+
+
+def _buffer_callback() -> Any:
+    """It writes straight into JAX's buffers, but is experimental, and those must be on the host."""
+    with suppress(ImportError):
+        from jax.experimental.buffer_callback import buffer_callback
+
+        return buffer_callback if jax.default_backend() == "cpu" else None
+    return None
+
+
+def _key_words(key: Any) -> jax.Array:
+    try:
+        words = jax.random.key_data(key)
+    except (TypeError, ValueError) as error:
+        raise InvalidOptionError(f"key must be a JAX random key: {error}") from None
+    if words.ndim != 1:
+        raise InvalidOptionError("key must be one JAX random key. For many games, use jax.vmap.")
+    return words if len(words) == 2 else jax.random.bits(key, (2,), jnp.uint32)
+
+
+def make(
+    game: Game | str,
+    *,
+    auto_reset: bool = False,
+    dtype: DTypeLike = np.float32,
+    reward: str = "margin",
+    shaping: bool = False,
+    threads: int | None = None,
+    **options: Any,
+) -> Env:
+    """An environment for JAX. The games run on the host's CPU, wherever the arrays live.
+
+    Args:
+        game: A game, or its name.
+        auto_reset: Deal a finished game anew in the same step. The state's `rewards` and flags are
+            then those of the game that ended, and the rest is the new one's.
+        dtype: `float32` for planes from 0 to 1, or `uint8` for 0 to 255.
+        reward: "margin", "outcome" or "score".
+        shaping: Also pay the change in each player's standing after every action.
+        threads: The most threads for one call, by default all.
+        **options: The options of a named game.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
+    """
+    one_of("Under JAX, illegal", options.pop("illegal", "forfeit"), ["forfeit"])
+    if isinstance(game, Game):
+        game, options = game.name, game.options | options
+    chosen = game_from(game, options)
+    terms = reward_terms(chosen.rules, reward, shaping, "forfeit")
+    threads = None if threads is None else thread_count(threads)
+    return Env(chosen, terms, flag("auto_reset", auto_reset), plane_dtype(dtype), threads)

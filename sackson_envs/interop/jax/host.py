@@ -1,0 +1,90 @@
+"""The compiled call behind the JAX environment, from one array of games' bytes to the next.
+
+JAX programs make states out of anything: zeros, or a mixture of two. So the bytes carry a checksum,
+and those whose checksum fails never reach the rules.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from sackson_envs.base.types import Array
+from sackson_envs.engine.batch_step import play_or_forfeit
+from sackson_envs.engine.observations import write_mask, write_planes
+from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, deal_playable, mover
+from sackson_envs.engine.random_streams import STREAM, scrambled
+from sackson_envs.engine.rewards import LEDGER, open_ledger
+from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import integer
+from sackson_envs.jit.instructions import WORD, Memory, call_intrinsic, instruction
+from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.thread_pool import parallel_entry
+
+PLAY, START, RESUME, LOOK = range(4)  # What a call does: step, deal, take a position, only observe.
+_LANE = ir.IntType(32)
+
+
+@functools.cache
+def sealed_dtype(position: np.dtype[Any], shaping: bool) -> np.dtype[Any]:
+    """One game's bytes."""
+    ledgers = ("ledgers", LEDGER, (int(shaping),))
+    return np.dtype([("checksum", np.uint64), ("position", position), ledgers], align=True)
+
+
+@instruction(types.uint64)
+def _checksum(builder: Any, game: Memory) -> Any:
+    """A weighted sum of all its words but the first. Changing any one of them changes it."""
+    count = game.size // 4
+    weights = [0, 0, *np.random.RandomState(0).randint(2**31, size=count - 2) * 2 + 1]
+    wide = ir.VectorType(WORD, count)
+    words = builder.zext(game.read(ir.VectorType(_LANE, count)), wide)
+    products = builder.mul(words, wide([int(weight) for weight in weights]))
+    return call_intrinsic(builder, f"llvm.vector.reduce.add.v{count}i64", WORD, products)
+
+
+@parallel_entry
+def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop: int) -> None:
+    """`numbers` are the actions or, to `LOOK`, the observers."""
+    (all_terms, task, auto_reset), board = options, boards[0]
+    before, numbers, keys, was_terminated, was_truncated = inputs
+    after, players, planes, masks, rewards, terminated, truncated = outputs
+    terms, dice, ledger = all_terms[0], scratch(STREAM), scratch(LEDGER)
+    fill(ledger, 0)
+    fill(rewards[start:stop], 0)
+    for i in range(natural(start), stop):
+        game, number, status = after[i], integer(numbers[i]), PLAYING
+        overwrite(game, before[i])
+        position, own = game.position, game.ledgers[0] if terms.shaping else ledger
+        dice.state = scrambled(keys[i])
+        sound = position.stamp == board.stamp and (
+            task == RESUME or game.checksum == _checksum(game)
+        )
+        if not sound:
+            fill(game, 0)
+            status = PLAYING if task == START else TERMINATED
+        elif (was_terminated[i] or was_truncated[i]) and not auto_reset:
+            status = TERMINATED if was_terminated[i] else TRUNCATED
+        elif position.status != PLAYING or task != PLAY:
+            status = position.status
+        else:
+            status = play_or_forfeit(board, position, number, dice, terms, own, rewards[i])
+        deals = task == START or (task == PLAY and auto_reset and status != PLAYING)
+        if deals:
+            deal_playable(board, position, dice)
+        if deals or task == RESUME:
+            open_ledger(board, position, terms, own)
+        game.checksum = _checksum(game)
+        players[i], observer = mover(position), number if task == LOOK else mover(position)
+        terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
+        if (sound or deals) and 0 <= observer < board.players:
+            write_planes(planes[i], board, position, observer, False)
+        else:
+            fill(planes[i], 0)
+        if deals or status == PLAYING:
+            write_mask(masks[i], position, mover(position), False)
+        else:
+            fill(masks[i], 1)  # As in Pgx, so that a softmax over the mask stays finite.

@@ -1,0 +1,175 @@
+"""The JAX environment, against `State` and the batch."""
+
+import runpy
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import COMBINATIONS, ROOT, every_game, same, short
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sackson_envs as se
+from sackson_envs.interop import jax as sackson_jax
+
+THRUST = sackson_jax.make("thrust")
+KEYS = jax.random.split(jax.random.key(0), 130)
+
+
+def first_legal(state):
+    return state.legal_action_mask.argmax(axis=-1)
+
+
+def leaves(state):
+    return jax.tree.leaves(jax.device_get(state))
+
+
+@pytest.mark.parametrize(("name", "options"), COMBINATIONS)
+@settings(max_examples=2, derandomize=True, database=None, deadline=None)
+@given(seed=st.integers(0, 2**31))
+def test_a_game_agrees_with_a_state(name, options, seed):
+    env = sackson_jax.make(name, **short(name, options))
+    step, rng = jax.jit(env.step), np.random.default_rng(seed)
+    state = env.init(jax.random.key(seed))
+    twin = env.to_positions(state)[0]
+    while not twin.over:
+        assert same(np.asarray(state.legal_action_mask), twin.action_mask() != 0)
+        assert not (state.terminated or state.truncated or np.any(state.rewards))
+        action = rng.choice(twin.legal_actions())
+        state = step(state, action, rng.integers(2**32, size=2, dtype=np.uint32))
+        twin.apply(action, env.to_positions(state)[0].to_dict().get("dice"))
+        assert same(np.asarray(state.observation), twin.observe()["observation"])
+        assert state.current_player == twin.player
+    assert (state.terminated, state.truncated) == (not twin.truncated, twin.truncated)
+    assert same(np.asarray(state.rewards), se.Positions.of(twin).rewards()[0])
+    assert same(np.asarray(env.observe(state, 1)), twin.observe(1)["observation"])
+
+
+def rollout(env, steps=120):
+    def advance(state, keys):
+        state = jax.vmap(env.step)(state, first_legal(state), keys)
+        return state, (state.rewards, state.terminated)
+
+    keys = jax.random.split(KEYS[0], (steps, len(KEYS)))
+    return jax.jit(lambda: jax.lax.scan(advance, jax.vmap(env.init)(KEYS), keys))()
+
+
+@pytest.mark.parametrize("dtype", [jnp.float32, jnp.uint8])
+def test_a_scan_resets_finished_games_on_any_threads_and_without_buffer_callback(
+    dtype, monkeypatch
+):
+    def run(threads):
+        return rollout(sackson_jax.make("thrust", auto_reset=True, dtype=dtype, threads=threads))
+
+    state, (rewards, ended) = result = run(2)
+    assert state.observation.dtype == dtype and ended.sum() > len(KEYS)
+    assert not state.legal_action_mask.all(axis=1).any() and not rewards[~ended].any()
+    assert same(leaves(run(1)), leaves(result))
+    monkeypatch.setitem(sys.modules, "jax.experimental.buffer_callback", None)
+    assert "pure_callback" in str(jax.make_jaxpr(lambda key: THRUST.init(key))(KEYS[0]))
+    assert same(leaves(run(2)), leaves(result))
+
+
+def test_a_vmapped_step_is_one_call_that_writes_in_place():
+    state = jax.vmap(THRUST.init)(KEYS)
+    program = str(jax.make_jaxpr(jax.vmap(THRUST.step))(state, first_legal(state)))
+    assert program.count("buffer_callback[") == 1 and "scan" not in program
+
+
+def test_shaping_pays_as_in_a_batch():
+    env = sackson_jax.make("thrust", shaping=True, reward="outcome")
+    step, batch = jax.jit(jax.vmap(env.step)), env.game.batch(4, 0, reward="outcome", shaping=True)
+    batch.reset()
+    state, going = env.from_positions(batch.positions()), np.ones(4, bool)
+    while going.any():
+        paid = batch.step(actions := batch.random_actions())
+        state = step(state, actions)
+        assert same(np.asarray(state.rewards), paid.rewards * going[:, None])
+        going &= ~paid.terminated
+
+
+@every_game
+def test_a_while_loop_under_vmap_plays_to_the_end_and_a_finished_game_stays(name):
+    env = sackson_jax.make(se.game(name), **short(name))
+
+    def play_out(key):
+        def advance(carried):
+            state, key = carried
+            return env.step(state, first_legal(state), key), jax.random.split(key)[0]
+
+        def goes_on(carried):
+            return ~(carried[0].terminated | carried[0].truncated)
+
+        return jax.lax.while_loop(goes_on, advance, (env.init(key), key))[0]
+
+    ends = jax.jit(jax.vmap(play_out))(KEYS[:9])
+    assert env.to_positions(ends).over.all() and ends.legal_action_mask.all()
+    later = jax.vmap(env.step)(ends, jnp.arange(9), KEYS[:9])
+    assert same(leaves(later), leaves(ends.replace(rewards=jnp.zeros_like(ends.rewards))))
+
+
+@pytest.mark.parametrize("action", [121, -1, 122, 2**31 - 1])
+def test_an_illegal_action_forfeits(action):
+    env = sackson_jax.make("thrust", reward="outcome")
+    lost = env.step(start := env.init(KEYS[0]), action)
+    assert lost.terminated and lost.rewards.tolist() == [-1, 0]
+    later = env.step(lost, first_legal(start))
+    assert (
+        later.terminated and not later.rewards.any() and same(later.observation, lost.observation)
+    )
+
+
+def test_bytes_that_are_no_position_count_as_finished():
+    env = sackson_jax.make("hex_thrust")
+    start, other = env.init(KEYS[0]), sackson_jax.make("hex_thrust", players=3).init(KEYS[0])
+    words, rng = np.asarray(start._bytes), np.random.default_rng(0)
+    flipped = words ^ np.kron(np.eye(len(words)), 2 ** np.arange(32)[:, None]).astype(np.uint32)
+    noise = rng.integers(2**32, size=(200, len(words)), dtype=np.uint32)
+    junk = np.vstack([0 * words, other._bytes, flipped, noise])
+    after = jax.vmap(lambda each: env.step(start.replace(_bytes=each), first_legal(start)))(junk)
+    assert after.terminated.all() and not (after.rewards.any() or after.observation.any())
+    with pytest.raises(se.InvalidPositionError):
+        env.to_positions(start.replace(_bytes=flipped[300]))
+
+
+def test_a_step_is_pure_and_takes_any_kind_of_key_and_nested_maps():
+    env = sackson_jax.make("passage")
+    state = env.step(env.init(KEYS[0]), 64 + 27, KEYS[0])
+    before = [leaf.copy() for leaf in leaves(state)]
+    step = jax.jit(jax.vmap(jax.vmap(env.step, (None, None, 0)), (None, 0, None)))
+    after = step(state, jnp.array([64 + 36, 64 + 37]), KEYS)
+    assert same(leaves(state), before) and len(set(env.to_positions(after).keys())) > 150
+    raw = env.step(state, 64 + 37, jax.random.key_data(KEYS[5]))
+    assert same(raw.observation, after.observation[1, 5])
+    assert not env.init(jax.random.key(0, impl="rbg")).terminated
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: sackson_jax.make("thrust", players=3), "no option 'players'"),
+        (lambda: sackson_jax.make("thrust", illegal="raise"), "must be one of forfeit"),
+        (lambda: sackson_jax.make("thrust", dtype=jnp.float16), "dtype must be"),
+        (lambda: THRUST.init(0), "JAX random key"),
+        (lambda: THRUST.init(KEYS), "use jax.vmap"),
+        (lambda: THRUST.step(THRUST.init(KEYS[0]), 1.0), "one integer"),
+        (lambda: THRUST.step(jax.vmap(THRUST.init)(KEYS), 0), "use jax.vmap"),
+        (lambda: sackson_jax.make("passage").step(THRUST.init(KEYS[0]), 0), "to throw the dice"),
+        (lambda: THRUST.from_positions(se.game("passage").deal(1)), "Positions of game"),
+    ],
+)
+def test_bad_input_is_named(call, words):
+    with pytest.raises(se.SacksonError, match=words):
+        call()
+
+
+def test_the_ppo_example_learns():
+    bot = runpy.run_path(str(ROOT / "examples" / "jax_ppo.py"))["train"](200_000)
+    assert se.arena("thrust", [bot, "random"], games=200, seed=1).ratings[0].win_rate > 0.8
+
+
+def test_the_mctx_example_beats_random():
+    bot = runpy.run_path(str(ROOT / "examples" / "mctx_gumbel.py"))["Gumbel"](8)
+    assert se.arena("thrust", [bot, "random"], games=40, seed=1).ratings[0].win_rate > 0.7
