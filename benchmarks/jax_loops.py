@@ -14,16 +14,16 @@ STEPS = 16  # In one call.
 SIMULATIONS, ROOTS = 32, 256
 
 
-def scans(init, step, n: int, all_cores: bool) -> dict[str, Work]:
+def scans(init, step, n: int, all_cores: bool = True) -> dict[str, Work]:
     """`lax.scan` over `vmap(step)` with the first legal action, on one device or on several."""
     jax, jnp = require("jax", "bench"), require("jax.numpy", "bench")
 
     def work_of(devices: int) -> Work:
         def advance(state, keys):
             mask = state.legal_action_mask
-            # XLA's argmax is a scalar loop, and its minimum uses vector instructions.
-            places = jnp.arange(mask.shape[1], dtype=jnp.int16)
-            first = jnp.where(mask, places, mask.shape[1]).min(axis=1)
+            # XLA's argmax is a scalar loop, and its maximum of floats uses vector instructions.
+            places_left = jnp.arange(mask.shape[1], 0, -1, dtype=jnp.float32)
+            first = mask.shape[1] - (mask * places_left).max(axis=1)
             return jax.vmap(step)(state, first.astype(jnp.int32), keys), None
 
         def run(state, key):
@@ -59,7 +59,7 @@ def our_scan(game: se.Game, n: int) -> Work:
 def pgx_scans(name: str, n: int) -> dict[str, Work]:
     env = require("pgx", "bench").make(name)
     step = require("pgx.experimental", "bench").auto_reset(env.step, env.init)
-    return scans(env.init, step, n, all_cores=True)
+    return scans(env.init, step, n)
 
 
 def mctx_search() -> Work:

@@ -43,10 +43,12 @@ def new_board(dtype: np.dtype[Any]) -> Array:
 
 def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> np.dtype[Any]:
     """A game's position record: its own fields, and those that generic code reads."""
+    # Whole 4-byte words, or `among_first` would need an instruction that stalls AMD's CPUs.
+    room = most_legal + 1 + -(most_legal + 1) % (4 // np.dtype(action).itemsize)
     shared = [
         # The first `choices` entries are the legal actions, in no order. One is spare, because a
         # generator may write a candidate before it knows that it is legal.
-        ("legal", action, (most_legal + 1,)),
+        ("legal", action, (room,)),
         ("choices", np.int8),
         ("player", np.int8),
         ("status", np.int8),

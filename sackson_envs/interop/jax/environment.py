@@ -55,7 +55,7 @@ class Env:
     """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
 
     def __init__(
-        self, game: Game, terms: Array, auto_reset: bool, dtype: Any, threads: int | None
+        self, game: Game, terms: Array, auto_reset: bool, dtype: Any, threads: int
     ) -> None:
         self.game, self.auto_reset = game, auto_reset
         self.num_players, self.num_actions = game.num_players, game.num_actions
@@ -149,7 +149,8 @@ class Env:
             return State(*jax.pure_callback(answer, shapes, *inputs, vmap_method="broadcast_all"))
 
         def write(context: Any, outputs: Any, *inputs: Any) -> None:
-            self._run(task, list(map(np.asarray, inputs)), list(map(np.asarray, outputs)))
+            flat = [each.__array__().ravel() for each in (*inputs, *outputs)]
+            self._run(task, flat[: len(inputs)], flat[len(inputs) :])
 
         call = in_place(write, shapes, vmap_method="broadcast_all", input_output_aliases={0: 0})
         return State(*call(*inputs))
@@ -167,30 +168,17 @@ class Env:
 
     def _answer(self, task: int, *inputs: Any) -> list[Array]:
         outputs = [np.empty(inputs[1].shape + shape, dtype) for shape, dtype in self._shapes()]
-        self._run(task, [np.asarray(each, order="C") for each in inputs], outputs)
+        self._run(task, [np.array(each).ravel() for each in inputs], [a.ravel() for a in outputs])
         return outputs
 
     def _run(self, task: int, inputs: list[Array], outputs: list[Array]) -> None:
-        """The arrays have any axes in front, and the loop takes them as one."""
-        before, numbers, keys, terminated, truncated = (each.reshape(-1) for each in inputs)
+        """The arrays are flat. This runs at every step, where a microsecond counts."""
+        before, numbers, keys, terminated, truncated = inputs
+        after, players, planes, masks, rewards, *flags = outputs
         given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
-        for each in given:  # Or Numba would compile again for arrays that JAX has marked so.
-            each.flags.writeable = False
-        after, players, planes, masks, rewards, *flags = (each.reshape(-1) for each in outputs)
-        rules = self.game.rules
-        rows = (
-            planes.reshape(-1, rules.plane_size),
-            masks.view(np.int8).reshape(-1, self.num_actions),
-        )
-        written = (
-            after.view(self._sealed),
-            players,
-            *rows,
-            rewards.reshape(-1, rules.players),
-            *flags,
-        )
-        options, threads = (self._terms, task, self.auto_reset), thread_count(self._threads)
-        host.run(range(len(numbers)), threads, rules.board, options, given, written)
+        written = after.view(self._sealed), players, planes, masks, rewards, *flags
+        options = self._terms, task, self.auto_reset, self.num_actions
+        host.run(range(len(numbers)), self._threads, self.game.rules.board, options, given, written)
 
     def __repr__(self) -> str:
         return f"<JAX environment of {self.game}>"
@@ -245,5 +233,6 @@ def make(
         game, options = game.name, game.options | options
     chosen = game_from(game, options)
     terms = reward_terms(chosen.rules, reward, shaping, "forfeit")
-    threads = None if threads is None else thread_count(threads)
-    return Env(chosen, terms, flag("auto_reset", auto_reset), plane_dtype(dtype), threads)
+    return Env(
+        chosen, terms, flag("auto_reset", auto_reset), plane_dtype(dtype), thread_count(threads)
+    )

@@ -22,6 +22,7 @@ from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer
 from sackson_envs.jit.instructions import WORD, Memory, call_intrinsic, instruction
 from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.stores import as_bytes
 from sackson_envs.jit.thread_pool import parallel_entry
 
 PLAY, START, RESUME, LOOK = range(4)  # What a call does: step, deal, take a position, only observe.
@@ -48,15 +49,18 @@ def _checksum(builder: Any, game: Memory) -> Any:
 
 @parallel_entry
 def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop: int) -> None:
-    """`numbers` are the actions or, to `LOOK`, the observers."""
-    (all_terms, task, auto_reset), board = options, boards[0]
+    """All arrays are flat. `numbers` are the actions or, to `LOOK`, the observers."""
+    (all_terms, task, auto_reset, actions), board = options, boards[0]
     before, numbers, keys, was_terminated, was_truncated = inputs
-    after, players, planes, masks, rewards, terminated, truncated = outputs
+    after, players, all_planes, masks, all_rewards, terminated, truncated = outputs
     terms, dice, ledger = all_terms[0], scratch(STREAM), scratch(LEDGER)
     fill(ledger, 0)
-    fill(rewards[start:stop], 0)
+    fill(all_rewards[start * board.players : stop * board.players], 0)
     for i in range(natural(start), stop):
         game, number, status = after[i], integer(numbers[i]), PLAYING
+        planes = all_planes[natural(i * board.plane_size) :][: board.plane_size]
+        mask = as_bytes(masks[natural(i * actions) :][:actions])
+        rewards = all_rewards[natural(i * board.players) :][: board.players]
         overwrite(game, before[i])
         position, own = game.position, game.ledgers[0] if terms.shaping else ledger
         dice.state = scrambled(keys[i])
@@ -71,7 +75,7 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
         elif position.status != PLAYING or task != PLAY:
             status = position.status
         else:
-            status = play_or_forfeit(board, position, number, dice, terms, own, rewards[i])
+            status = play_or_forfeit(board, position, number, dice, terms, own, rewards)
         deals = task == START or (task == PLAY and auto_reset and status != PLAYING)
         if deals:
             deal_playable(board, position, dice)
@@ -81,10 +85,10 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
         players[i], observer = mover(position), number if task == LOOK else mover(position)
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
         if (sound or deals) and 0 <= observer < board.players:
-            write_planes(planes[i], board, position, observer, False)
+            write_planes(planes, board, position, observer, False)
         else:
-            fill(planes[i], 0)
+            fill(planes, 0)
         if deals or status == PLAYING:
-            write_mask(masks[i], position, mover(position), False)
+            write_mask(mask, position, mover(position), False)
         else:
-            fill(masks[i], 1)  # As in Pgx, so that a softmax over the mask stays finite.
+            fill(mask, 1)  # As in Pgx, so that a softmax over the mask stays finite.
