@@ -19,6 +19,8 @@ from chart import draw_chart
 
 import sackson_envs as se
 from sackson_envs.base.machine import usable_cpus
+from sackson_envs.base.threads import NO_HALT
+from sackson_envs.bots.search.deepening import Searcher
 from sackson_envs.cli import workloads
 from sackson_envs.cli.bench import hardware
 from sackson_envs.cli.feedback import table
@@ -32,6 +34,23 @@ BREAKTHROUGH = "breakthrough(rows=10,columns=4)"
 def sync_vector(game):
     options = {"vectorization_mode": "sync", "opponent": "random"}
     return workloads.vector_loop(gymnasium.make_vec(gymnasium_id(game.name), N, **options))
+
+
+def alphabeta(game):
+    """Nodes of the searches of `alphabeta:50000`."""
+    positions, searcher = (
+        workloads.in_mid_game(game, 20),
+        Searcher(game.rules, None, 50_000, NO_HALT),
+    )
+
+    def work():
+        total = 0
+        for i in range(len(positions)):
+            searcher.best_action(positions.array[i : i + 1])
+            total += searcher.nodes_used
+        return total
+
+    return work
 
 
 def fills(game):
@@ -61,6 +80,8 @@ def comparisons():
         playouts = partial(workloads.playouts, game, 1)
         yield "Perft", game, "our playouts", partial(workloads.perft, game), playouts
         yield "Expand", game, "our playouts", partial(workloads.expand, game, 1), playouts
+    sides = partial(alphabeta, GAMES[0]), partial(workloads.playouts, GAMES[0], 1)
+    yield "Alpha-beta", GAMES[0], "our playouts", *sides
     for game in GAMES:
         ours = partial(workloads.vector, game, N)
         yield "Vector", game, "SyncVectorEnv", ours, partial(sync_vector, game)

@@ -1,26 +1,88 @@
-"""How often `greedy` beats `random`, and `mcts:1000` beats `greedy`, with seats rotated."""
+"""The matches and the ladders of docs/strength.md, on deals that no tuning has seen.
 
-import numpy as np
+    python benchmarks/strength.py            # All of it.
+    python benchmarks/strength.py --only hex_thrust --part ladders
+
+Time the moves on a machine that does nothing else.
+"""
+
+import argparse
+import time
 
 import sackson_envs as se
 
-SEED = 1000
+SEED = 1966
+THRUST, HEX, PASSAGE = (se.game(name) for name in ("thrust", "hex_thrust", "passage"))
+MATCHES = [
+    (THRUST, "expert", "mcts:1000", 200),
+    (THRUST, "expert", "alphabeta:50000", 1000),
+    (THRUST, "alphabeta:50000", "mcts:1000", 200),
+    (se.game("hex_thrust", players=2), "expert", "mcts:1000", 200),
+    (HEX, "expert", "greedy", 1002),
+    (PASSAGE, "expert", "greedy", 1000),
+    (se.game("passage", variant="skill"), "expert", "greedy", 1000),
+    *((game, "greedy", "random", 12_000) for game in (THRUST, HEX, PASSAGE)),
+]
+# Elo counts from the last bot, which should be of middling strength.
+LADDERS = [
+    (THRUST, ["expert", "alphabeta:50000", "alphazero:200", "mcts:1000"], 630),
+    (HEX, ["expert", "mcts:1000"], 150),
+    (PASSAGE, ["expert", "mcts:1000"], 1000),
+]
+WEAK = ["trained", "random", "greedy"]
 
 
-def wins(game, bot, others, games):
-    """The bot's share of each game, with the others in every other seat."""
-    seats, shares = range(game.num_players), []
-    for seat in seats:
-        bots = [bot if player == seat else others for player in seats]
-        result = se.selfplay(game, bots, -(-games // len(seats)), SEED + seat)
-        shares.append(result.wins[:, seat])
-    return np.concatenate(shares)
+def matches(game, bot, other, games, threads):
+    rating = se.arena(game, [bot, other], games, SEED, threads).ratings[0]
+    low, high = rating.win_rate_interval
+    rate = f"{rating.win_rate:.1%} ({low:.1%} to {high:.1%})"
+    yield f"{bot} against {other}: {rate} of {rating.games} games"
+
+
+def ladders(game, bots, games, threads):
+    for rating in se.arena(game, bots + WEAK, games, SEED + 1, threads).ratings:
+        yield "{}: Elo {:.0f} ({:.0f} to {:.0f})".format(
+            rating.name, rating.elo, *rating.elo_interval
+        )
+
+
+def exams(game, bots, games, threads):
+    for bot in bots + WEAK if game == THRUST else ():
+        result = se.exam(bot, seed=SEED, threads=threads)
+        lost = "{:.2f} ({:.2f} to {:.2f})".format(result.points_lost, *result.points_lost_interval)
+        yield f"{bot}: loses {lost}, best in {result.best_rate:.1%}"
+
+
+def times(game, bots, games, threads):
+    """For one position at a time, from games of `greedy`, where there is a choice."""
+    batch, states = game.batch(6, SEED), []
+    batch.reset()
+    for number in range(200):
+        states += list(batch.positions()) if number % 20 == 10 else []
+        batch.step(se.bot("greedy", number).act_batch(batch))
+    states = [state for state in states if len(state.legal_actions()) > 1]
+    for bot in map(se.bot, ["mcts:2000", *bots, *WEAK]):
+        bot.act(states[0])
+        some = states[::8] if bot.name.startswith("alphazero") else states
+        began = time.perf_counter()
+        for state in some:
+            bot.act(state)
+        yield f"{bot.name}: {1000 * (time.perf_counter() - began) / len(some):.3g} ms"
+
+
+def main():
+    parts = {"matches": matches, "ladders": ladders, "exams": exams, "times": times}
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--only", nargs="+", metavar="GAME")
+    parser.add_argument("--threads", type=int)
+    args = parser.parse_args()
+    for part in args.part:
+        for game, *rest in MATCHES if part == "matches" else LADDERS:
+            if game.name in (args.only or [game.name]):
+                for line in parts[part](game, *rest, args.threads):
+                    print(f"{game} {line}", flush=True)
 
 
 if __name__ == "__main__":
-    for bot, others, games in (("greedy", "random", 12_000), ("mcts:1000", "greedy", 400)):
-        for name in ("thrust", "hex_thrust", "passage"):
-            shares = wins(se.game(name), bot, others, games)
-            error = 1.96 * shares.std() / len(shares) ** 0.5
-            result = f"{shares.mean():.1%} ± {error:.1%} of {len(shares):,} games"
-            print(f"{name:11} {bot} against {others}: {result}", flush=True)
+    main()

@@ -19,9 +19,11 @@ from sackson_envs.base.errors import (
     UntestedVersionWarning,
 )
 from sackson_envs.base.version import __version__
+from sackson_envs.bots.analysis import Solution, analyse, solve
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
 from sackson_envs.bots.specs import as_bot, bot
+from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch, Step
 from sackson_envs.core.game import Game, game, load_state
 from sackson_envs.core.positions import Positions
@@ -32,6 +34,7 @@ from sackson_envs.datasets.reader import Dataset, Samples
 from sackson_envs.envs import registration as _registration
 from sackson_envs.interactive.notebook import play
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
+from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.selfplay import SelfplayResult
 from sackson_envs.runs import selfplay
 
@@ -40,12 +43,14 @@ if _TYPE_CHECKING:
     from sackson_envs.core.plots import plot_planes
 
 __all__ = [
+    "Analysis",
     "ArenaResult",
     "Batch",
     "Bot",
     "ClusterError",
     "Dataset",
     "DivergedError",
+    "ExamResult",
     "Game",
     "IllegalActionError",
     "IllegalActionWarning",
@@ -64,14 +69,17 @@ __all__ = [
     "SearchBot",
     "SearchResult",
     "SelfplayResult",
+    "Solution",
     "State",
     "Step",
     "Symmetry",
     "UntestedVersionWarning",
     "__version__",
+    "analyse",
     "arena",
     "as_bot",
     "bot",
+    "exam",
     "game",
     "games",
     "hex_thrust_v0",
@@ -82,6 +90,7 @@ __all__ = [
     "plot_planes",
     "search",
     "selfplay",
+    "solve",
     "thrust_v0",
 ]
 

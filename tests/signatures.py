@@ -14,6 +14,7 @@ import json
 MODULES = {
     "base": {
         "sackson_envs": None,
+        "sackson_envs.kernels": None,
         **{
             f"sackson_envs.{name}_v0": ["env", "raw_env"]
             for name in ("thrust", "hex_thrust", "passage")
@@ -26,6 +27,7 @@ MODULES = {
     },
     "extras": {
         "sackson_envs.train": None,
+        "sackson_envs.interop.jax": None,
         "sackson_envs.interop.openspiel": ["SpielGame", "SpielState"],
         "sackson_envs.interop.pytorch": ["ActionHead", "BoardTrunk"],
         "sackson_envs.interop.sb3": ["BoardExtractor", "BoardPolicy", "SeatVecEnv"],
@@ -40,6 +42,7 @@ MODULES = {
 # Classes that users get from a function, and members that are for the package's own use.
 NOT_CONSTRUCTED = {"Batch", "Game", "Picture", "State"}
 INTERNAL = {"history", "notation", "ready", "refusal", "retrace", "try_apply", "dealt"}
+INTERNAL |= {"analysis", "checked", "note_moves", "play_through", "refuse_illegal", "within"}
 
 
 def parameters(function):

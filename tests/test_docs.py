@@ -15,11 +15,13 @@ def text(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", pages(), ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(page, tmp_path):
     run_page(page, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "printed"),
     [

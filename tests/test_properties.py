@@ -161,6 +161,21 @@ def test_positions(game, data):
 
 
 @seeded
+@given(st.sampled_from(POSITIONS), st.integers(1, 3000))
+def test_the_searches_take_any_position_and_budget(position, nodes):
+    state = se.load_state(position)
+    calls = [
+        lambda: se.solve(state, nodes),
+        lambda: state.copy().apply(se.bot(f"alphabeta:{nodes}").act(state)),
+        lambda: state.copy().apply(se.bot("expert").act(state)),
+    ]
+    for call in calls:
+        with contextlib.suppress(se.InvalidOptionError, se.OrderError):
+            call()
+    assert state.to_dict() == position
+
+
+@seeded
 @given(games, st.data())
 def test_kernels(game, data):
     array, tables = game.deal(1, seed=0).array, game.tables

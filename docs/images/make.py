@@ -67,6 +67,7 @@ def main() -> None:
         state.draw(legal=True).save(FOLDER / f"{name}.svg")
     (FOLDER / "games.svg").write_text(banner(list(positions.values())[:3]), "utf-8")
     se.plot_planes(positions["thrust"]).save(FOLDER / "planes.svg")
+    se.analyse(positions["thrust"]).draw().save(FOLDER / "analysis.svg")
     thrust.export(FOLDER / "replay.gif")
 
 

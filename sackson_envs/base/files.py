@@ -25,16 +25,25 @@ unfinished_files: set[Path] = set()
 
 def read_json(path: str | os.PathLike[str]) -> Any:
     """The JSON value in a file, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    return parse_json(_read(path), str(path))
+
+
+def read_json_lines(path: str | os.PathLike[str]) -> list[Any]:
+    """The JSON value on each line of a file that is not blank."""
+    lines = enumerate(re.split("\r\n?|\n", _text(_read(path), str(path))), 1)
+    return [parse_json(line.encode(), f"Line {n} of {path}") for n, line in lines if line.strip()]
+
+
+def _read(path: str | os.PathLike[str]) -> bytes:
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
         data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)  # A pipe has no size.
     if too_large or len(data) > MAX_FILE_BYTES:
         raise InvalidFileError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-    return parse_json(data, str(path))
+    return data
 
 
-def parse_json(data: bytes, source: str) -> Any:
-    """The JSON value in `data`. Errors call it `source`."""
+def _text(data: bytes, source: str) -> str:
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -43,6 +52,12 @@ def parse_json(data: bytes, source: str) -> Any:
         ) from None
     if not text.strip():
         raise InvalidFileError(f"{source} is empty.")
+    return text
+
+
+def parse_json(data: bytes, source: str) -> Any:
+    """The JSON value in `data`. Errors call it `source`."""
+    text = _text(data, source)
     depth = _final_depth(text.encode(), source)
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Spreads long work over Python's threads, where Ctrl-C can stop it."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
@@ -9,14 +10,21 @@ from sackson_envs.base.types import Array
 
 _POLL_SECONDS = 0.1  # Windows delivers Ctrl-C only between waits.
 _BLOCKS_PER_THREAD = 32  # So that no thread idles long while another finishes its last block.
+_WORTH_SHARING, _WORTH_STOPPING = 0.001, 0.03  # Seconds.
+NO_HALT, HALTED = np.zeros(1, np.bool_), np.ones(1, np.bool_)
 
 
-def run_interruptibly(task: Callable[[range, Array], object], count: int, threads: int) -> None:
+def run_interruptibly(
+    task: Callable[[range, Array], object], count: int, threads: int, seconds: float = math.inf
+) -> None:
     """Call `task(block, halt)` for blocks that cover `range(count)`, on up to `threads` threads.
 
     Ctrl-C sets `halt[0]`, which the task should watch. The threads end with the call, so there is
-    nothing for a fork to break.
+    nothing for a fork to break. Work that is expected to take few `seconds` stays on this thread.
     """
+    if seconds < (_WORTH_SHARING if min(count, threads) > 1 else _WORTH_STOPPING):
+        task(range(count), NO_HALT)
+        return
     halt, size = np.zeros(1, np.bool_), 1 + count // (_BLOCKS_PER_THREAD * threads)
     task(range(0), halt)  # Compiling stays on this thread, where Ctrl-C reaches it.
     starts = iter(range(0, count, size))

@@ -11,6 +11,7 @@ from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.machine import thread_count
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
+from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
@@ -30,6 +31,7 @@ class Bot(Picklable, ABC):
     """
 
     code = OUTSIDE
+    is_exact = False  # Whether its choice in one game is the same, whatever games it is shown with.
     _records: ClassVar = {"_choices": STREAM}
 
     def __init__(self, name: str, seed: int | None = None) -> None:
@@ -43,11 +45,7 @@ class Bot(Picklable, ABC):
 
     def act(self, state: State) -> int:
         """The bot's action for the player to move. The state does not change."""
-        if not isinstance(state, State):
-            raise InvalidOptionError(f"A bot acts on a State, not on {brief(state)}.")
-        if state.over:
-            raise OrderError("The game is over, so there is no action to choose.")
-        self.check(state.game)
+        self.check(in_play(state).game)
         return self.act_in_state(state, self._choices)
 
     def act_batch(self, batch: Batch | Positions) -> Array:
@@ -88,8 +86,28 @@ class Bot(Picklable, ABC):
             actions[k] = self.act_in_state(state, choices[i : i + 1])
         return actions
 
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        """For the package's own use: what `sackson_envs.analyse` returns."""
+        raise InvalidOptionError(
+            f"The bot {self.name} does not search, so it has no values. "
+            "Use expert, alphabeta:N, mcts:N, alphazero:N or a SearchBot."
+        )
+
+    def _act_alone(self, state: State, choices: Array) -> int:
+        # A copy, since another thread may move the state while this one runs without the GIL.
+        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), choices, 1).item()
+
     def __repr__(self) -> str:
         return f"<Bot {self.name}>"
+
+
+def in_play(state: object) -> State:
+    """A user's `state` argument, checked."""
+    if not isinstance(state, State):
+        raise InvalidOptionError(f"A bot acts on a State, not on {brief(state)}.")
+    if state.over:
+        raise OrderError("The game is over, so there is no action to choose.")
+    return state
 
 
 def ask_bots(

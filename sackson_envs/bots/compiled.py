@@ -4,16 +4,18 @@ A code is `RANDOM`, `GREEDY`, a number of simulations, or `OUTSIDE` for a bot th
 Where `nodes` or `log` is `None`, the search or the logging is not even compiled.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.threads import run_interruptibly
+from sackson_envs.base.threads import NO_HALT, run_interruptibly
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.bots.bot import OUTSIDE, Bot
 from sackson_envs.bots.greedy import greedy_action
 from sackson_envs.bots.search import mcts, tree
+from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import (
@@ -26,15 +28,13 @@ from sackson_envs.engine.position import (
 )
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.bitboards import natural
-from sackson_envs.jit.compiler import kernel, quick_entry
+from sackson_envs.jit.compiler import entry, kernel, quick_entry
 from sackson_envs.jit.thread_pool import parallel_entry
 
 RANDOM, GREEDY = 0, -1
 MOVE = np.dtype([("game", "i4"), ("player", "i1"), ("action", "i2"), ("throw", "i2")], align=True)
 
-# The simulations that are worth another thread, and those that need one for Ctrl-C to stop them.
-_SHARED_SEARCH, _LONG_SEARCH = 200, 5000
-_FIRST, _NO_HALT = np.zeros(1, np.int64), np.zeros(1, np.bool_)
+_SIMULATION_SECONDS = 6e-6  # Roughly.
 
 
 def run_bots(
@@ -49,21 +49,18 @@ def run_bots(
     """Call `loop(span, threads, *arguments, nodes, halt)` for `count` games in which bots move.
 
     A search needs a tree for each thread. It may take long, as whole games do, so both run where
-    Ctrl-C can stop them. Untouched nodes cost no memory.
+    Ctrl-C can stop them.
     """
     if max(codes) <= 0 and not whole_games:
-        loop(range(count), threads, *arguments, None, _NO_HALT)
+        loop(range(count), threads, *arguments, None, NO_HALT)
         return
 
     def block(span: range, halt: Array) -> None:
-        nodes = np.empty(tree.capacity(rules, max(codes)), tree.NODE) if max(codes) > 0 else None
+        nodes = tree.new_tree(rules, max(codes)) if max(codes) > 0 else None
         loop(span, 1, *arguments, nodes, halt)
 
-    simulations = count * sum(code for code in codes if code > 0)
-    if whole_games or simulations >= (_SHARED_SEARCH if min(count, threads) > 1 else _LONG_SEARCH):
-        run_interruptibly(block, count, threads)
-    else:
-        block(range(count), _NO_HALT)
+    seconds = count * sum(code for code in codes if code > 0) * _SIMULATION_SECONDS
+    run_interruptibly(block, count, threads, math.inf if whole_games else seconds)
 
 
 @kernel
@@ -120,16 +117,16 @@ def play_on(
 class CompiledBot(Bot):
     """`random`, `greedy` or `mcts:N`."""
 
+    is_exact = True
+
     def __init__(self, name: str, code: int, seed: int | None) -> None:
         super().__init__(name, seed)
         self.code = code
 
     def act_in_state(self, state: State, choices: Array) -> int:
         if self.code <= 0:
-            return _choose_one(state.game.rules.board, state.record, self.code, choices, _NO_HALT)
-        # A copy, since another thread may move the state while this one runs without the GIL.
-        alone = Positions(state.game, state.record.copy())
-        return int(self.act_in_positions(alone, _FIRST, choices, threads=1)[0])
+            return _choose_one(state.game.rules.board, state.record, self.code, choices, NO_HALT)
+        return self._act_alone(state, choices)
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
@@ -138,6 +135,25 @@ class CompiledBot(Bot):
         arguments = (rules.board, positions.array, self.code, choices, games, actions)
         run_bots(_choose, rules, [self.code], len(games), threads, arguments)
         return actions
+
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        if self.code <= 0:
+            return super().analysis(state, choices)
+        rules, record = state.game.rules, state.record.copy()
+        nodes = tree.new_tree(rules, self.code)
+
+        def grow(span: range, halt: Array) -> None:
+            _grow(rules.board, record, self.code * len(span), choices, nodes, halt)
+
+        run_interruptibly(grow, 1, 1, self.code * _SIMULATION_SECONDS)
+        return Analysis(state, *tree.findings(nodes), exact=False, unit=tree.UNIT)
+
+
+@entry
+def _grow(
+    boards: Array, roots: Array, count: int, choices: Array, nodes: Array, halt: Array
+) -> None:
+    mcts.search(boards[0], roots[0], count, choices[0], nodes, halt)
 
 
 @quick_entry

@@ -6,43 +6,54 @@ from typing import Any, TypeAlias
 
 from sackson_envs.base.checks import brief, squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_SIMULATIONS
+from sackson_envs.base.limits import MAX_NODES, MAX_SIMULATIONS
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
+from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot
 from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.user_bots import Policy, PolicyBot, PositionsBot, StateBot
 from sackson_envs.core.game import Game
+from sackson_envs.engine.random_streams import key_of
 
 Player: TypeAlias = str | Bot | Policy
 
-SPECS = "random, greedy, mcts:SIMULATIONS, trained[:FILE], alphazero:SIMULATIONS[:FILE]"
+SPECS = (
+    "random, greedy, expert, alphabeta:NODES, mcts:SIMULATIONS, trained[:FILE], "
+    "alphazero:SIMULATIONS[:FILE]"
+)
 _CODES = {"random": RANDOM, "greedy": GREEDY}
 
 
 def bot(spec: str, seed: int | None = None) -> Bot:
-    """The bot `random`, `greedy`, `mcts:N`, `trained` or `alphazero:N`. The seed fixes its choices.
+    """The bot `random`, `greedy`, `expert`, `alphabeta:N`, `mcts:N`, `trained` or `alphazero:N`.
 
     `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint or an export.
+    The seed fixes the bot's random choices.
     """
     name = squeezed(spec) if isinstance(spec, str) else ""
+    key_of(seed)  # Checks it, also for the bots that need none.
     if name in _CODES:
         return CompiledBot(name, _CODES[name], seed)
     kind, _, size = name.partition(":")
+    if name == "expert":
+        return ExpertBot()
+    if kind == "alphabeta":
+        return AlphaBetaBot(_budget(kind, size, MAX_NODES))
     if kind == "mcts":
-        simulations = _simulations(kind, size)
+        simulations = _budget(kind, size)
         return CompiledBot(f"mcts:{simulations}", simulations, seed)
     if kind == "trained":
         return _network_bot(kind, 0, spec.split(":", 1)[1:], seed)
     if kind == "alphazero":
-        simulations = _simulations(kind, size.partition(":")[0])
+        simulations = _budget(kind, size.partition(":")[0])
         return _network_bot(f"{kind}:{simulations}", simulations, spec.split(":", 2)[2:], seed)
     raise InvalidOptionError(f"A bot must be one of {SPECS}, not {brief(spec)}.")
 
 
-def _simulations(kind: str, size: str) -> int:
+def _budget(kind: str, size: str, most: int = MAX_SIMULATIONS) -> int:
     given = int(size) if size.isdecimal() and len(size) < 100 else size
-    return whole_number(f"The N in {kind}:N", given, 1, MAX_SIMULATIONS)
+    return whole_number(f"The N in {kind}:N", given, 1, most)
 
 
 def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None) -> Bot:

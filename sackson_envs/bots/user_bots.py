@@ -62,7 +62,7 @@ class PositionsBot(Bot):
         self.player = player
 
     def act_in_state(self, state: State, choices: Array) -> int:
-        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), choices, 1).item()
+        return self._act_alone(state, choices)
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int

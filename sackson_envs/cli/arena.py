@@ -8,45 +8,79 @@ import argparse
 import dataclasses
 import json
 import math
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from sackson_envs.base.checks import whole_number
+from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.bots.specs import SPECS
+from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import one_line, progress_bar, table
+from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
 from sackson_envs.matches.ratings import CONFIDENCE
+from sackson_envs.matches.run import Run, Runner
+from sackson_envs.matches.sinks import into_records
 from sackson_envs.matches.threads import play_chunks
 from sackson_envs.runs import runner_at
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser)
-    parser.add_argument("bots", nargs="+", metavar="BOT", help=SPECS)
+    parser.add_argument("bots", nargs="+", metavar="BOT", help=arguments.BOTS)
     parser.add_argument(
         "--games", type=int, default=1000, help="in all, rounded up to whole deals (default: 1000)"
     )
+    parser.add_argument(
+        "--starts", nargs="+", metavar="FILE", help="positions to begin from, in place of deals"
+    )
+    parser.add_argument("--save", metavar="DIR", help="write a record of each game into a folder")
     arguments.add_run(parser)
     arguments.add_ray(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    game, bots = arguments.chosen_game(args), arguments.bot_specs(args.bots)
+    game, bots = arguments.chosen_game(args), arguments.players(args.bots)
     games = whole_number("games", args.games, 1, MAX_GAMES)
+    if args.save is not None:
+        if args.save.lower().endswith(".json"):
+            raise InvalidOptionError("--save writes a file for each game, so it takes a folder.")
+        Path(args.save).mkdir(parents=True, exist_ok=True)
     with runner_at(args.ray, args.threads) as runner, progress_bar(game.rules.title, games) as bar:
-        play = partial(play_chunks, runner=runner)
-        result = arena(game, bots, games, args.seed, args.threads, progress=bar.update, source=play)
+        play = partial(
+            play_chunks, runner=runner if args.save is None else _saving(runner, args.save)
+        )
+        options = {"progress": bar.update, "source": play, "starts": args.starts}
+        result = arena(game, bots, games, args.seed, args.threads, **options)
     print(json.dumps(_report(game, result), indent=2) if args.json else _text(game, result))
+
+
+def _saving(runner: Runner, folder: str) -> Runner:
+    """A record's name ends in its deal's number, and in a count of the deal's rotations."""
+    rotations: Counter[int] = Counter()
+
+    def play(run: Run) -> Iterator[Chunk]:
+        rotations[run.games.start] += 1
+        chunks = runner(dataclasses.replace(run, log=True))
+        return into_records(chunks, folder, run, f"-{rotations[run.games.start]}")
+
+    return play
 
 
 def _report(game: Game, result: ArenaResult) -> dict[str, Any]:
     report = {"game": game.name, "options": game.options, "confidence": CONFIDENCE}
+    report["release"] = __version__
     figures = dataclasses.asdict(result)
     for rating in figures["ratings"]:  # JSON has no infinity.
         rating["elo_interval"] = [None if math.isinf(x) else x for x in rating["elo_interval"]]
+    for name in ("matrix", "scores", "seats"):
+        figures[name] = None if figures[name] is None else figures[name].tolist()
+    figures["matrix"] = [[None if math.isnan(x) else x for x in row] for row in figures["matrix"]]
     return report | figures
 
 
@@ -74,4 +108,15 @@ def _text(game: Game, result: ArenaResult) -> str:
         f"{arguments.describe(game)}\n"
         f"{result.games:,} games on {result.deals:,} deals{truncated} (seed {result.seed})\n"
         + table(header, rows)
+        + (f"\n\n{_matrix(result)}" if len(rows) > 2 else "")
     )
+
+
+def _matrix(result: ArenaResult) -> str:
+    assert result.matrix is not None
+    names = [one_line(rating.name) for rating in result.ratings]
+    rows = [
+        [name, *("" if math.isnan(rate) else f"{rate:.1%}" for rate in rates)]
+        for name, rates in zip(names, result.matrix, strict=True)
+    ]
+    return table(["outscores", *names], rows)

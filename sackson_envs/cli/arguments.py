@@ -1,12 +1,20 @@
 """The flags that several commands share."""
 
 import argparse
+import os
+import pkgutil
+import re
+import sys
 from typing import Any
 
+from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.specs import SPECS, as_bot
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.engine.catalog import RULESETS
 
+BOTS = f"one of {SPECS}, or MODULE:NAME for your own"
 _OPTIONS = {option.name: option for r in RULESETS.values() for option in r.known_options}
 
 
@@ -73,10 +81,43 @@ def bot_specs(words: list[str]) -> list[str]:
     return [spec.strip() for word in words for spec in word.split(",") if spec.strip()]
 
 
-def one_or_each(words: list[str]) -> str | list[str]:
-    """One spec for all seats, or a list with one for each."""
+def players(words: list[str]) -> list[Any]:
+    """The built-in specs as they are, and a bot for each MODULE:NAME."""
     specs = bot_specs(words)
-    return specs[0] if len(specs) == 1 else specs
+    own = {spec: _imported(spec) for spec in dict.fromkeys(specs) if _names_an_object(spec)}
+    return [own.get(spec, spec) for spec in specs]
+
+
+def one_or_each(words: list[str]) -> Any:
+    """One player for all seats, or a list with one for each."""
+    found = players(words)
+    return found[0] if len(found) == 1 else found
+
+
+def one_player(word: str) -> Any:
+    return _imported(word.strip()) if _names_an_object(word.strip()) else word
+
+
+def _names_an_object(spec: str) -> bool:
+    module, _, name = spec.partition(":")
+    is_built_in = squeezed(module) in re.findall(r"[a-z]+", SPECS)
+    return not is_built_in and all(map(str.isidentifier, f"{module}.{name}".split(".")))
+
+
+def _imported(spec: str) -> Bot:
+    """Only what is typed on the command line comes here. No file can name code to run."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        found = pkgutil.resolve_name(spec)
+        found = found() if isinstance(found, type) else found
+    except Exception as error:
+        raise InvalidOptionError(
+            f"Could not load the bot {spec} ({type(error).__name__}: {error}). A bot is {BOTS}."
+        ) from error
+    bot = as_bot(found)
+    bot.name = spec
+    return bot
 
 
 def describe(game: Game) -> str:

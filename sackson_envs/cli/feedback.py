@@ -50,7 +50,7 @@ def announcing_compilation() -> AbstractContextManager[Any]:
     return event.install_listener("numba:compile", _Announcer())
 
 
-def progress_bar(label: str, total: float, unit: str = " games") -> "tqdm[Any]":
+def progress_bar(label: str, total: float | None, unit: str = " games") -> "tqdm[Any]":
     """A bar that shows only on a terminal, and disappears when it is closed."""
     return tqdm(desc=label, total=total, unit=unit, unit_scale=True, leave=False, disable=None)
 

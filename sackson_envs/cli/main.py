@@ -11,15 +11,17 @@ from typing import NoReturn
 
 from sackson_envs.base.errors import SacksonError
 from sackson_envs.base.version import __version__
-from sackson_envs.cli import arena, bench, play, replay, rules, selfplay, train
+from sackson_envs.cli import analyse, arena, bench, exam, play, replay, rules, selfplay, train
 from sackson_envs.cli.feedback import announcing_compilation, one_line
 
 COMMANDS = {
     "play": play,
     "rules": rules,
     "replay": replay,
+    "analyse": analyse,
     "selfplay": selfplay,
     "arena": arena,
+    "exam": exam,
     "train": train,
     "bench": bench,
 }

@@ -13,7 +13,6 @@ from collections.abc import Callable
 
 from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
-from sackson_envs.bots.specs import SPECS
 from sackson_envs.cli import arguments, rules
 from sackson_envs.cli.feedback import one_line, table
 from sackson_envs.cli.replay import standing
@@ -25,7 +24,7 @@ from sackson_envs.interactive.human_game import HUMAN, HumanGame
 _HELP = (
     ("a move", "as in the list of legal moves; a cell alone will do if only one move names it"),
     ("moves", "list the legal moves, and the moves made so far"),
-    ("hint", "ask a search for a good move"),
+    ("hint", "ask the expert bot for its move"),
     ("undo", "take back your last move, and the replies to it"),
     ("save [FILE]", "write the game as a record, for sackson replay or --resume"),
     ("rules", "explain the game"),
@@ -41,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=["greedy"],
         metavar="BOT",
-        help=f"one for all other seats or one for each: {HUMAN}, {SPECS} (default: greedy)",
+        help=f"for all other seats or for each: {HUMAN}, or {arguments.BOTS} (default: greedy)",
     )
     parser.add_argument("--seat", type=int, help="yours (default: the one that is to move)")
     parser.add_argument("--names", nargs="+", metavar="NAME", help="one for each player")

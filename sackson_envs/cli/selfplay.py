@@ -18,7 +18,6 @@ import numpy as np
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.machine import thread_count
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.specs import SPECS
 from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import progress_bar, table
 from sackson_envs.core.chunk import Chunk
@@ -38,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=["random"],
         metavar="BOT",
-        help=f"one for all seats or one for each: {SPECS} (default: random)",
+        help=f"one for all seats or one for each: {arguments.BOTS} (default: random)",
     )
     parser.add_argument("--games", type=int, help="how many to play")
     output = parser.add_mutually_exclusive_group()

@@ -59,7 +59,7 @@ def _setting(kind: type, text: str) -> tuple[str, object]:
     given, _, value = text.partition("=")
     name = one_of("A setting", given, defaults)
     if isinstance(defaults[name], tuple):
-        return name, arguments.bot_specs([value])
+        return name, arguments.players([value])
     whole = isinstance(defaults[name], int)
     try:
         return name, int(value) if whole else float(value)

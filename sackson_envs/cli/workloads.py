@@ -151,7 +151,7 @@ def search(game: Game) -> Work:
     return work
 
 
-def _in_mid_game(game: Game, n: int) -> Positions:
+def in_mid_game(game: Game, n: int) -> Positions:
     games = game.batch(n, 0, 1, np.uint8, copy=False)
     games.reset()
     for _ in range(_OPENING):
@@ -161,7 +161,7 @@ def _in_mid_game(game: Game, n: int) -> Positions:
 
 def expand(game: Game, threads: int | None = None) -> Work:
     """The children of 10,000 positions."""
-    positions = _in_mid_game(game, 10_000)
+    positions = in_mid_game(game, 10_000)
     return lambda: len(positions.expand(0, threads=threads)[0])
 
 
@@ -180,7 +180,7 @@ def _perft(tables: Tables, stack: Array, ply: int, depth: int) -> int:
 
 def perft(game: Game) -> Work:
     """The lines of five actions from each of 100 positions, with one throw wherever dice fall."""
-    positions = _in_mid_game(game, 100)
+    positions = in_mid_game(game, 100)
     stacks = itertools.cycle([positions[[i] * 6].array for i in range(len(positions))])
     return lambda: sum(_perft(game.tables, next(stacks), 0, 5) for _ in range(len(positions)))
 

@@ -1,6 +1,6 @@
 """Many positions of one game in an array, with pure operations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
@@ -95,6 +95,9 @@ class Positions(Picklable):
     def __len__(self) -> int:
         return len(self._array)
 
+    def __iter__(self) -> Iterator[State]:
+        return map(self.state, range(len(self)))
+
     @overload
     def __getitem__(self, index: int) -> State: ...  # type: ignore[overload-overlap]
 
@@ -113,7 +116,8 @@ class Positions(Picklable):
                 )
             index = index if len(index) or index.dtype == np.bool_ else slice(0)
         return Positions(
-            self._game, np.require(_opaque(self._array)[index], None, "CO").view(self._array.dtype)
+            self._game,
+            np.require(_opaque(self._array)[index], None, ["C", "O"]).view(self._array.dtype),
         )
 
     def state(self, i: int, seed: int | None = None) -> State:
@@ -269,7 +273,7 @@ class Positions(Picklable):
 
 
 def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
-    given = list(things) if isinstance(things, Iterable) else []
+    given = list(things) if np.iterable(things) else []
     if not given or not all(isinstance(thing, kind) for thing in given):
         raise InvalidPositionError(
             f"This takes a list of at least one {kind.__name__}, not {brief(things)}."
@@ -277,7 +281,7 @@ def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
     for i, thing in enumerate(given):
         if thing.game is not given[0].game and thing.game != given[0].game:
             raise InvalidPositionError(
-                f"Item {i} is of {thing.game}, and item 0 of {given[0].game}."
+                f"{kind.__name__} {i} is one of {thing.game}, and the first of {given[0].game}."
             )
     return given
 

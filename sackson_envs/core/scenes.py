@@ -1,17 +1,18 @@
 """From a state to a scene, through the `drawing` module in its game's folder."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, TextIO, TypeAlias
+from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
 import numpy as np
 
 from sackson_envs.core.names import shown_names
 from sackson_envs.engine.drawing import Played, View, drawing_of
 from sackson_envs.engine.rewards import win_shares
-from sackson_envs.render.shapes import Scene
-from sackson_envs.render.sheet import Standing, sheet
+from sackson_envs.render.shapes import Scene, Shape
+from sackson_envs.render.sheet import TAG_HEIGHT, Standing, sheet, tag
 from sackson_envs.render.terminal import takes_colour
 
 if TYPE_CHECKING:
@@ -33,6 +34,26 @@ def scene(
 def scenes(final: "State", names: Sequence[str] | None) -> Iterator[Scene]:
     """A scene for each state of a game, from its start to `final`."""
     return (_scene(state, last_turn, names, (), None) for state, last_turn in _turns(final))
+
+
+def labelled_scene(
+    state: "State", labels: dict[int, str], heading: str, line: Sequence[str]
+) -> Scene:
+    """A position with a label for each legal action, the best first, and a line of moves."""
+    rules, actions = state.game.rules, list(labels)
+    listed = [f"{state.action_name(action)} {label}" for action, label in labels.items()]
+    lists = {"last_mover": state.player, "last_moves": line, "legal_moves": listed}
+    plain = _scene(state, [], None, actions, None, headings=("BEST LINE", heading.upper()), **lists)
+    tags: list[Shape] = []
+    stacked: Counter[str] = Counter()
+    for action, label in labels.items():
+        for name, (x, y), radius in (
+            drawing_of(rules).gesture(rules, state.record, action).spots[-1:]
+        ):
+            below = y + 0.75 * radius + TAG_HEIGHT * stacked[name]
+            tags[:0] = tag((x, below), label, action == actions[0])  # The best lies on top.
+            stacked[name] += 1
+    return replace(plain, shapes=(*plain.shapes, *tags))
 
 
 def board_text(state: "State", stream: TextIO) -> str:
@@ -73,6 +94,7 @@ def _scene(
     names: Sequence[str] | None,
     offered: Sequence[int],
     picked: str | None,
+    **changes: Any,
 ) -> Scene:
     standing = Standing(
         headline=headline(state, names),
@@ -86,4 +108,4 @@ def _scene(
     )
     played = [Played(before.record, action) for before, action in last_turn]
     view, rules = View(state.record, standing.scores, played, offered, picked), state.game.rules
-    return sheet(drawing_of(rules).board(rules, view), standing)
+    return sheet(drawing_of(rules).board(rules, view), replace(standing, **changes))

@@ -46,7 +46,8 @@ def checked_starts(game: "Game", positions: object, n: int) -> tuple[Array, dict
         # Games that share a start keep their own dice, or they would all be one game.
         return np.broadcast_to(record, n), {0: own} if n == 1 and own is not None else {}
     _require_count(len(positions), (n,))
-    records, dice = np.empty(n, game.rules.position_dtype), {}
+    records = np.empty(n, game.rules.position_dtype)
+    dice: dict[int, Array] = {}
     for i, position in enumerate(positions):
         try:
             records[i : i + 1], own = checked_start(game, position)
@@ -61,3 +62,11 @@ def _require_count(given: int, allowed: tuple[int, ...]) -> None:
         raise InvalidPositionError(
             f"Give one position, or one for each of the {allowed[-1]} games, not {given}."
         )
+
+
+def start_pool(game: "Game", starts: object) -> Positions:
+    """A user's `starts`: any number of positions of the game, none of them over."""
+    count = len(starts) if isinstance(starts, Positions | list | tuple) else 1
+    if not count:
+        raise InvalidPositionError("starts must hold at least one position.")
+    return Positions(game, checked_starts(game, starts, count)[0].copy())

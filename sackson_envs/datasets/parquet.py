@@ -170,7 +170,7 @@ def _source_of(schema: "pa.Schema") -> Source:
     header: Any = parse_json(text, "Its header")
     version = header.get("format") if isinstance(header, dict) else None
     require_format("Its format", version, DATASET_FORMAT, InvalidFileError)
-    if set(header) != set(_HEADER_KEYS):
+    if set(header) != set(_HEADER_KEYS) or not isinstance(header["options"], dict):
         raise InvalidFileError(f"Its header must have {', '.join(_HEADER_KEYS)}: {brief(header)}.")
     game, bots = game_from(header["game"], header["options"]), header["bots"]
     if not isinstance(bots, list) or list(map(type, bots)) != [str] * game.num_players:

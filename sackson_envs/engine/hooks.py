@@ -17,6 +17,11 @@ from sackson_envs.jit.fingerprint import cover
 _SUPPLIED: dict[tuple[str, Any], Callable[..., Any]] = {}  # By name and type of board.
 
 
+POINT = 16  # What a point of the score counts in a search, which works with whole numbers.
+TACTICAL = 1000
+LONGEST_LINE = 64
+
+
 def _hook(name: str) -> Callable[..., Any]:
     return chosen_kernel(lambda board, *_: _SUPPLIED[name, board], hook=True)
 
@@ -44,6 +49,19 @@ standing: Callable[[Board, Position, int], float] = _hook("standing")
 
 outlook: Callable[[Board, Position, int], float] = _hook("outlook")
 """A finer and slower `standing`, with which search judges its leaves."""
+
+identity: Callable[[Board, Position], Any] = _hook("identity")
+"""Unsigned words, not all 0, that fix the rest of the game and what it will add to each score."""
+
+promise: Callable[[Board, Position, int], int] = _hook("promise")
+"""How early a search should try a legal action. From `TACTICAL` on it takes something."""
+
+forecast: Callable[[Board, Position, int, Array], int] = _hook("forecast")
+"""For `expert`: by how many `POINT`s a player's lead will still change, given the weights."""
+
+plan: Callable[[Board, Position, Array, Array, Array], None] = _hook("plan")
+"""For `expert`, in place of `forecast`: given the weights, write a value and a line of actions,
+ended by -1, for each of the listed legal actions."""
 
 paint: Callable[[Board, Position, int, Array], None] = _hook("paint")
 """Write every byte of a player's planes, given flat with the planes of one cell together."""

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import from_fields, to_fields
 from sackson_envs.base.types import Array
 from sackson_envs.engine.position import resume_all
@@ -64,6 +65,9 @@ class Ruleset(ABC):
     lowest_margin: float  # No margin reward is lower.
     throw_names: tuple[str, ...] = ()
     has_chance = False  # Whether dice are thrown after the deal.
+    is_solvable = False  # Whether a search can prove the margins of its endgames.
+    expert_budget = 0  # Nodes an action for two players, else simulations. At 0 it uses `plan`.
+    value_unit = "points"  # Of `standing` and of `expert`'s values.
 
     @abstractmethod
     def __init__(self, **options: Any) -> None: ...
@@ -97,6 +101,11 @@ class Ruleset(ABC):
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         """The maps under which the game plays the same, the identity first."""
         return (SymmetryMap(self.plane_names, self.grid),)
+
+    @property
+    def expert_weights(self) -> Array:
+        """What the hooks `forecast` and `plan` are given."""
+        raise InvalidOptionError(f"{self.title} has no expert. Play greedy or mcts:N.")
 
     def landings(self, planes: Array, games: Array, spots: Array) -> Array:
         """For some spots of some games, the spot where each leaping action from there would end.

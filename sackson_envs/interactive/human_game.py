@@ -13,7 +13,7 @@ from sackson_envs.core.state import State
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
 
 HUMAN = "human"
-ADVISER = "mcts:2000"
+ADVISER = "expert"
 
 
 def _is_human(player: object) -> bool:

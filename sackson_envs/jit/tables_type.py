@@ -69,7 +69,7 @@ def has_layout(_: Any, tables: Any, position: Any) -> Any:
 @intrinsic
 def as_position(_: Any, tables: Any, position: Any) -> Any:
     """So that a call with another game's position compiles, and can raise an error of ours."""
-    if not isinstance(position, types.Record):
+    if _board_type(tables) and not isinstance(position, types.Record):
         raise TypingError(f"A position is one item of Positions.array, not {str(position)[:60]}.")
     return tables.position(tables, position), _as_record
 

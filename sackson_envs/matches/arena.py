@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -11,12 +11,14 @@ import numpy as np
 
 from sackson_envs.base.checks import brief, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_ARENA_TABLES, MAX_GAMES
-from sackson_envs.base.types import Progress
-from sackson_envs.bots.bot import OUTSIDE, Bot
+from sackson_envs.base.limits import MAX_ARENA_TABLES, MAX_GAMES, MAX_LISTED_GAMES
+from sackson_envs.base.types import Array, Progress
+from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.positions import Positions
+from sackson_envs.core.starts import Start, start_pool
 from sackson_envs.matches.ratings import Results, estimate
 from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
 from sackson_envs.matches.threads import play_chunks
@@ -50,6 +52,12 @@ class ArenaResult:
     deals: int
     truncated_rate: float
     seed: int
+    matrix: Array | None = field(default=None, compare=False, repr=False)
+    """Bots × bots: how often the row's outscored the column's, ties shared, or NaN if never met."""
+    scores: Array | None = field(default=None, compare=False, repr=False)
+    """Games × players. Like `seats`, it is `None` for more than ten million games."""
+    seats: Array | None = field(default=None, compare=False, repr=False)
+    """Games × players: which of the `ratings` held each seat."""
 
 
 def arena(
@@ -61,6 +69,7 @@ def arena(
     *,
     progress: Progress = None,
     source: Callable[..., Iterable[Chunk]] = play_chunks,
+    starts: Positions | Sequence[Start] | None = None,
 ) -> ArenaResult:
     """Rate a list of bots, or a dict of them by name, over at least `games` games in all.
 
@@ -69,6 +78,9 @@ def arena(
 
     `progress` is as for `selfplay`. `source` plays each rotation's games. It is called as
     `source(game, bots, deals, seed, threads, first=first)`, and its chunks may come in any order.
+
+    `starts` are positions to begin from in place of deals. Every table takes them in order, and
+    again from the first when they run out. `source` then also gets the keyword `starts`.
     """
     game = as_game(game)
     games = whole_number("games", games, 1, MAX_GAMES)
@@ -76,17 +88,22 @@ def arena(
     names, entrants, order = _entrants(game, bots)
     tables = [_rotations(table) for table in _tables(order, game.num_players)]
     deals = -(-games // sum(map(len, tables)))
+    pool = None if starts is None else start_pool(game, starts)
     tally = _Tally(tables, len(entrants), deals)
     for table, rotations in enumerate(tables):
+        first, given = table * deals, {}
+        if pool is not None:
+            given["starts"] = pool[(np.arange(len(pool)) - first) % len(pool)]
         for rotation in rotations:
             seated = [entrants[entrant] for entrant in rotation]
-            for chunk in source(game, seated, deals, seed, threads, first=table * deals):
+            for chunk in source(game, seated, deals, seed, threads, first=first, **given):
                 tally.add(table, rotation, chunk)
                 if progress:
                     progress(len(chunk.scores))
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
-    return ArenaResult(tally.ratings(names), played, deals * len(tables), truncated_rate, seed)
+    figures = tally.ratings(names), played, deals * len(tables), truncated_rate, seed
+    return ArenaResult(*figures, tally.matrix(), *tally.listed)
 
 
 def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
@@ -115,7 +132,7 @@ def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
 
 def _identity(player: Player, bot: Bot) -> object:
     """What is equal for two mentions of one bot."""
-    if bot.code != OUTSIDE:
+    if bot.is_exact:
         return bot.name
     return player if isinstance(player, str) else id(player)
 
@@ -147,6 +164,14 @@ class _Tally:
         self.wins = np.zeros((*shape, bots), np.int64)
         by_seat = np.zeros((3, bots, len(tables[0][0])), np.int64)
         self.seat_games, self.seat_wins, self.seat_scores = by_seat
+        self.meetings, self.half_points = np.zeros((2, bots, bots), np.int64)
+        # Games are listed by table, then by rotation, then by deal.
+        orders = [(table, order) for table, rotations in enumerate(tables) for order in rotations]
+        self.offsets = {key: (k - key[0]) * deals for k, key in enumerate(orders)}
+        self.listed: tuple[Array, ...] = ()
+        if len(orders) * deals <= MAX_LISTED_GAMES:
+            seats = np.repeat([order for _, order in orders], deals, axis=0)
+            self.listed = np.zeros_like(seats), seats
 
     def add(self, table: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
         samples = (chunk.first + np.arange(len(chunk.scores))) % self.games.shape[1]
@@ -158,6 +183,17 @@ class _Tally:
             self.seat_games[bot, seat] += len(samples)
             self.seat_wins[bot, seat] += wins[:, seat].sum()
             self.seat_scores[bot, seat] += chunk.scores[:, seat].sum()
+            signs = np.sign(chunk.scores[:, seat, None] - chunk.scores)[~chunk.truncated]
+            np.add.at(self.half_points[bot], list(rotation), (1 + signs).sum(axis=0))
+            np.add.at(self.meetings[bot], list(rotation), len(samples))
+        if self.listed:
+            self.listed[0][self.offsets[table, rotation] + chunk.first :][: len(samples)] = (
+                chunk.scores
+            )
+
+    def matrix(self) -> Array:
+        met = (self.meetings > 0) & ~np.eye(len(self.meetings), dtype=np.bool_)
+        return np.where(met, self.half_points / np.maximum(2 * self.meetings, 1), np.nan)
 
     def ratings(self, names: list[str]) -> tuple[Rating, ...]:
         wins = self.wins / WIN_PARTS

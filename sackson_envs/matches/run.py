@@ -11,10 +11,11 @@ from typing import Any, TypeAlias
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.machine import thread_count
-from sackson_envs.bots.bot import OUTSIDE, Bot
+from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import lineup
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.positions import Positions
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Run:
     seed: int | None
     threads: int | None
     log: bool = False
+    starts: Positions | None = (
+        None  # In place of deals: game `i` has number `i` of them, in a cycle.
+    )
     convert: Callable[[Chunk], Any] | None = None  # Is applied to each chunk where it was played.
 
     @classmethod
@@ -47,7 +51,7 @@ class Run:
 
         Its output can differ in the last bits with the size of its input, so that size is fixed.
         """
-        return 256 if any(bot.code == OUTSIDE for bot in self.bots) else 1
+        return 1 if all(bot.is_exact for bot in self.bots) else 256
 
 
 Runner: TypeAlias = Callable[[Run], Iterator[Any]]

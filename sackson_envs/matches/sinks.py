@@ -30,14 +30,14 @@ def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
         raise InvalidOptionError(f"Cannot save to {path}: its folder does not exist.")
 
 
-def into_records(chunks: Iterator[Chunk], path: str, run: Run) -> Iterator[Chunk]:
+def into_records(chunks: Iterator[Chunk], path: str, run: Run, suffix: str = "") -> Iterator[Chunk]:
     """Pass logged chunks on, and write their games on the way."""
     game, names = run.game, [bot.name[-MAX_NAME_LENGTH:] for bot in run.bots]
     for chunk in chunks:
         if not _is_file(path):
             Path(path).mkdir(parents=True, exist_ok=True)
             for i in range(len(chunk.scores)):
-                file = Path(path, f"{game.name}-seed{run.seed}-{chunk.first + i:06}.json")
+                file = Path(path, f"{game.name}-seed{run.seed}-{chunk.first + i:06}{suffix}.json")
                 Record.of(chunk.final_state(game, i), names).save(file)
         elif chunk.first == 0:
             Record.of(chunk.final_state(game, 0), names).save(path)

@@ -14,8 +14,9 @@ from sackson_envs.bots.compiled import MOVE, play_on, run_bots
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
-from sackson_envs.engine.position import DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
+from sackson_envs.engine.position import ADOPT, DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import write_scores
 from sackson_envs.jit.compiler import entry
@@ -54,11 +55,12 @@ def play_chunks(
     *,
     first: int = 0,
     log: bool = False,
+    starts: Positions | None = None,
     runner: Runner = on_threads,
 ) -> Iterator[Chunk]:
     """Games `first` to `first + games - 1` of a seed's run. This is the arena's `source`."""
     run = Run.of(game, bots, games, seed, threads)
-    return runner(replace(run, games=range(first, first + len(run.games)), log=log))
+    return runner(replace(run, games=range(first, first + len(run.games)), log=log, starts=starts))
 
 
 def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
@@ -66,6 +68,11 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     arrays = GameArrays(rules, count, threads, np.uint8)
     arrays.seed(key, games.start)
     positions, orders = arrays.positions, np.full(count, DEAL)
+    if run.starts is not None:
+        positions[:], orders[:] = (
+            run.starts[np.array(games, np.int64) % len(run.starts)].array,
+            ADOPT,
+        )
     scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
     starts = np.zeros_like(positions) if run.log else None
     shared = arrays.for_loops, (np.array(codes), orders, scores, lengths)
@@ -110,7 +117,8 @@ def _play(
         position, action = positions[i], max(orders[i], NO_ACTION)
         if orders[i] == DEAL:
             deal_playable(board, position, dice[i])
-            if starts is not None:
+        if starts is not None:  # noqa: SIM102 (Numba drops the branch only if this stands alone)
+            if orders[i] <= ADOPT:
                 starts[i] = position
         orders[i] = NO_ACTION
         room = None if log is None else log[logged:]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sackson_envs.render import palette
-from sackson_envs.render.shapes import Line, Polygon, Scene, Shape, Text, box
+from sackson_envs.render.shapes import Line, Point, Polygon, Scene, Shape, Text, box
 from sackson_envs.render.tokens import token
 
 PANEL_WIDTH = 240
@@ -14,6 +14,7 @@ CARD_WIDTH = PANEL_WIDTH - MARGIN
 CARD_HEIGHT = 44
 LINE_HEIGHT = 18
 SMALLEST_TEXT = 8
+TAG_HEIGHT = 17
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Standing:
     last_mover: int | None
     last_moves: Sequence[str]
     legal_moves: Sequence[str]
+    headings: tuple[str, str] = ("LAST MOVE", "LEGAL MOVES")  # Of those two lists.
 
 
 def paper(width: int, height: int) -> Shape:
@@ -65,14 +67,28 @@ def sheet(board: Board, standing: Standing) -> Scene:
     top += 18
     if standing.last_mover is not None:
         shapes += token(standing.last_mover, (left + 100, top), 6.5)
-        shapes += _move_list(left, top, "LAST MOVE", standing.last_moves, palette.LAST_MOVE, 3)
+        shapes += _move_list(
+            left, top, standing.headings[0], standing.last_moves, palette.LAST_MOVE, 3
+        )
     if standing.legal_moves:
         top += 4 * LINE_HEIGHT + 12
         lines = (board.height - MARGIN - top) // LINE_HEIGHT
-        shapes += _move_list(left, top, "LEGAL MOVES", standing.legal_moves, palette.LEGAL, lines)
+        shapes += _move_list(
+            left, top, standing.headings[1], standing.legal_moves, palette.LEGAL, lines
+        )
     scores = ", ".join(f"{n} {s}" for n, s in zip(standing.names, standing.scores, strict=True))
     description = f"{board.title}. {standing.headline}. Scores: {scores}."
     return Scene(width, board.height, tuple(shapes), description, 1 + len(board.backdrop))
+
+
+def tag(at: Point, text: str, is_best: bool) -> list[Shape]:
+    """A short text on the board, such as an action's value."""
+    width, colour = _width(text, 12) + 10, palette.LAST_MOVE if is_best else palette.LEGAL
+    area = box(at[0] - width / 2, at[1] - TAG_HEIGHT / 2, width, TAG_HEIGHT)
+    return [
+        Polygon(area, colour, palette.WHITE, 1.2, 8),
+        Text(at, text, 12, palette.WHITE, bold=True),
+    ]
 
 
 def _card(left: int, top: int, player: int, note: str, standing: Standing) -> list[Shape]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import ask_bots
-from sackson_envs.bots.specs import bot
+from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.train.credit import advantages
 from sackson_envs.train.recipe import Recipe, setting
 from sackson_envs.train.sampling import sample
@@ -43,7 +43,7 @@ class PPO(Recipe):
     gae_lambda: float = setting(0.6, 0, 1, "how far an advantage looks beyond the next decision")
     entropy: float = setting(0.01, 0, 100, "the weight of the entropy bonus")
     shaping: float = setting(1.0, 0, 100, "the weight of shaped rewards beside the outcome")
-    opponents: Sequence[str] = field(
+    opponents: Sequence[Player] = field(
         default=(), metadata={"help": "bots that each take a share of the games from self-play"}
     )
 
@@ -51,11 +51,16 @@ class PPO(Recipe):
         specs = self.opponents
         if isinstance(specs, str) or not isinstance(specs, Sequence):
             raise InvalidOptionError(f"opponents must be a list of bot specs, not {brief(specs)}.")
-        self.opponents, self._bots = tuple(specs), [bot(spec) for spec in specs]
+        self.opponents, self._bots = tuple(specs), [as_bot(spec) for spec in specs]
         for opponent in self._bots:
             opponent.check(self.game)
         each = self.game.rules.plane_size + self.game.num_actions
         check_memory(self.games * self.rollout, "steps of a rollout", 4 * each)
+
+    def _header(self) -> dict[str, Any]:
+        header = super()._header()
+        header["settings"]["opponents"] = [opponent.name for opponent in self._bots]
+        return header
 
     def _rounds(self, rng: np.random.Generator) -> Iterator[int]:
         n, players = self.games, self.game.num_players

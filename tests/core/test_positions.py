@@ -243,7 +243,7 @@ OVER = thrust("a10:0r", phase="over")
         (lambda: THRUST.deal(-1), "from 0 to"),
         (lambda: THRUST.deal(10**11), "GiB of memory"),
         (lambda: se.Positions.of([]), "at least one State"),
-        (lambda: se.Positions.of([OVER, se.game("passage").new()]), "Item 1 is of game"),
+        (lambda: se.Positions.of([OVER, se.game("passage").new()]), "State 1 is one of game"),
         (lambda: se.Positions.concatenate([OVER]), "at least one Positions"),
         (lambda: se.Positions(THRUST, np.zeros(3)), "Positions.of takes states"),
         (lambda: se.Positions(THRUST, THRUST.deal(4).array[::2]), "contiguous"),

@@ -6,7 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import short
+from helpers import same, short
 
 import sackson_envs as se
 from sackson_envs.cli.main import main
@@ -138,3 +138,48 @@ def test_an_open_end_is_null_in_json(capsys):
     assert main(["arena", "thrust", "greedy", "random", "--games=2", "--seed=0", "--json"]) == 0
     greedy = json.loads(capsys.readouterr().out)["ratings"][0]
     assert (greedy["win_rate"], greedy["elo_interval"][1]) == (1, None)
+
+
+def test_the_matrix_and_every_games_scores_and_seats_agree_with_the_ratings():
+    result = se.arena("thrust", ["greedy", first_legal, "random"], games=300, seed=1)
+    scores, seats = result.scores, result.seats
+    assert scores.shape == seats.shape == (result.games, 2)
+    assert same(scores[50:100], se.selfplay("thrust", [first_legal, "greedy"], 50, seed=1).scores)
+    wins = (1 + np.sign(scores - scores[:, ::-1])) / 2
+    for row, rating in enumerate(result.ratings):
+        assert scores[seats == row].mean() == pytest.approx(rating.mean_score)
+        assert np.nanmean(result.matrix[row]) == pytest.approx(rating.win_rate)
+        for column in {0, 1, 2} - {row}:
+            met = (seats == row) & (seats[:, ::-1] == column)
+            assert result.matrix[row, column] == pytest.approx(wins[met].mean())
+    assert np.isnan(result.matrix.diagonal()).all()
+
+
+def test_with_more_seats_the_matrix_compares_scores_seat_by_seat():
+    result = se.arena(se.game("hex_thrust", players=3), ["greedy", "random"], games=30, seed=0)
+    own, others = result.scores[result.seats == 0], result.scores[result.seats == 1].reshape(-1, 2)
+    assert result.matrix[0, 1] == pytest.approx((1 + np.sign(own[:, None] - others)).mean() / 2)
+
+
+def test_a_huge_arena_keeps_no_list_of_its_games(monkeypatch):
+    monkeypatch.setattr("sackson_envs.matches.arena.MAX_LISTED_GAMES", 9)
+    result = se.arena("thrust", ["greedy", "random"], games=10, seed=0)
+    assert result.scores is None and result.seats is None and result.matrix[0, 1] > 0.5
+
+
+def test_every_table_takes_the_starts_in_order_in_every_rotation():
+    starts = se.game("thrust").deal(3, seed=8)
+    bots = {
+        "a": first_legal,
+        "b": lambda *views: first_legal(*views),
+        "c": lambda *views: first_legal(*views),
+    }
+    ends = starts
+    while not ends.over.all():
+        ends = ends.step(ends.action_mask().argmax(axis=1))
+    for given in (starts, list(starts), [state.to_dict() for state in starts]):
+        result = se.arena("thrust", bots, games=24, starts=given)
+        assert same(result.scores, np.tile(ends.scores()[[0, 1, 2, 0]], (6, 1)))
+    for bad in ([], ends, se.game("passage").deal(1)):
+        with pytest.raises(se.InvalidPositionError):
+            se.arena("thrust", bots, starts=bad)

@@ -11,6 +11,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.networks.weights import Weights, read_weights
 from sackson_envs.bots.search.alphazero import SearchBot
 from sackson_envs.bots.user_bots import PolicyBot
+from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
@@ -58,6 +59,9 @@ class TrainedBot(Bot):
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
         return self._player(positions.game).act_in_positions(positions, games, choices, threads)
+
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        return self._player(state.game).analysis(state, choices)
 
     def _weights_for(self, game: Game) -> Weights:
         recipe = "alphazero" if self._simulations else "ppo"

@@ -12,6 +12,7 @@ from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search import tree
+from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
@@ -75,12 +76,17 @@ def _roots(games: object) -> tuple[Game, Array]:
     if isinstance(games, Batch):
         games = games.positions()
     elif not isinstance(games, Positions):
-        try:
-            games = Positions.of(games)  # type: ignore[arg-type]
-        except InvalidPositionError as error:
+        states = [games] if isinstance(games, State) else games
+        if not (
+            isinstance(states, Sequence) and states and all(isinstance(s, State) for s in states)
+        ):
             raise InvalidOptionError(
-                f"search takes a Batch, Positions, a State or a list of States. {error}"
-            ) from None
+                f"search takes Positions, a Batch, a State or a list of States, not {brief(games)}."
+            )
+        try:
+            games = Positions.of(states)
+        except InvalidPositionError as error:
+            raise InvalidOptionError(str(error)) from None
     if games.over.any():
         first = games.over.argmax()
         raise OrderError(f"The game of state {first} is over, so there is nothing to search.")
@@ -119,7 +125,20 @@ class SearchBot(Bot):
         choices[games] = streams
         return actions
 
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        trees, _ = self._grow(*_roots(state), choices, noise=0)
+        return Analysis(state, *tree.findings(trees[0]), exact=False, unit=tree.UNIT)
+
     def _search(self, game: Game, roots: Array, streams: Array, noise: float) -> SearchResult:
+        n, (trees, totals) = len(roots), self._grow(game, roots, streams, noise)
+        actions, visits = np.empty(n, np.int64), np.zeros((n, game.num_actions), np.int32)
+        _count_visits(trees, actions, visits)
+        seats = (roots["player"][:, None] + np.arange(game.num_players)) % game.num_players
+        means = np.take_along_axis(totals, seats, axis=1) / (1 + self._simulations)
+        return SearchResult(actions, visits, means.astype(np.float32))
+
+    def _grow(self, game: Game, roots: Array, streams: Array, noise: float) -> tuple[Array, Array]:
+        """The trees, and for each the sum of every player's values."""
         n, board, room = len(roots), game.rules.board, tree.capacity(game.rules, self._simulations)
         size = game.rules.plane_size
         check_memory(n, "search trees", room * tree.NODE.itemsize + 4 * size)
@@ -144,11 +163,7 @@ class SearchBot(Bot):
                 rng = np.random.default_rng(offshoot(streams)["state"])
                 logits = _with_noise(logits, legal, noise, rng)
             _expand(trees, totals, reached, leaves, logits, values)
-        actions, visits = np.empty(n, np.int64), np.zeros((n, game.num_actions), np.int32)
-        _count_visits(trees, actions, visits)
-        seats = (roots["player"][:, None] + np.arange(game.num_players)) % game.num_players
-        means = np.take_along_axis(totals, seats, axis=1) / (1 + self._simulations)
-        return SearchResult(actions, visits, means.astype(np.float32))
+        return trees, totals
 
 
 def _checked(game: Game, answer: Any, count: int) -> tuple[Array, Array]:

@@ -5,6 +5,8 @@ value for the player who chose it, so turns of several actions need no special c
 that leads to a throw hangs one node for each distinct throw seen so far.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
@@ -28,12 +30,18 @@ NODE = np.dtype(
     align=True,
 )
 ROOT, NO_NODE = 0, -1
+UNIT = "chance to win"
 _MOST_ODDS = 2**16
 
 
 def capacity(rules: Ruleset, simulations: int) -> int:
     """Enough nodes for that many simulations: each adds at most a throw and one set of children."""
     return 1 + (simulations + 1) * rules.position_dtype["legal"].shape[0]
+
+
+def new_tree(rules: Ruleset, simulations: int) -> Array:
+    """Untouched nodes cost no memory."""
+    return np.empty(capacity(rules, simulations), NODE)
 
 
 @kernel
@@ -83,15 +91,22 @@ def _select(nodes: Array, parent: Struct, exploration: float, optimism: float) -
 
 
 @kernel
-def _after_throw(nodes: Array, parent: int, throw: int) -> int:
+def child_for(nodes: Array, parent: int, label: int) -> int:
+    """Where children come one by one in a list, as throws do: the one with a label, if any."""
     child = integer(nodes[parent].first)
-    while child != NO_NODE:
-        if nodes[child].action == throw:
-            return child
+    while child != NO_NODE and nodes[child].action != label:
         child = integer(nodes[child].next)
-    added = _add(nodes, parent, throw, 0, 1.0)
-    nodes[added].next, nodes[parent].first = nodes[parent].first, added
-    return added
+    return child
+
+
+@kernel
+def child_made(nodes: Array, parent: int, label: int) -> int:
+    """`child_for`, which is added if need be."""
+    child = child_for(nodes, parent, label)
+    if child == NO_NODE:
+        child = _add(nodes, parent, label, 0, 1.0)
+        nodes[child].next, nodes[parent].first = nodes[parent].first, child
+    return child
 
 
 @kernel
@@ -117,7 +132,7 @@ def descend(
             if patience and below(stream, odds) < patience:
                 break
             throw = hooks.throw(board, position, below(stream, board.throws))
-            node = _after_throw(nodes, node, throw)
+            node = child_made(nodes, node, throw)
     return node
 
 
@@ -140,3 +155,21 @@ def most_visited(nodes: Array) -> int:
         if node.visits > best.visits or (node.visits == best.visits and node.total > best.total):
             best = node
     return integer(best.action)
+
+
+def findings(nodes: Array) -> tuple[dict[int, float], tuple[int, ...]]:
+    """The mean value of each action at the root, and the most visited line up to any throw.
+
+    An action that was never tried has the mean of the others, as it had in the search.
+    """
+
+    def children(node: Any) -> Array:
+        return nodes[node["first"] :][: node["children"]]
+
+    first, node, line = children(nodes[ROOT]), nodes[ROOT], []
+    means = first["total"] / np.maximum(first["visits"], 1)
+    means[first["visits"] == 0] = first["total"].sum() / max(first["visits"].sum(), 1)
+    while children(node)["visits"].any():
+        node = max(children(node), key=lambda child: (child["visits"], child["total"]))
+        line.append(int(node["action"]))
+    return dict(sorted(zip(first["action"].tolist(), means.tolist(), strict=True))), tuple(line)

@@ -1,5 +1,7 @@
 """How well a PASSAGE player stands: the pegs still needed to link the edges."""
 
+from typing import Any
+
 import numpy as np
 
 from sackson_envs.base.types import Board, Position, Struct
@@ -210,3 +212,15 @@ def outlook(board: Board, position: Position, player: int) -> float:
     credit += _GOAL_THIS_TURN * _goal_in_reach(board, position, player, found.goals)
     credit -= _PER_TURN * (player < position.player + (position.phase != rules.THROW))
     return credit + _PER_PEG_HELD * count(position.pegs[player]) - found.needed
+
+
+@kernel
+def identity(board: Board, position: Position) -> Any:
+    """A hash will do, as nothing is proven of PASSAGE."""
+    return (rules.key(board, position),)
+
+
+@kernel
+def promise(board: Board, position: Position, action: int) -> int:
+    """Pegs before `stop`."""
+    return integer(action < rules.MASTER)

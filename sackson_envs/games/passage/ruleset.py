@@ -14,6 +14,7 @@ from sackson_envs.games.passage import (
     hints,
     notation,
     planes,
+    planner,
     positions,
     rules,
     text,
@@ -30,6 +31,9 @@ hooks.supply(
     score=rules.score,
     standing=evaluation.standing,
     outlook=evaluation.outlook,
+    identity=evaluation.identity,
+    promise=evaluation.promise,
+    plan=planner.plan,
     paint=planes.paint,
 )
 
@@ -51,6 +55,7 @@ class Passage(Ruleset):
     position_dtype = geometry.POSITION
     grid = (geometry.SIZE, geometry.SIZE)
     action_planes = 2
+    value_unit = "pegs"
     hint_count = hints.COUNT
     num_actions = len(notation.ACTION_NAMES)
     throw_names = notation.THROW_NAMES
@@ -68,6 +73,10 @@ class Passage(Ruleset):
         longest_turn = 1 + len(geometry.HOLES) - players + 1
         self.max_actions = players * (1 + options["max_rounds"] * longest_turn)
         self.lowest_margin = -self.max_score / (players - 1)
+
+    @property
+    def expert_weights(self) -> Array:
+        return planner.WEIGHTS_FOR_FOUR if self.players == 4 else planner.WEIGHTS
 
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         return symmetries(self)

@@ -61,7 +61,7 @@ def transpose(builder: Any, target: Memory, source: Memory) -> None:
         builder.store(part, address, align=1)
 
 
-def _saturated(builder: Any, operation: str, a: Any, b: Any) -> Any:
+def saturated(builder: Any, operation: str, a: Any, b: Any) -> Any:
     return call_intrinsic(builder, f"llvm.{operation}.sat.v{a.type.count}i8", a.type, a, b)
 
 
@@ -70,7 +70,7 @@ def add_to_cells(builder: Any, record: Memory, cells: Any, amount: Any) -> None:
     """Add an amount to each of a record's 64 bytes whose cell is in a bitboard, up to 255."""
     amounts = repeated(builder, builder.trunc(amount, BYTE), record.size)
     change = builder.and_(bytes_of_bits(builder, cells, record.size), amounts)
-    record.write(_saturated(builder, "uadd", record.read(), change))
+    record.write(saturated(builder, "uadd", record.read(), change))
 
 
 @instruction()
@@ -86,5 +86,5 @@ def shade_row(builder: Any, cells: Memory, digits: Memory, step: Any) -> None:
         row = picked(builder, rows, [digit * depth + k % depth for k in range(size)])
         amount = repeated(builder, builder.shl(builder.trunc(step, BYTE), BYTE(digit)), size)
         less = builder.and_(having_bits(builder, row, bits), amount)
-        levels = _saturated(builder, "usub", levels, less)
+        levels = saturated(builder, "usub", levels, less)
     cells.write(levels)

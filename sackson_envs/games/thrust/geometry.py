@@ -24,6 +24,7 @@ OTHERS = ADVANCE, STOP = 0, 1  # The places of the other actions after the grids
 OFF_BOARD = -1
 RANGES = 9  # A range is 0 to 8: the star's longest column has 9 cells.
 MOST_PLANES = 21
+ZONES_PER_ROW = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +166,7 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
         # The cells whose worth has each binary digit.
         ("worth_digits", field.bitboard, (field.worth[-1].bit_length(),)),
         ("worth", np.int8, (cells,)),
+        ("zone", np.uint8, (cells,)),  # Its row and its distance from the middle, for `expert`.
         ("landing", np.uint8, (RANGES, cells, 2)),  # The number of each route's target cell.
         ("thrusts", [("actions", np.int16, (2,))], (cells,)),  # To each side.
         ("spot", np.uint16, (cells,)),
@@ -191,6 +193,10 @@ def _view(field: Field, seat: int) -> Array:
     view = np.zeros((), _view_dtype(field))
     view["home"] = bitboard(cell for cell, (_, y) in enumerate(points) if y < field.home_rows)
     view["worth"] = [field.worth[y] for _, y in points]
+    middle = max(x for x, _ in points) / 2
+    view["zone"] = [
+        ZONES_PER_ROW * y + min(int(abs(x - middle)), ZONES_PER_ROW - 1) for x, y in points
+    ]
     for digit in range(len(view["worth_digits"])):
         view["worth_digits"][digit] = bitboard(np.flatnonzero(view["worth"] >> digit & 1).tolist())
     columns = {x: bitboard(c for c, p in enumerate(points) if p[0] == x) for x in dict(points)}

@@ -9,6 +9,7 @@ from sackson_envs.engine.ruleset import Bag, Option, Ruleset
 from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.thrust import (
     evaluation,
+    expert,
     geometry,
     hints,
     movegen,
@@ -32,6 +33,9 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         score=rules.score,
         standing=evaluation.standing,
         outlook=evaluation.standing,
+        identity=expert.identity,
+        promise=expert.promise,
+        forecast=expert.forecast,
         paint=planes.paint,
     )
 
@@ -44,6 +48,7 @@ class Thrust(Ruleset):
     stored_fields = ("armies", "colours", "banked", "player", "phase", "at")
     field = geometry.RECTANGLE
     leaping_planes = geometry.PICK
+    budgets: ClassVar[dict[int, int]] = {2: 30_000}  # By players. About the cost of `mcts:2000`.
 
     def __init__(self, **options: Any) -> None:
         field = self.field
@@ -52,7 +57,8 @@ class Thrust(Ruleset):
         self.board = geometry.build_board(field, players)
         planes.add_tables(self.board, field, players)
         self.position_dtype = geometry.dtypes(field)[1]
-        self.grid = field.grid
+        self.grid, self.is_solvable = field.grid, players == 2
+        self.expert_budget = self.budgets[players]
         self.plane_names = planes.plane_names(field, players)
         self.hint_count = hints.count(players)
         self.action_planes = geometry.OTHER
@@ -65,6 +71,10 @@ class Thrust(Ruleset):
         all_points = self.board["armies"][0] * field.army_size * field.worth[-1]
         widest = min(self.max_score, all_points / (players - 1))
         self.lowest_margin = -float(widest / self.board["margin_unit"][0])
+
+    @property
+    def expert_weights(self) -> Array:
+        return expert.shipped_weights(self.name)
 
     def landings(self, planes: Array, games: Array, spots: Array) -> Array:
         return hints.landings(self.field, planes, games, spots)
@@ -121,3 +131,4 @@ class HexThrust(Thrust):
     title = "Hex THRUST"
     known_options = (Option("players", 6, range(2, 7), "the number of players"),)
     field = geometry.STAR
+    budgets: ClassVar = {2: 22_000, 3: 2000, 4: 2000, 5: 2000, 6: 2000}

@@ -1,11 +1,12 @@
-"""The vector instruction with which THRUST finds all pieces' owners and colours at once."""
+"""The vector instructions of THRUST's planes and of its expert's evaluation."""
 
 from typing import Any
 
 from llvmlite import ir
+from numba import types
 
 from sackson_envs.jit.byte_vectors import bytes_of_bits
-from sackson_envs.jit.instructions import BYTE, Memory, instruction
+from sackson_envs.jit.instructions import BYTE, WORD, Memory, call_intrinsic, instruction
 
 
 @instruction()
@@ -16,3 +17,27 @@ def number_cells(builder: Any, record: Memory, digits: Any) -> None:
         cells = bytes_of_bits(builder, builder.extract_value(digits, digit), record.size)
         numbers = builder.or_(numbers, builder.and_(cells, cells.type([1 << digit] * record.size)))
     record.write(numbers)
+
+
+@instruction()
+def add_row(builder: Any, sums: Memory, rows: Memory, row: Any) -> None:
+    """Add one row of a flat table of 16-bit numbers to a record that holds as many."""
+    vector = ir.VectorType(rows.item_type, sums.size // 2)
+    added = builder.load(
+        rows.at(builder.mul(row, WORD(vector.count)), vector, vector.count), align=2
+    )
+    sums.write(builder.add(sums.read(vector), added))
+
+
+@instruction(types.int64)
+def rectified_dot(builder: Any, sums: Memory, rows: Memory, row: Any) -> Any:
+    """The dot product of the positive `sums` with one row of the table."""
+    vector = ir.VectorType(rows.item_type, sums.size // 2)
+    wide, values = ir.VectorType(ir.IntType(32), vector.count), sums.read(vector)
+    values = builder.select(builder.icmp_signed(">", values, vector(None)), values, vector(None))
+    factors = builder.load(
+        rows.at(builder.mul(row, WORD(vector.count)), vector, vector.count), align=2
+    )
+    products = builder.mul(builder.sext(values, wide), builder.sext(factors, wide))
+    name = f"llvm.vector.reduce.add.v{vector.count}i32"
+    return builder.sext(call_intrinsic(builder, name, wide.element, products), WORD)

@@ -230,7 +230,7 @@ def make(
     """
     one_of("Under JAX, illegal", options.pop("illegal", "forfeit"), ["forfeit"])
     if isinstance(game, Game):
-        game, options = game.name, game.options | options
+        options, game = game.options | options, game.name
     chosen = game_from(game, options)
     terms = reward_terms(chosen.rules, reward, shaping, "forfeit")
     return Env(

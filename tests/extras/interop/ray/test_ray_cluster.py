@@ -18,6 +18,7 @@ import sackson_envs as se
 from sackson_envs.cli.main import main
 from sackson_envs.interop.ray import tasks as ray_tasks
 from sackson_envs.interop.ray.cluster import joined, loopback_only
+from sackson_envs.matches.threads import play_chunks
 
 
 @pytest.fixture(scope="module")
@@ -113,14 +114,16 @@ class TestJoined:
         monkeypatch.setattr(ray_tasks, "_LARGEST_LOGGED_TASK", 5)
         in_store = ray._private.worker.global_worker.core_worker.get_all_reference_counts
         before, passed_on, held = len(in_store()), [], []
-        for chunk in ray_tasks.play_on_ray(se.game("thrust"), "random", 1000, 0, log=True):
+        for chunk in play_chunks(
+            se.game("thrust"), "random", 1000, 0, log=True, runner=ray_tasks.on_ray
+        ):
             passed_on.append(weakref.ref(chunk))
             held.append(len(in_store()) - before + sum(bool(old()) for old in passed_on))
         assert len(held) >= 200
         assert 3 < max(held) < 20
 
     def test_stopping_early_frees_the_workers(self, cluster):
-        endless = ray_tasks.play_on_ray(se.game("thrust"), "random", 10**12, 0)
+        endless = play_chunks(se.game("thrust"), "random", 10**12, 0, runner=ray_tasks.on_ray)
         assert next(endless).first == 0
         whole_second_node = ray.remote(num_cpus=2)(lambda: "free")
         assert ray.get(whole_second_node.remote(), timeout=120) == "free"

@@ -1,0 +1,186 @@
+"""The bots `alphabeta:NODES` and `expert`. Their choice depends on the position alone."""
+
+import functools
+import itertools
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.threads import HALTED, run_interruptibly
+from sackson_envs.base.types import Array
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.search import rollouts, tree
+from sackson_envs.bots.search.deepening import NODE_SECONDS, Searcher
+from sackson_envs.core.analysis import Analysis
+from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
+from sackson_envs.core.state import State
+from sackson_envs.engine import hooks
+from sackson_envs.engine.hooks import LONGEST_LINE
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.compiler import entry
+
+_ANALYSIS_BUDGETS = 4  # A value for every action takes this many times the nodes of a choice.
+_Findings: TypeAlias = tuple[dict[int, float], tuple[int, ...], bool]  # As in an `Analysis`.
+
+
+class _Thinker(Bot):
+    """A bot that takes one position after another, on threads where Ctrl-C can stop it."""
+
+    is_exact = True
+    seconds = 0.003  # For an action, roughly.
+
+    @abstractmethod
+    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
+        """For one thread: a function from a position record to the action."""
+
+    @abstractmethod
+    def _findings(self, state: State, halt: Array) -> _Findings: ...
+
+    def act_in_state(self, state: State, choices: Array) -> int:
+        return self._act_alone(state, choices)
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, choices: Array, threads: int
+    ) -> Array:
+        rules, records = positions.game.rules, positions[games].array
+        actions = records["legal"][:, 0].astype(np.int64)
+        open_ones = np.flatnonzero(records["choices"] > 1)
+
+        def choose(span: range, halt: Array) -> None:
+            if not span:  # Halted from the start, a search only compiles.
+                self._chooser(rules, HALTED)(records[:1])
+            chooser = self._chooser(rules, halt)
+            for k in itertools.takewhile(lambda _: not halt[0], open_ones[span]):
+                actions[k] = chooser(records[k : k + 1])
+
+        if len(open_ones):
+            run_interruptibly(choose, len(open_ones), threads, len(open_ones) * self.seconds)
+        return actions
+
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        found: list[_Findings] = []
+
+        def look(span: range, halt: Array) -> None:
+            found.append(self._findings(state, halt if span else HALTED))
+
+        run_interruptibly(look, 1, 1, _ANALYSIS_BUDGETS * self.seconds)
+        return Analysis(state, *found[-1], state.game.rules.value_unit)
+
+
+class AlphaBetaBot(_Thinker):
+    """Alpha-beta search with some nodes for each action: plain, or with an expert's weights."""
+
+    def __init__(self, nodes: int, weights: Array | None = None) -> None:
+        super().__init__(f"alphabeta:{nodes}", 0)
+        self._nodes, self._weights, self.seconds = nodes, weights, nodes * NODE_SECONDS
+
+    def check(self, game: Game) -> None:
+        if game.num_players != 2 or game.rules.has_chance:
+            raise InvalidOptionError(
+                f"{self.name} plays only two-player games without throws of dice, and so not "
+                f"{game}. The bot expert plays every game."
+            )
+
+    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
+        return Searcher(rules, self._weights, self._nodes, halt).best_action
+
+    def _findings(self, state: State, halt: Array) -> _Findings:
+        rules, (children, _, actions) = state.game.rules, Positions.of(state).expand(0)
+        budget = _ANALYSIS_BUDGETS * self._nodes
+        searcher = Searcher(rules, self._weights, budget, halt, exact=rules.is_solvable)
+        values, proven = searcher.values(state.record, children.array)
+        line = searcher.line(state, int(actions[np.argmax(values)])) if values else ()
+        return dict(zip(actions.tolist(), values, strict=False)), line, proven and rules.is_solvable
+
+
+class RolloutBot(_Thinker):
+    """The search of `rollouts`."""
+
+    def __init__(self, simulations: int, settings: Array = rollouts.SETTINGS) -> None:
+        super().__init__("rollouts", 0)
+        self._simulations, self._settings, self.seconds = simulations, settings, simulations * 1e-5
+
+    def _grow(self, rules: Ruleset, halt: Array, nodes: Array, record: Array) -> int:
+        return rollouts.grow(rules.board, record, self._simulations, self._settings, nodes, halt)
+
+    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
+        return partial(self._grow, rules, halt, tree.new_tree(rules, self._simulations))
+
+    def _findings(self, state: State, halt: Array) -> _Findings:
+        nodes = tree.new_tree(state.game.rules, self._simulations)
+        self._grow(state.game.rules, halt, nodes, state.record)
+        return *tree.findings(nodes), False
+
+
+class PlanBot(_Thinker):
+    """The game's own planner. One plan takes some milliseconds, so it needs no `halt`."""
+
+    def __init__(self, weights: Array) -> None:
+        super().__init__("plan", 0)
+        self._weights = weights
+
+    def _plan(self, rules: Ruleset, record: Array) -> tuple[Array, Array]:
+        count = record["choices"].item()
+        values, lines = np.empty(count), np.empty((count, LONGEST_LINE), np.int16)
+        _plan(rules.board, record, self._weights, values, lines)
+        return values, lines
+
+    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
+        def choose(record: Array) -> int:
+            values, lines = self._plan(rules, record)
+            return lines[values.argmax(), 0]
+
+        return choose
+
+    def _findings(self, state: State, halt: Array) -> _Findings:
+        values, lines = self._plan(state.game.rules, state.record)
+        line = itertools.takewhile(lambda action: action >= 0, lines[values.argmax()].tolist())
+        return (
+            dict(sorted(zip(lines[:, 0].tolist(), values.tolist(), strict=True))),
+            tuple(line),
+            False,
+        )
+
+
+@entry
+def _plan(boards: Array, positions: Array, weights: Array, values: Array, lines: Array) -> None:
+    hooks.plan(boards[0], positions[0], weights, values, lines)
+
+
+class ExpertBot(Bot):
+    """In each game, the one of those that suits it."""
+
+    is_exact = True
+
+    def __init__(self) -> None:
+        super().__init__("expert", 0)
+
+    def check(self, game: Game) -> None:
+        _expert_for(game.rules)
+
+    def act_in_state(self, state: State, choices: Array) -> int:
+        return self._act_alone(state, choices)
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, choices: Array, threads: int
+    ) -> Array:
+        return _expert_for(positions.game.rules).act_in_positions(
+            positions, games, choices, threads
+        )
+
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        return _expert_for(state.game.rules).analysis(state, choices)
+
+
+@functools.lru_cache(maxsize=64)
+def _expert_for(rules: Ruleset) -> Bot:
+    if not rules.expert_budget:
+        return PlanBot(rules.expert_weights)
+    if rules.players > 2:
+        return RolloutBot(rules.expert_budget)
+    return AlphaBetaBot(rules.expert_budget, rules.expert_weights)

@@ -1,0 +1,89 @@
+"""What Python asks of the alpha-beta search: the best action, every action's value, or a proof."""
+
+import numpy as np
+
+from sackson_envs.base.types import Array
+from sackson_envs.bots.search import alphabeta
+from sackson_envs.bots.search.alphabeta import ABANDONED, DEEPEST, ENDLESS, TURN
+from sackson_envs.bots.search.transpositions import INFINITY, identity_size, new_table
+from sackson_envs.core.state import State
+from sackson_envs.engine.hooks import LONGEST_LINE, POINT
+from sackson_envs.engine.position import NO_ACTION
+from sackson_envs.engine.ruleset import Ruleset
+
+NODE_SECONDS = 2e-7  # Roughly.
+_NODES_PER_ENTRY = 2
+
+
+class Searcher:
+    """A workspace for one thread. With `exact`, its table tells positions apart without fail."""
+
+    def __init__(
+        self, rules: Ruleset, weights: Array | None, nodes: int, halt: Array, exact: bool = False
+    ) -> None:
+        self._rules, self._weights, self._nodes, self._halt = rules, weights, nodes, halt
+        words = identity_size(rules.board, np.zeros(1, rules.position_dtype)) if exact else 1
+        self._work = alphabeta.new_workspace(rules, new_table(words, nodes // _NODES_PER_ENTRY))
+        self._is_used = False
+
+    @property
+    def nodes_used(self) -> int:
+        return self._work.tallies["nodes"].item()
+
+    def best_action(self, record: Array) -> int:
+        self._begin(record, self._nodes)
+        return self._search(record, (-INFINITY, INFINITY, TURN, DEEPEST))[2]
+
+    def values(self, record: Array, children: Array) -> tuple[list[float], bool]:
+        """Each child's value at the greatest depth that all reach, and whether all are proven."""
+        self._begin(record, self._nodes + len(children))
+        found: list[tuple[int, bool, int]] = []
+        for depth in (-DEEPEST, *range(TURN, DEEPEST, TURN)):  # The first takes one node each.
+            task = (-INFINITY, INFINITY, depth, depth)
+            deeper = [self._search(children[i : i + 1], task) for i in range(len(children))]
+            if any(value == ABANDONED for value, _, _ in deeper):
+                break
+            found = deeper
+            if all(proven for _, proven, _ in found):
+                break
+        return [value / POINT for value, _, _ in found], all(proven for _, proven, _ in found)
+
+    def margins(self, record: Array, children: Array) -> list[int] | None:
+        """Each child's proven value, or `None` if the nodes run out. Two players must play."""
+        self._nodes, whole = self._nodes // 16, self._nodes
+        guesses, _ = self.values(record, children)
+        self._nodes = self._work.tallies["budget"] = whole
+        margins: list[int] = []
+        for i, guess in enumerate(guesses):
+            # Each search asks only whether a margin can be had, which prunes the most (MTD(f)).
+            lower, upper, value = -INFINITY, INFINITY, POINT * round(guess)
+            while lower < upper:
+                wanted = max(value, lower + POINT)
+                value = self._search(children[i : i + 1], (wanted - 1, wanted, ENDLESS, ENDLESS))[0]
+                if value == ABANDONED:
+                    return None
+                lower, upper = (value, upper) if value >= wanted else (lower, value)
+            margins.append(lower // POINT)
+        return margins or None
+
+    def line(self, state: State, first: int) -> tuple[int, ...]:
+        """An action, and the best ones after it for as long as the table knows any."""
+        state, line = state.copy(), [first]
+        while state.try_apply(line[-1]) and len(line) < LONGEST_LINE:
+            action = alphabeta.remembered_action(self._rules.board, state.record, self._work.table)
+            if len(legal := state.legal_actions()) != 1 and action == NO_ACTION:
+                break
+            line.append(legal[0] if action == NO_ACTION else action)
+        return tuple(line)
+
+    def _begin(self, record: Array, nodes: int) -> None:
+        """Forget all, so that no result depends on an earlier position."""
+        if self._is_used:
+            self._work.table.view(np.uint8).fill(0)
+            self._work.history.fill(0)
+        self._work.tallies[0], self._is_used = (0, nodes, record["player"][0]), True
+
+    def _search(self, record: Array, task: tuple[int, int, int, int]) -> tuple[int, bool, int]:
+        return alphabeta.search(
+            self._rules.board, self._work, record, task, self._weights, self._halt
+        )

@@ -1,0 +1,51 @@
+"""What a search thinks of a position."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sackson_envs.core.state import State
+
+if TYPE_CHECKING:
+    from sackson_envs.core.picture import Picture
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What `sackson_envs.analyse` returns. In a notebook it draws itself."""
+
+    state: State
+    values: dict[int, float]
+    """For each legal action, its value to the player who is to move. Higher is better."""
+    line: tuple[int, ...]
+    """The best action, and those that the search expects after it, up to any throw of the dice."""
+    exact: bool
+    """Whether the values are proven: the mover's final lead in points, under best play."""
+    unit: str
+    """Of the values: "points", "pegs" or "chance to win"."""
+
+    @property
+    def line_names(self) -> list[str]:
+        """The `line` as the names of its moves."""
+        state, names = self.state.copy(), []
+        for action in self.line:
+            names.append(state.action_name(action))
+            state.apply(action)
+        return names
+
+    def label(self, value: float) -> str:
+        """A value, or a difference of two, as text."""
+        if self.unit == "chance to win":
+            return f"{value:.0%}"
+        return f"{value:+z.0f}" if self.exact else f"{value:+z.1f}"
+
+    def draw(self) -> "Picture":
+        """The board with each action's value, and beside it the best actions and the line."""
+        from sackson_envs.core import picture, scenes  # Most programs draw nothing.
+
+        ranked = sorted(self.values, key=lambda a: (a != self.line[0], -self.values[a]))
+        labels = {action: self.label(self.values[action]) for action in ranked}
+        heading = f"{'Proven' if self.exact else 'Estimated'}: {self.unit}"
+        return picture.Picture(scenes.labelled_scene(self.state, labels, heading, self.line_names))
+
+    def _repr_svg_(self) -> str:
+        return self.draw().svg()

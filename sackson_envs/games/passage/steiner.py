@@ -1,0 +1,139 @@
+"""The cheapest set of new pegs that links enough edges: a Steiner tree over the holes.
+
+A new peg costs less behind a passage that opens often. Own pegs are free, and so the cost is 0 just
+for a player who has won. Costs are a byte for each hole, and all holes are updated at once.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.games.passage import rules
+from sackson_envs.games.passage.geometry import (
+    BLACK,
+    DIAGONAL,
+    EAST,
+    EDGE_HOLES,
+    LOWER,
+    NORTH,
+    SPOTS,
+    UPPER,
+)
+from sackson_envs.games.passage.simd import add_to_cells, saturated
+from sackson_envs.jit.bitboards import Cells, count, each
+from sackson_envs.jit.byte_vectors import bytes_dtype, bytes_of_bits, fill
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.instructions import BYTE, WORD, Memory, call_intrinsic, instruction, picked
+from sackson_envs.jit.scratch import overwrite, scratch
+
+UNREACHABLE = 255
+COSTS = bytes_dtype(SPOTS)
+_STEPS = (EAST, NORTH, DIAGONAL)
+_WAYS = 2 * len(_STEPS)  # To leave a hole: along each step, then against it.
+_BY_WAY = np.dtype([("ways", COSTS, (_WAYS,))])
+_BY_EDGE = np.dtype([("edges", COSTS, (len(EDGE_HOLES),))])
+PRICES = np.dtype([("open", COSTS, (_WAYS,)), ("shut", COSTS, (_WAYS,))])
+_ALL = ir.VectorType(BYTE, SPOTS)
+
+
+def _relaxer(axes: int) -> Any:
+    def emit(builder: Any, costs: Memory, prices: Memory) -> Any:
+        """Let each hole take the cheapest way from a neighbour. True if any got cheaper."""
+        before = values = costs.read()
+        for axis, step in enumerate(_STEPS[:axes]):
+            cheapest = values
+            for way, shift in ((2 * axis, step), (2 * axis + 1, -step)):
+                price = builder.load(builder.gep(prices.start(_ALL), [WORD(way)]), align=1)
+                paid = saturated(builder, "uadd", values, price)
+                sources = [k - shift if 0 <= k - shift < SPOTS else SPOTS for k in range(SPOTS)]
+                arrived = picked(builder, paid, sources, _ALL([UNREACHABLE] * SPOTS))
+                cheapest = call_intrinsic(builder, "llvm.umin.v64i8", _ALL, cheapest, arrived)
+            values = cheapest
+        costs.write(values)
+        changes = builder.bitcast(builder.icmp_unsigned("!=", values, before), WORD)
+        return builder.icmp_unsigned("!=", changes, WORD(0))
+
+    return instruction(types.boolean)(emit)
+
+
+_relax_squares, _relax_triangles = _relaxer(2), _relaxer(3)
+
+
+@instruction()
+def _add(builder: Any, total: Memory, a: Memory, b: Memory) -> None:
+    total.write(saturated(builder, "uadd", a.read(), b.read()))
+
+
+@instruction(types.int64)
+def _least(builder: Any, costs: Memory) -> Any:
+    return builder.zext(
+        call_intrinsic(builder, "llvm.vector.reduce.umin.v64i8", BYTE, costs.read()), WORD
+    )
+
+
+@instruction()
+def _waive(builder: Any, price: Memory, usual: Memory, shut: Memory, own: Any) -> None:
+    owed = builder.and_(usual.read(), builder.not_(bytes_of_bits(builder, own, SPOTS)))
+    price.write(builder.or_(owed, shut.read()))
+
+
+@kernel
+def set_prices(board: Board, position: Position, plain: int, mixed: int, prices: Struct) -> None:
+    """A peg behind a passage between discs of one colour costs `plain`, and of two `mixed`."""
+    links, alike = rules.links(board, position), (0, 0, 0)
+    for colour in range(BLACK):
+        own = rules.flanked_by(board, position.discs[colour, UPPER], position.discs[colour, LOWER])
+        alike = alike[0] | own[0], alike[1] | own[1], alike[2] | own[2]
+    fill(prices, 0)
+    for way in range(_WAYS):
+        shift = _STEPS[way // 2] * (way % 2)
+        add_to_cells(prices.shut[way], ~(links[way // 2] << shift), UNREACHABLE)
+        add_to_cells(prices.open[way], alike[way // 2] << shift, plain)
+        add_to_cells(prices.open[way], ~(alike[way // 2] << shift), mixed)
+
+
+@kernel
+def _spread(board: Board, costs: Struct, prices: Struct) -> None:
+    while _relax_triangles(costs, prices) if board.triangles else _relax_squares(costs, prices):
+        pass
+
+
+@kernel
+def cost_to_link(board: Board, own: Cells, usual: Struct, root_price: int) -> int:
+    """By Dreyfus and Wagner's recurrence. With four edges or fewer, a tree forks twice at most."""
+    prices, costs, total, root = (
+        scratch(_BY_WAY),
+        scratch(_BY_EDGE).edges,
+        scratch(COSTS),
+        scratch(COSTS),
+    )
+    for way in range(_WAYS):
+        _waive(prices.ways[way], usual.open[way], usual.shut[way], own)
+    fill(root, 0)
+    add_to_cells(root, ~own, root_price)
+    for side in range(len(costs)):
+        fill(total, 0)
+        add_to_cells(total, ~EDGE_HOLES[side], UNREACHABLE)
+        _spread(board, total, prices)
+        overwrite(costs[side], total)
+    least = UNREACHABLE
+    if board.edges == 4:
+        for partner in range(1, 4):
+            _add(total, costs[0], costs[partner])
+            _spread(board, total, prices)
+            for side in range(1, 4):
+                if side != partner:
+                    _add(total, total, costs[side])
+            _add(total, total, root)
+            least = min(least, _least(total))
+        return least
+    for sides in range(16):
+        if count(sides) == board.edges:
+            overwrite(total, root)
+            for side in each(sides):
+                _add(total, total, costs[side])
+            least = min(least, _least(total))
+    return least

@@ -1,0 +1,82 @@
+"""The exam, and the solved endgames that come with the package."""
+
+import json
+
+import numpy as np
+import pytest
+from helpers import DATA, vectors
+
+import sackson_envs as se
+from sackson_envs.matches.exam import shipped_endgames
+
+LINES = sorted(vectors("endgames"), key=lambda line: line["nodes"])
+
+
+class Oracle:
+    def __init__(self, choose):
+        self.choose, self.margins = choose, {e.state.key(): e.margins for e in shipped_endgames()}
+
+    def act(self, state):
+        margins = self.margins[state.key()]
+        return self.choose(margins, key=margins.get)
+
+
+def test_a_thousand_different_endgames_in_which_the_choice_matters():
+    endgames = shipped_endgames()
+    assert len({endgame.state.key() for endgame in endgames}) == len(endgames) >= 1000
+    assert all(len(set(endgame.margins.values())) > 1 for endgame in endgames)
+    for state, margins in endgames[:600:20]:
+        assert se.solve(state).margins == margins
+
+
+def test_perfect_play_loses_nothing_and_the_worst_loses_every_spread():
+    best, worst = se.exam(Oracle(max)), se.exam(Oracle(min))
+    assert (best.points_lost, best.best_rate, worst.best_rate) == (0, 1, 0)
+    assert 0 == best.points_lost_interval[0] < best.points_lost_interval[1] < 0.1
+    spreads = [np.ptp(list(endgame.margins.values())) for endgame in shipped_endgames()]
+    assert worst.losses.tolist() == spreads
+
+
+def test_the_interval_holds_what_random_play_loses_on_average():
+    margins = [list(endgame.margins.values()) for endgame in shipped_endgames()]
+    truth = np.mean([max(each) - np.mean(each) for each in margins])
+    intervals = [se.exam("random", seed=seed).points_lost_interval for seed in range(10)]
+    assert all(low < truth < high < low + truth / 3 for low, high in intervals)
+
+
+def test_stronger_bots_lose_less_on_any_threads():
+    lost = [
+        se.exam(bot, LINES, seed=0).points_lost
+        for bot in ("random", "greedy", "mcts:300", "expert")
+    ]
+    assert lost == sorted(lost, reverse=True) and lost[-1] <= 0.1
+    assert se.exam("mcts:300", LINES, seed=0, threads=1).points_lost == lost[2]
+
+
+def test_positions_without_margins_are_solved_first(tmp_path):
+    states = [se.load_state(line["position"]) for line in LINES[:8]]
+    dicts = [state.to_dict() for state in states]
+    (path := tmp_path / "own.jsonl").write_text("\r\n\r\n".join(map(json.dumps, dicts)), "utf-16")
+    results = [
+        se.exam("random", given, 3)
+        for given in (LINES[:8], states, dicts, se.Positions.of(states), path)
+    ]
+    assert results == results[:1] * 5 and results[0].points_lost > 0
+    assert len(se.exam("greedy", DATA / "endgames.jsonl").losses) == 100
+
+
+@pytest.mark.parametrize(
+    ("positions", "words"),
+    [
+        ([], "at least one"),
+        (["game.json"], "Position 1 of the exam: It must be a state"),
+        ([LINES[0], LINES[1] | {"margins": {}}], "Position 2 .* each legal action"),
+        ([LINES[0] | {"margins": dict.fromkeys(LINES[0]["margins"], 0.5)}], "A margin must be"),
+        ([LINES[0] | {"margins": {"z9": 1}}], "not a move"),
+        ([se.game("passage").new(0)], "two-player THRUST"),
+        (DATA / "record-format-1.json", "Line 1 of"),
+    ],
+)
+def test_bad_positions_are_named(positions, words):
+    with pytest.raises(se.SacksonError, match=words):
+        se.exam("random", positions)
