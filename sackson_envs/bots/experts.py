@@ -92,7 +92,8 @@ class AlphaBetaBot(_Thinker):
     def _findings(self, state: State, halt: Array) -> _Findings:
         rules, (children, _, actions) = state.game.rules, Positions.of(state).expand(0)
         budget = _ANALYSIS_BUDGETS * self._nodes
-        searcher = Searcher(rules, self._weights, budget, halt, exact=rules.is_solvable)
+        # The best line is read from the table, so little of it may be overwritten.
+        searcher = Searcher(rules, self._weights, budget, halt, rules.is_solvable, room=8)
         values, proven = searcher.values(state.record, children.array)
         line = searcher.line(state, int(actions[np.argmax(values)])) if values else ()
         return dict(zip(actions.tolist(), values, strict=False)), line, proven and rules.is_solvable

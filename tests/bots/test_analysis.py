@@ -156,3 +156,8 @@ def test_an_analysis_draws_its_values_and_its_line(name):
 def test_bad_input_is_named(call, words):
     with pytest.raises(se.SacksonError, match=words):
         call()
+
+
+def test_the_best_line_reaches_well_past_the_first_turn():
+    lengths = [len(se.analyse(state).line) for state in se.game("thrust").deal(9, 0)]
+    assert sorted(lengths)[4] >= 10

@@ -12,18 +12,26 @@ from sackson_envs.engine.position import NO_ACTION
 from sackson_envs.engine.ruleset import Ruleset
 
 NODE_SECONDS = 2e-7  # Roughly.
-_NODES_PER_ENTRY = 2
 
 
 class Searcher:
-    """A workspace for one thread. With `exact`, its table tells positions apart without fail."""
+    """A workspace for one thread, whose table has `room` entries for each node.
+
+    With `exact`, the table tells positions apart without fail.
+    """
 
     def __init__(
-        self, rules: Ruleset, weights: Array | None, nodes: int, halt: Array, exact: bool = False
+        self,
+        rules: Ruleset,
+        weights: Array | None,
+        nodes: int,
+        halt: Array,
+        exact: bool = False,
+        room: float = 0.5,
     ) -> None:
         self._rules, self._weights, self._nodes, self._halt = rules, weights, nodes, halt
         words = identity_size(rules.board, np.zeros(1, rules.position_dtype)) if exact else 1
-        self._work = alphabeta.new_workspace(rules, new_table(words, nodes // _NODES_PER_ENTRY))
+        self._work = alphabeta.new_workspace(rules, new_table(words, int(room * nodes)))
         self._is_used = False
 
     @property
