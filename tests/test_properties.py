@@ -318,7 +318,7 @@ if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
 
     def test_the_bounds_check_is_really_on():
         state = se.game("thrust").new(0)
-        state.record["legal"][0, 0] = 30_000
+        state.record["legal"][0, 0] = 255
         with pytest.raises(IndexError):
             state.observe()
 
@@ -326,7 +326,7 @@ if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
     def test_a_failed_bounds_check_in_any_thread_reaches_the_caller(game):
         batch = se.game("thrust").batch(256, 0, threads=2)
         batch.reset()
-        batch.arrays.positions["legal"][game, 0] = 30_000
+        batch.arrays.positions["legal"][game, 0] = 255
         with pytest.raises(IndexError):
             batch.observe()
         batch.reset()
