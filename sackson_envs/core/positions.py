@@ -105,7 +105,7 @@ class Positions(Picklable):
     def __getitem__(self, index: slice | ArrayLike) -> "Positions": ...
 
     def __getitem__(self, index: Any) -> "State | Positions":
-        if (number := as_integer(index) if np.ndim(index) == 0 else None) is not None:
+        if not getattr(index, "ndim", 0) and (number := as_integer(index)) is not None:
             return self.state(range(len(self))[number])
         if not isinstance(index, slice):
             index = as_array(index, "The index is not an array")

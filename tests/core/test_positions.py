@@ -258,3 +258,8 @@ OVER = thrust("a10:0r", phase="over")
 def test_bad_input_is_named(call, words):
     with pytest.raises(se.SacksonError, match=words):
         call()
+
+
+def test_a_ragged_index_is_refused_clearly():
+    with pytest.raises(se.SacksonError, match="The index is not an array"):
+        se.game("thrust").deal(2, 0)[[[], [0]]]
