@@ -16,7 +16,7 @@ import numpy as np
 from sackson_envs.base import errors
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
+from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.search.alphazero import SearchBot
 from sackson_envs.bots.user_bots import PolicyBot
@@ -109,19 +109,12 @@ def _migrate_learner_games(_: Any, data: dict[str, Any]) -> None:
     _rename(data, table="arrays", records="episodes")
 
 
-def _add_lineup(data: dict[str, Any]) -> None:
-    data["_lineup"] = np.array([bot.code for bot in data["_opponents"]])
-    data["_may_fail"] = not np.isin(data["_lineup"], (RANDOM, GREEDY)).all()
-
-
 def _migrate_vector(_: Any, data: dict[str, Any]) -> None:
     _rename(data, _table="_arrays", _matches="_games")
     data.update(_terms=data["_games"].terms, _wanted_seat=data["_games"].wanted_seat)
-    _add_lineup(data)
 
 
 def _migrate_single(_: Any, data: dict[str, Any]) -> None:
-    _add_lineup(data)
     choices, seat, old = data.pop("_choices", None), data.pop("_seat", None), data["_episode"]
     if isinstance(old, Episode):
         data["_episode"] = episode = SeatEpisode(old.state, old._terms, choices, seat)

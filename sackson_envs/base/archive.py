@@ -20,7 +20,6 @@ from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.types import Array
 
 _HEADER = "header.json"
-_DTYPES = (np.dtype("<f2"), np.dtype("<f4"))
 _ENTRY_MARK = b"PK\x01\x02"  # Begins each entry in the directory of a zip file.
 # What `zipfile` and NumPy raise on damaged bytes.
 _DAMAGE = (
@@ -37,12 +36,12 @@ def write_archive(
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
         for name, array in arrays.items():
             member = io.BytesIO()
-            npy.write_array(member, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
+            npy.write_array(member, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue())
 
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
-    """The header, and the arrays as finite float32."""
+    """The header, and the arrays. Those in half precision become float32."""
     if not os.path.isfile(path):
         raise InvalidFileError(f"There is no file {os.fspath(path)!r}.")
     _require_size(path, os.path.getsize(path))
@@ -92,11 +91,10 @@ def _array(path: object, name: str, data: bytes) -> Array:
     stream = io.BytesIO(data)
     npy.read_magic(stream)
     shape, by_column, dtype = npy.read_array_header_1_0(stream)
-    if dtype not in _DTYPES:
-        raise InvalidFileError(f"{path}: {brief(name)} holds {dtype}, not float16 or float32.")
+    if dtype.kind not in "biuf" or dtype.itemsize > 8:
+        raise InvalidFileError(f"{path}: {brief(name)} holds {dtype}, not plain numbers.")
     if math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
         raise InvalidFileError(f"{path}: the size of {brief(name)} does not fit its shape.")
     flat = np.frombuffer(data, dtype, offset=stream.tell())
-    if not np.isfinite(flat).all():
-        raise InvalidFileError(f"{path}: {brief(name)} holds numbers that are not finite.")
-    return flat.reshape(shape, order="F" if by_column else "C").astype(np.float32)
+    native = np.float32 if dtype == np.float16 else dtype.newbyteorder("=")
+    return flat.reshape(shape, order="F" if by_column else "C").astype(native)

@@ -50,12 +50,18 @@ def whole_number(
     return number
 
 
-def require_format(name: str, value: object, known: int, error: type[SacksonError]) -> None:
-    """Refuse stored data whose version is not the one that this release reads."""
-    if (version := as_integer(value)) != known:
-        newer = (version or 0) > known
-        advice = "Upgrade sackson-envs to read it." if newer else "It is a plain whole number."
-        raise error(f"{name} is {brief(value)}, and this release reads format {known}. {advice}")
+def require_format(name: str, value: object, newest: int, error: type[SacksonError]) -> int:
+    """The version of some stored data, if it is one that this release reads."""
+    version = as_integer(value) or 0
+    if not 1 <= version <= newest:
+        advice = (
+            "Upgrade sackson-envs to read it."
+            if version > newest
+            else "It is a plain whole number."
+        )
+        known = "format 1" if newest == 1 else f"formats 1 to {newest}"
+        raise error(f"{name} is {brief(value)}, and this release reads {known}. {advice}")
+    return version
 
 
 def squeezed(text: str) -> str:

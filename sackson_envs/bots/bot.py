@@ -43,6 +43,10 @@ class Bot(Picklable, ABC):
     def check(self, game: Game) -> None:
         """Raise if the bot cannot play this game."""
 
+    def table_for(self, game: Game) -> Array | None:
+        """For the package's own use: the sparse network that compiled code plays it with."""
+        return None
+
     def act(self, state: State) -> int:
         """The bot's action for the player to move. The state does not change."""
         self.check(in_play(state).game)

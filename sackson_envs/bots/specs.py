@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sackson_envs.base.checks import brief, squeezed, whole_number
+from sackson_envs.base.checks import brief, flag, squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NODES, MAX_SIMULATIONS
 from sackson_envs.bots.bot import Bot
@@ -65,12 +65,24 @@ def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None)
     return TrainedBot(f"{name}:{path}", weights, simulations, seed)
 
 
-def as_bot(player: Any, seed: int | None = None) -> Bot:
-    """A bot from a spec, a function of planes and masks, or an object with `act` or `act_batch`."""
+def as_bot(player: Any, seed: int | None = None, *, pad: bool = False) -> Bot:
+    """A bot from a spec, a function of planes and masks, or an object with `act` or `act_batch`.
+
+    Args:
+        player: Any of those. A bot is returned as it is.
+        seed: Fixes the random choices of a spec's bot.
+        pad: Whether a function gets spare rows, up to a power of two, so that it sees few shapes.
+
+    Raises:
+        InvalidOptionError: If `player` is none of those, or `pad` is set and it is no function.
+    """
+    is_function = callable(player) and not isinstance(player, type | Bot)
+    if flag("pad", pad) and not is_function:
+        raise InvalidOptionError(f"pad is for a function of planes and masks, not {brief(player)}.")
     if isinstance(player, Bot):
         return player
-    if callable(player) and not isinstance(player, type):
-        return PolicyBot(player)
+    if is_function:
+        return PolicyBot(player, pad=pad)
     if callable(getattr(player, "act", None)):
         return StateBot(player)
     if callable(getattr(player, "act_batch", None)):

@@ -18,12 +18,23 @@ Policy: TypeAlias = Callable[[Array, Array], Any]
 """From float32 planes and int8 masks, each with a row for each game, to one action for each."""
 
 
+def padded(*views: Array) -> tuple[Array, ...]:
+    """The arrays with copies of their last row, up to a power of two."""
+    count = len(views[0])
+    if count & count - 1 == 0:
+        return views
+    rows = np.minimum(np.arange(1 << count.bit_length()), count - 1)
+    return tuple(view[rows] for view in views)
+
+
 class PolicyBot(Bot):
     """A `Policy`. It is called once for all the games in which it is to move."""
 
-    def __init__(self, policy: Policy, name: str | None = None) -> None:
+    _pad = False
+
+    def __init__(self, policy: Policy, name: str | None = None, pad: bool = False) -> None:
         super().__init__(name or getattr(policy, "__name__", type(policy).__name__))
-        self.policy = policy
+        self.policy, self._pad = policy, pad
 
     def act_in_state(self, state: State, choices: Array) -> int:
         seen = state.observe()
@@ -34,8 +45,9 @@ class PolicyBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
-        views = observe_movers(positions.game.rules, positions.array, games, np.float32, threads)
-        return _all_legal(self, self.policy(*views), positions, games)
+        shown = padded(games)[0] if self._pad else games
+        views = observe_movers(positions.game.rules, positions.array, shown, np.float32, threads)
+        return _all_legal(self, self.policy(*views), positions, games, len(shown))
 
 
 class StateBot(Bot):
@@ -67,12 +79,14 @@ class PositionsBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
-        return _all_legal(self, self.player.act_batch(positions[games]), positions, games)
+        return _all_legal(
+            self, self.player.act_batch(positions[games]), positions, games, len(games)
+        )
 
 
-def _all_legal(bot: Bot, answer: Any, positions: Positions, games: Array) -> Array:
+def _all_legal(bot: Bot, answer: Any, positions: Positions, games: Array, rows: int) -> Array:
     with _blamed(bot):
-        actions = positions.game.notation.actions(answer, len(games))
+        actions = positions.game.notation.actions(answer, rows)[: len(games)]
         positions.refuse_illegal(games, actions)
     return actions
 

@@ -1,7 +1,8 @@
 """Measure every way of playing on this machine.
 
 A step is one uniformly random legal action: the learner's, on the Gymnasium paths. Search counts
-simulations. Choosing the action and resetting are timed; compiling is not.
+simulations, and on the path `network` a network chooses. Choosing the action and resetting are
+timed; compiling is not.
 """
 
 import argparse
@@ -35,6 +36,7 @@ _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
     "fill": (workloads.fill, ("n", "threads")),
     "bytes": (partial(workloads.batch, dtype=np.uint8, copy=False), ("n", "threads")),
     "playouts": (workloads.playouts, ("threads",)),
+    "network": (workloads.network, ("threads",)),
     "search": (workloads.search, ()),
     "perft": (workloads.perft, ()),
     "expand": (workloads.expand, ("threads",)),
@@ -42,7 +44,8 @@ _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
 _LEGEND = (
     "batch: float32 in fresh arrays. fill: only writing a constant to those arrays.\n"
     "bytes: a batch with uint8 in reused arrays. search: simulations a second.\n"
-    "perft: leaves a second, in a plain Numba function. expand: children a second."
+    "perft: leaves a second, in a plain Numba function. expand: children a second.\n"
+    "network: self-play in which the bot trained chooses every action."
 )
 _ROUNDS = 3
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from sackson_envs.base.checks import one_of, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
+from sackson_envs.base.files import require_writable
 from sackson_envs.base.machine import thread_count
 from sackson_envs.bots.networks.weights import RECIPES
 from sackson_envs.cli import arguments
@@ -30,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--start", type=Path, help="a file whose network to begin with")
     parser.add_argument("--export", type=Path, help="also write the weights alone, to this file")
+    parser.add_argument("--device", default="cpu", help="where the network learns (default: cpu)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
 
@@ -37,12 +39,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     game, name = arguments.chosen_game(args), one_of("The recipe", args.recipe, RECIPES)
     steps, threads = whole_number("steps", args.steps, 1), thread_count(args.threads)
+    require_writable(args.file)
     curve = args.file.with_name(f"{args.file.name.removesuffix('.npz')}.png")
+    for path in filter(None, (curve, args.export)):
+        require_writable(path)
+    if args.export and args.export.resolve() in (args.file.resolve(), curve.resolve()):
+        raise InvalidOptionError(
+            f"{args.export} is the checkpoint or its curve. Export to another file."
+        )
     train = require("sackson_envs.train", "train")
     require("torch", "train").set_num_threads(threads)
     kind = train.PPO if name == train.PPO.name else train.AlphaZero
     settings = dict(_setting(kind, text) for text in args.set)
-    recipe = kind(game, checkpoint=args.file, start=args.start, **{"seed": args.seed} | settings)
+    files = {"checkpoint": args.file, "start": args.start}
+    recipe = kind(game, device=args.device, **files, **{"seed": args.seed} | settings)
     recipe.train(steps).plot(curve)
     if args.export:
         recipe.export(args.export)
@@ -60,6 +70,8 @@ def _setting(kind: type, text: str) -> tuple[str, object]:
     name = one_of("A setting", given, defaults)
     if isinstance(defaults[name], tuple):
         return name, arguments.players([value])
+    if isinstance(defaults[name], str):
+        return name, value
     whole = isinstance(defaults[name], int)
     try:
         return name, int(value) if whole else float(value)

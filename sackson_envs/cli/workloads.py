@@ -1,4 +1,4 @@
-"""The loops that `sackson bench` times. Each plays uniformly random actions and counts resets.
+"""The loops that `sackson bench` times. They count resets, and most play random actions.
 
 A function here sets one up and returns it as a `Work`.
 """
@@ -17,8 +17,12 @@ from numba import njit
 from numpy.typing import DTypeLike
 
 from sackson_envs import kernels
+from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import Array
-from sackson_envs.bots.specs import bot
+from sackson_envs.bots.networks import sparse
+from sackson_envs.bots.networks.trained import TrainedBot
+from sackson_envs.bots.networks.weights import SPARSE, Weights
+from sackson_envs.bots.specs import Player, bot
 from sackson_envs.cli.zeros import zero_rows
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
@@ -33,6 +37,7 @@ Work: TypeAlias = Callable[[], int]
 Key = TypeVar("Key")
 
 SIMULATIONS = 1000
+_WIDTH = 64
 _OPENING = 20  # The random actions before a position that counts as in mid-game.
 
 
@@ -134,9 +139,20 @@ def batch(
     return work
 
 
-def playouts(game: Game, threads: int | None = None) -> Work:
-    chunks = play_chunks(game, "random", 10**12, 0, threads)
+def playouts(game: Game, threads: int | None = None, bots: Player = "random") -> Work:
+    chunks = play_chunks(game, bots, 10**12, 0, threads)
     return lambda: int(next(chunks).lengths.sum())
+
+
+def network(game: Game, threads: int | None = None) -> Work:
+    """Self-play by the package's network, or for other options by one of its size."""
+    try:
+        (player := bot("trained")).check(game)
+    except InvalidOptionError:
+        rng, shapes = np.random.default_rng(0), sparse.array_shapes(game.rules, _WIDTH)
+        arrays = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+        player = TrainedBot("untrained", Weights(game, _WIDTH, 0, "ppo", arrays, SPARSE))
+    return playouts(game, threads, player)
 
 
 def search(game: Game) -> Work:

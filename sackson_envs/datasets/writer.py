@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
+from sackson_envs.base.files import sole_writer
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.datasets import parquet
@@ -75,17 +76,10 @@ class Writer:
 @contextmanager
 def writing(folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> Iterator[Writer]:
     """The only writer of a folder. Without a seed it takes the folder's, or else a random one."""
-    filelock = require("filelock", "dataset")
+    require("filelock", "dataset")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise OrderError(f"Another run is writing to {folder}. Wait for it to end.") from None
-    try:
+    with sole_writer(folder, folder / ".lock", "dataset"):
         writer = Writer(folder, game, bots, seed)
         for leftover in folder.glob(f".{'[0-9a-f]' * 16}.partial"):  # From a run that was killed.
             leftover.unlink()
         yield writer
-    finally:
-        lock.release()

@@ -66,6 +66,13 @@ ended by -1, for each of the listed legal actions."""
 paint: Callable[[Board, Position, int, Array], None] = _hook("paint")
 """Write every byte of a player's planes, given flat with the planes of one cell together."""
 
+unpaint: Callable[[Board, Array, Position], None] = _hook("unpaint")
+"""Into a record of zeros, read the stored fields from a mover's planes. Whatever the bytes are,
+`resume` and `describe` can take the result."""
+
+describe: Callable[[Board, Position, Struct], None] = _hook("describe")
+"""For the sparse networks: add the lists and the leads to an empty `facts.FACTS`."""
+
 
 def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
     """Name the hooks of the game whose board record has this dtype."""

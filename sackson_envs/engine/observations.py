@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import as_array, brief
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import Array, Board, Position
 from sackson_envs.engine import hooks
-from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover
+from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover, resume_all
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.scratch import scratch
-from sackson_envs.jit.stores import FLOAT_BYTES, as_bytes, by_type, convert, prefetch, stream
+from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, prefetch, stream
 from sackson_envs.jit.thread_pool import parallel_entry
 
 CANVAS = bytes_dtype(MAX_PLANE_BYTES)
@@ -66,6 +66,38 @@ def plane_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     except (TypeError, ValueError, SyntaxError):
         pass
     raise InvalidOptionError(f"dtype must be np.float32 or np.uint8, not {brief(dtype)}.")
+
+
+def checked_views(rules: Ruleset, planes: object, masks: object) -> tuple[Array, Array]:
+    """A user's planes, which are bytes or floats from 0 to 1, as bytes; and the masks."""
+    levels, flags = (
+        as_array(part, "The planes and masks are not arrays") for part in (planes, masks)
+    )
+    count, shapes = levels.shape[:1], (rules.observation_shape, (rules.num_actions,))
+    fit = (levels.shape, flags.shape) == tuple(count + shape for shape in shapes)
+    if not fit or levels.dtype.kind not in "biuf":
+        raise InvalidOptionError(
+            "The network takes planes and masks as arrays with a row for each game, of the shapes "
+            f"{shapes[0]} and {shapes[1]}."
+        )
+    if levels.dtype != np.uint8:
+        levels = np.rint(levels * np.float32(ON)).astype(np.uint8)
+    return levels, flags
+
+
+def positions_shown(rules: Ruleset, planes: Array) -> Array:
+    """The position records that some movers' planes of bytes show."""
+    positions = np.zeros(len(planes), rules.position_dtype)
+    flat = np.require(planes.reshape(-1, rules.plane_size), None, ["C", "W"])
+    _unpaint(rules.board, flat, positions)
+    resume_all(rules.board, positions)
+    return positions
+
+
+@entry
+def _unpaint(boards: Array, planes: Array, positions: Array) -> None:
+    for i in range(len(positions)):
+        hooks.unpaint(boards[0], planes[i], positions[i])
 
 
 def observe_movers(

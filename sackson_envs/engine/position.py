@@ -10,9 +10,10 @@ from sackson_envs.engine.random_streams import below
 from sackson_envs.jit.bitboards import natural
 from sackson_envs.jit.byte_vectors import among_first
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
-from sackson_envs.jit.instructions import CACHE_LINE
+from sackson_envs.jit.instructions import aligned_zeros
 
 MAX_PLAYERS = 6
+MAX_LEGAL = 64  # Actions in one position.
 MAX_PLANE_BYTES = 16384
 PLAYING, TERMINATED, TRUNCATED = range(3)
 NO_THROW = -1
@@ -36,9 +37,8 @@ def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
 
 
 def new_board(dtype: np.dtype[Any]) -> Array:
-    """An array of one board record, all zeros, that begins where a cache line does."""
-    memory = np.zeros(dtype.itemsize + CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % CACHE_LINE :][: dtype.itemsize].view(dtype)
+    """An array of one board record, all zeros."""
+    return aligned_zeros(1, dtype)
 
 
 def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> np.dtype[Any]:
@@ -55,6 +55,12 @@ def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> n
         ("stamp", np.uint32),  # The board's. It tells this game's positions from other bytes.
     ]
     return np.dtype([*fields, *shared], align=True)
+
+
+def legal_table(positions: Array) -> tuple[Array, Array]:
+    """For Python: positions × slots of legal actions, padded with 0, and the slots in use."""
+    used = np.arange(positions["choices"].max(initial=1)) < positions["choices"][:, None]
+    return (positions["legal"][:, : used.shape[1]] * used).astype(np.int64), used
 
 
 @kernel

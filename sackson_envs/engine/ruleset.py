@@ -59,7 +59,8 @@ class Ruleset(ABC):
     num_actions: int
     action_planes: int  # Actions begin with this many grids; the rest belong to no cell.
     leaping_planes = 0  # The first grids may hold actions that end far from their cell.
-    hint_count = 0
+    hint_count = 0  # This and the line above are for networks of format 1.
+    fact_count = 0  # The rows that the hook `describe` may name.
     max_actions: int
     max_score: int
     lowest_margin: float  # No margin reward is lower.

@@ -2,14 +2,13 @@
 
 import copy
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar
-
-import numpy as np
 
 from sackson_envs.base.checks import as_integer, brief, squeezed
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import Picklable
-from sackson_envs.bots.compiled import GREEDY, RANDOM
+from sackson_envs.bots.compiled import Lineup
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.game import Game
 from sackson_envs.engine.rewards import TERMS, reward_terms
@@ -57,6 +56,15 @@ class LearnerEnv(Renders, Picklable):
     def set_opponent(self, opponent: Player | Sequence[Player]) -> None:
         """Replace the opponent, from the next reply on."""
         self._opponents = lineup(self.game, opponent, self.game.num_players - 1, "opponent")
-        self._opponent, self._lineup = opponent, np.array([bot.code for bot in self._opponents])
-        # A step may have to be undone if a bot can raise, or a search be interrupted.
-        self._may_fail = any(bot.code not in (RANDOM, GREEDY) for bot in self._opponents)
+        self._opponent = opponent
+        vars(self).pop("_lineup", None)
+
+    @cached_property
+    def _lineup(self) -> Lineup:
+        return Lineup(self.game, self._opponents)
+
+    def _to_data(self) -> dict[str, Any]:
+        return {name: value for name, value in super()._to_data().items() if name != "_lineup"}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        super()._from_data({name: value for name, value in data.items() if name != "_lineup"})

@@ -8,7 +8,7 @@ import numpy as np
 
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
-from sackson_envs.bots.compiled import run_bots
+from sackson_envs.bots.compiled import Lineup
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.position import SKIP, WAIT
 from sackson_envs.engine.rewards import TERMS
@@ -42,16 +42,16 @@ class LearnerGames(Picklable):
             *self.arrays.new_views(), np.empty(n), *flags, np.empty((n, players), np.int64)
         )
 
-    def advance(self, orders: Array, lineup: Array, out: Outputs) -> None:
+    def advance(self, orders: Array, lineup: Lineup, out: Outputs) -> None:
         """Carry out each game's order, and play on to the learner's turn or the end.
 
-        `lineup` has the opponents' codes. A game in which Python must ask one is left with the
+        `lineup` has the opponents. A game in which Python must ask one is left with the
         order `WAIT`, to be replaced by the answer, and any other with `SKIP`.
         """
         arrays, outputs = self.arrays, (out.planes.reshape(self.arrays.n, -1), *out[1:])
-        extras = (self.terms, self.episodes, self.wanted_seat, lineup, arrays.streaming)
+        extras = (self.terms, self.episodes, self.wanted_seat, lineup.codes, arrays.streaming)
         arguments = (arrays.for_loops, orders, outputs, extras)
-        run_bots(_advance, arrays.rules, lineup.tolist(), arrays.n, arrays.threads, *arguments)
+        lineup.run(_advance, arrays.n, arrays.threads, *arguments)
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
@@ -72,7 +72,7 @@ def _advance(
     orders: Array,
     outputs: Any,
     extras: Any,
-    nodes: Any,
+    tools: Any,
     halt: Array,
     start: int,
     stop: int,
@@ -84,7 +84,7 @@ def _advance(
         game, order = (boards[0], positions[i], episodes[i]), orders[i]
         if order == SKIP:
             continue
-        play_to_learner(game, order, (dice[i], choices[i]), wanted_seat, lineup, nodes, halt, None)
+        play_to_learner(game, order, (dice[i], choices[i]), wanted_seat, lineup, tools, halt, None)
         orders[i] = WAIT if is_waiting(game) else SKIP
         if orders[i] == SKIP:
             views = planes[i], masks[i], scores[i]

@@ -43,7 +43,7 @@ EPISODE = np.dtype(
 
 @kernel
 def play_to_learner(
-    game: Any, order: int, streams: Any, seat: int, lineup: Array, nodes: Any, halt: Array, log: Any
+    game: Any, order: int, streams: Any, seat: int, lineup: Array, tools: Any, halt: Array, log: Any
 ) -> tuple[int, bool]:
     """Carry out an order, and let compiled opponents reply up to the learner's turn or the end.
 
@@ -66,7 +66,7 @@ def play_to_learner(
             episode.dealt, episode.opening, episode.forfeited = order == DEAL, True, False
         moves = None if log is None else log[0]
         action, own = max(order, NO_ACTION), integer(episode.seat)
-        made = play_on(board, position, action, lineup, own, dice, choices, nodes, halt, moves)
+        made = play_on(board, position, action, lineup, own, dice, choices, tools, halt, moves)
         if position.status == PLAYING or not (episode.opening and episode.dealt):
             return made, order == DEAL
         order = DEAL

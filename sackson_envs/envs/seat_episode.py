@@ -1,6 +1,6 @@
 """One episode of the single Gymnasium environment, played in a `State` that keeps its moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -8,8 +8,7 @@ import numpy as np
 
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.compiled import MOVE, run_bots
+from sackson_envs.bots.compiled import MOVE, Lineup
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import is_legal
 from sackson_envs.engine.random_streams import STREAM
@@ -38,7 +37,7 @@ class SeatEpisode(Picklable):
     def over(self) -> bool:
         return self.ended or self.state.over
 
-    def play(self, order: int, opponents: Sequence[Bot], lineup: Array) -> tuple[Any, ...]:
+    def play(self, order: int, lineup: Lineup) -> tuple[Any, ...]:
         """The observation, the reward, the two flags and the info after an action or an order."""
         state, rules = self.state, self.state.game.rules
         planes = np.empty(rules.observation_shape, np.float32)
@@ -48,13 +47,13 @@ class SeatEpisode(Picklable):
             state.record,
             state.dice,
             self.learner,
-            lineup,
+            lineup.codes,
             self._moves,
             self._start,
         )
         while True:
             arguments = (order, *arrays, planes.ravel(), mask, scores)
-            run_bots(self._step, rules, lineup.tolist(), 1, 1, arguments)
+            lineup.run(self._step, 1, 1, arguments)
             outcome, seat, player, status, made, dealt, reward, terminated, truncated = self._found
             if outcome == _ILLEGAL:
                 object_to(state, order, self.learner["terms"], stacklevel=3)
@@ -65,13 +64,15 @@ class SeatEpisode(Picklable):
             )
             if outcome == _REPORTED:
                 break
-            order = opponents[player - (player > seat)].act_in_state(state, self.learner["choices"])
+            order = lineup.bots[player - (player > seat)].act_in_state(
+                state, self.learner["choices"]
+            )
         self.seat, self.ended = seat, terminated or truncated
         seen, info = {"observation": planes, "action_mask": mask}, {"seat": seat, "scores": scores}
         return seen, reward, terminated, truncated, info
 
-    def _step(self, span: range, threads: int, arguments: Any, nodes: Any, halt: Array) -> None:
-        self._found = _step(len(span), *arguments, nodes, halt)
+    def _step(self, span: range, threads: int, arguments: Any, tools: Any, halt: Array) -> None:
+        self._found = _step(len(span), *arguments, tools, halt)
 
     def _make_log(self) -> None:
         self._moves, self._start = np.empty(_LOGGED_MOVES, MOVE), np.empty_like(self.state.record)
@@ -98,7 +99,7 @@ class SeatEpisode(Picklable):
 @entry
 def _step(games: int, order: int, *arguments: Any) -> tuple[Any, ...]:
     """For no games it only compiles. An illegal action is refused until it is marked a forfeit."""
-    boards, positions, dice, learners, lineup, moves, start, planes, mask, scores, nodes, halt = (
+    boards, positions, dice, learners, lineup, moves, start, planes, mask, scores, tools, halt = (
         arguments
     )
     position, own, outcome = positions[0], learners[0], _ILLEGAL
@@ -106,7 +107,7 @@ def _step(games: int, order: int, *arguments: Any) -> tuple[Any, ...]:
     played, result = (0, False), (0.0, False, False)
     if games and (order < 0 or own.episode.forfeited or is_legal(position, order)):
         seat, outcome = own.wanted_seat, _WAITING
-        played = play_to_learner(game, order, streams, seat, lineup, nodes, halt, log)
+        played = play_to_learner(game, order, streams, seat, lineup, tools, halt, log)
         if not is_waiting(game):
             views, outcome = (planes, mask, scores), _REPORTED
             result = report(game, order, own.terms, own.ledger, views, False)

@@ -72,7 +72,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
             state = first_state(self.game, position, dice, seed is not None)
         episode = SeatEpisode(state, self._terms, choices, self._wanted_seat)
         order = DEAL if position is None else ADOPT
-        seen, *_, info = episode.play(order, self._opponents, self._lineup)
+        seen, *_, info = episode.play(order, self._lineup)
         if episode.over:
             raise InvalidPositionError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))
@@ -86,8 +86,8 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         if episode.over:
             raise OrderError("The episode is over. Call reset().")
         number = self.game.notation.action(action)
-        with episode.undone_on_error() if self._may_fail else nullcontext():
-            result = episode.play(number, self._opponents, self._lineup)
+        with episode.undone_on_error() if self._lineup.may_fail else nullcontext():
+            result = episode.play(number, self._lineup)
         if self.render_mode == "human":
             self.render()
         return result

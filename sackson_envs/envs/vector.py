@@ -121,7 +121,10 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
         games = self._ready()
-        with self._arrays.in_use, games.undone_on_error() if self._may_fail else nullcontext():
+        with (
+            self._arrays.in_use,
+            games.undone_on_error() if self._lineup.may_fail else nullcontext(),
+        ):
             orders, out = self._orders(actions), self._outputs()
             self._play(orders, out)
             forfeited = games.episodes["forfeited"].copy()

@@ -4,16 +4,25 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from sackson_envs.base.types import Array
 
 BYTE, WORD = ir.IntType(8), ir.IntType(64)
 CACHE_LINE = 64
 
 _INDEX = ir.IntType(32)
 _IN_MEMORY = types.Record, types.Array
+
+
+def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Array:
+    """For Python: an array that begins where a cache line does."""
+    memory = np.zeros(count * dtype.itemsize + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][: count * dtype.itemsize].view(dtype)
 
 
 class Memory:

@@ -14,6 +14,7 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_ARENA_TABLES, MAX_GAMES, MAX_LISTED_GAMES
 from sackson_envs.base.types import Array, Progress
 from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
@@ -132,7 +133,7 @@ def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
 
 def _identity(player: Player, bot: Bot) -> object:
     """What is equal for two mentions of one bot."""
-    if bot.is_exact:
+    if bot.is_exact and not isinstance(bot, TrainedBot):  # Two networks may share a name.
         return bot.name
     return player if isinstance(player, str) else id(player)
 

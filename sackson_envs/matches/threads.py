@@ -10,7 +10,7 @@ import numpy as np
 from sackson_envs.base.machine import thread_count
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import ask_bots
-from sackson_envs.bots.compiled import MOVE, play_on, run_bots
+from sackson_envs.bots.compiled import MOVE, Lineup, play_on
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
@@ -64,7 +64,7 @@ def play_chunks(
 
 
 def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
-    rules, count, codes = run.game.rules, len(games), [bot.code for bot in run.bots]
+    rules, count, lineup = run.game.rules, len(games), Lineup(run.game, run.bots)
     arrays = GameArrays(rules, count, threads, np.uint8)
     arrays.seed(key, games.start)
     positions, orders = arrays.positions, np.full(count, DEAL)
@@ -75,25 +75,25 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
         )
     scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
     starts = np.zeros_like(positions) if run.log else None
-    shared = arrays.for_loops, (np.array(codes), orders, scores, lengths)
+    shared = arrays.for_loops, (lineup.codes, orders, scores, lengths)
     logs: list[Array] = []
 
-    def play(span: range, threads: int, nodes: Any, halt: Array) -> None:
+    def play(span: range, threads: int, tools: Any, halt: Array) -> None:
         start = span.start
         while True:
             moves = np.empty(_LOG_MOVES, MOVE) if run.log else None
-            start, logged = _play(*shared, nodes, halt, starts, moves, start, span.stop)
+            start, logged = _play(*shared, tools, halt, starts, moves, start, span.stop)
             if moves is not None:
                 logs.append(moves[:logged].copy())
             if start == span.stop:
                 return
 
-    run_bots(play, rules, codes, count, threads, whole_games=True)
+    lineup.run(play, count, threads, whole_games=True)
     while len(waiting := np.flatnonzero(positions["status"] == PLAYING)):
         orders[waiting] = ask_bots(
             run.game, arrays, run.bots, waiting, positions["player"][waiting]
         )
-        run_bots(play, rules, codes, count, threads)
+        lineup.run(play, count, threads)
 
     results = (games.start, scores, lengths, positions["status"] == TRUNCATED)
     if not run.log:
@@ -105,7 +105,7 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
 
 @entry
 def _play(
-    games: Any, extras: Any, nodes: Any, halt: Array, starts: Any, log: Any, start: int, stop: int
+    games: Any, extras: Any, tools: Any, halt: Array, starts: Any, log: Any, start: int, stop: int
 ) -> tuple[int, int]:
     """Play each game as far as compiled bots can.
 
@@ -123,7 +123,7 @@ def _play(
         orders[i] = NO_ACTION
         room = None if log is None else log[logged:]
         made = play_on(
-            board, position, action, lineup, len(lineup), dice[i], choices[i], nodes, halt, room
+            board, position, action, lineup, len(lineup), dice[i], choices[i], tools, halt, room
         )
         lengths[i] += made
         write_scores(board, position, scores[i])

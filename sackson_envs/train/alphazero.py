@@ -1,4 +1,4 @@
-"""AlphaZero: a network learns the visits and the values of the search that it guides."""
+"""AlphaZero: a network learns the policy and the values of the search that it guides."""
 
 import math
 from collections.abc import Iterator
@@ -11,11 +11,15 @@ from torch.nn.functional import cross_entropy
 from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
 from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array
-from sackson_envs.bots.search import tree
-from sackson_envs.bots.search.alphazero import search
-from sackson_envs.core.batch import Batch
+from sackson_envs.bots.networks.trained import with_chances
+from sackson_envs.bots.search import batched, tree
+from sackson_envs.bots.search.guided import bot_settings
+from sackson_envs.engine.position import MAX_LEGAL, legal_table
+from sackson_envs.engine.random_streams import FOR_BOTS, new_streams
 from sackson_envs.train.credit import value_targets
-from sackson_envs.train.recipe import Recipe, setting
+from sackson_envs.train.learner import entropy_of
+from sackson_envs.train.recipe import Recipe, choice, setting
+from sackson_envs.train.rollouts import Opponents, rollouts
 from sackson_envs.train.sampling import sample
 
 
@@ -26,64 +30,77 @@ class AlphaZero(Recipe):
     name = "alphazero"
 
     simulations: int = setting(32, 2, MAX_SIMULATIONS, "of the search for each action")
+    method: str = choice(("gumbel", "puct"), "how the search chooses at its root")
     exploration: float = setting(0.4, 0, 1000, "the constant of PUCT in self-play")
-    noise: float = setting(0.25, 0, 1, "the share of Dirichlet noise in the root's priors")
+    noise: float = setting(0.25, 0, 1, "with `puct`, the share of Dirichlet noise at the root")
     rollout: int = setting(32, 1, 100_000, "actions in each game between two updates")
     value_lambda: float = setting(0.8, 0, 1, "how much a value target trusts later searches")
     window: int = setting(100_000, 1, MAX_GAMES, "the latest positions, from which it learns")
     reuse: float = setting(8.0, 0, 1000, "how often a position is learned from, on average")
 
     def _prepare(self) -> None:
-        each = self.game.rules.plane_size + 5 * self.game.num_actions
+        each = self.game.rules.position_dtype.itemsize + 4 * (self._slots + self.game.num_players)
         check_memory(self.window + 3 * self.games * self.rollout, "stored positions", each)
         room = tree.capacity(self.game.rules, self.simulations) * tree.NODE.itemsize
         check_memory(self.games, "search trees", room)
 
-    @torch.no_grad()
+    @property
+    def _slots(self) -> int:
+        return min(self.game.rules.position_dtype["legal"].shape[0], MAX_LEGAL)
+
     def evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
         """The network as the evaluator of `sackson_envs.search`."""
-        logits, values = self.network(planes, masks)
-        return logits.numpy(), values.softmax(dim=1).numpy()
+        return with_chances(*self._model.predict(planes, masks))
 
-    def _rounds(self, rng: np.random.Generator) -> Iterator[int]:
-        batch = self.game.batch(self.games, int(rng.integers(2**63)), 1, np.uint8, reward="outcome")
-        batch.reset()
+    def _rounds(self, opponents: Opponents, rng: np.random.Generator) -> Iterator[int]:
+        batch, count = self._batch(rng, shaping=False), 0
         stored: list[Array] = []
-        played = 0
-        while True:
-            fresh = self._play(batch, rng)
-            count = len(fresh[0])
+        for played in rollouts(batch, self.rollout, opponents, lambda p: self._decide(p, rng), rng):
+            (policies, searched), own = played.notes, played.seats >= 0
+            values = np.full(played.rewards.shape, np.nan, np.float32)
+            values[own] = searched
+            timeline = played.seats, values, played.rewards, played.ends
+            fresh = played.positions, policies, value_targets(*timeline, self.value_lambda)[own]
             stored = stored or [np.empty((self.window, *a.shape[1:]), a.dtype) for a in fresh]
             for store, part in zip(stored, fresh, strict=True):
-                store[(played + np.arange(count)) % self.window] = part
-            played += count
-            for _ in range(math.ceil(self.reuse * count / self.minibatch)):
-                rows = rng.integers(min(played, self.window), size=self.minibatch)
-                self._learn([store[rows] for store in stored], rng)
-            yield count
+                store[(count + np.arange(len(part))) % self.window] = part
+            count += len(policies)
+            self.network.train()
+            for _ in range(math.ceil(self.reuse * len(policies) / self.minibatch)):
+                rows = rng.integers(min(count, self.window), size=self.minibatch)
+                self._learn(rng, *(store.take(rows, axis=0) for store in stored))
+            yield len(policies)
 
-    def _play(self, batch: Batch, rng: np.random.Generator) -> list[Array]:
-        """The planes, masks, policy targets and value targets of one rollout."""
-        step, moves = batch.observe(), []
-        options = {"exploration": self.exploration, "noise": self.noise}
-        for _ in range(self.rollout):
-            seed = int(rng.integers(2**63))
-            found = search(batch, self.evaluate, self.simulations, seed, **options)
-            policy = (found.visits / self.simulations).astype(np.float32)
+    def _decide(self, positions: Array, rng: np.random.Generator) -> tuple[Array, ...]:
+        """The actions, the policy targets and the searches' values."""
+        rules, by_gumbel = self.game.rules, self.method == "gumbel"
+        streams = new_streams(int(rng.integers(2**63)), FOR_BOTS, len(positions))
+        doubt = batched.Settings(*bot_settings(rules.players, self.simulations)).doubt
+        settings = batched.Settings(self.simulations, self.exploration, by_gumbel, doubt)
+        found = batched.new_findings(positions, streams, 0 if by_gumbel else self.noise, by_gumbel)
+        if (table := self._table()) is None:
+            batched.search_with_function(rules, positions, streams, self.evaluate, settings, found)
+        else:
+            threads = torch.get_num_threads()
+            batched.search_with_table(rules, positions, streams, table, settings, found, threads)
+        actions, policies = found["action"], found["policy"][:, : self._slots].copy()
+        if not by_gumbel:
             # Squaring keeps most play near the best, so that values are those of good play.
-            before, step = step, batch.step(sample(policy**2, rng))
-            seen = (before.observation, before.action_mask, policy)
-            ended = step.terminated | step.truncated
-            moves.append((*seen, before.player, found.values, step.rewards, ended))
-        columns = map(np.array, zip(*moves, strict=True))
-        planes, masks, policies, seats, values, rewards, ends = columns
-        values = value_targets(seats, values, rewards, ends, self.value_lambda)
-        return [a.reshape(-1, *a.shape[2:]) for a in (planes, masks, policies, values)]
+            actions = legal_table(positions)[0][np.arange(len(found)), sample(policies**2, rng)]
+        return actions, policies, found["values"][:, : rules.players].astype(np.float32)
 
-    def _learn(self, minibatch: list[Array], rng: np.random.Generator) -> None:
-        planes, masks, policies, chances = minibatch
-        symmetries = self.game.symmetries
-        symmetry = symmetries[rng.integers(len(symmetries))]
-        logits, values = self.network(symmetry.planes(planes), symmetry.policy(masks))
-        policy_error = cross_entropy(logits, torch.from_numpy(symmetry.policy(policies)))
-        self._descend(policy_error + cross_entropy(values, torch.from_numpy(chances)))
+    def _learn(
+        self, rng: np.random.Generator, positions: Array, policies: Array, chances: Array
+    ) -> None:
+        model, symmetries = self._model, self.game.symmetries
+        logits, values = model.outputs(positions, symmetries[rng.integers(len(symmetries))])
+        logits, targets = logits.log_softmax(dim=1), model.tensor(policies[:, : logits.shape[1]])
+        policy_loss = -(targets * logits).sum() / len(targets)
+        value_loss = cross_entropy(values, model.tensor(chances))
+        self._descend(
+            policy_loss + value_loss,
+            policy_loss=policy_loss,
+            value_loss=value_loss,
+            entropy=entropy_of(logits.detach()),
+            kl=policy_loss + targets.xlogy(targets).sum() / len(targets),
+        )

@@ -1,18 +1,22 @@
 """Learning curves: measuring a point, reading points back, and plotting them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from sackson_envs.base.checks import brief, one_of, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.files import atomic_write
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
+from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.core.game import Game
-from sackson_envs.matches.arena import arena
+from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
+from sackson_envs.matches.threads import play_chunks
 
 _YARDSTICKS = ("random", "greedy")
 _PICTURES = ("png", "svg", "pdf")
@@ -26,9 +30,18 @@ class CurvePoint(NamedTuple):
     against_greedy: float
 
 
-def measure(game: Game, bot: Bot, steps: int, games: int, seed: int) -> CurvePoint:
-    results = (arena(game, [bot, other], games, seed, threads=1) for other in _YARDSTICKS)
-    return CurvePoint(steps, *(result.ratings[0].win_rate for result in results))
+def measure(game: Game, bot: Bot, steps: int, games: int, seed: int, threads: int) -> CurvePoint:
+    """The win rates that an arena would give, without the intervals, which take longer."""
+    players = game.num_players
+
+    def wins(other: str) -> Iterator[Array]:
+        for seat in range(players):
+            bots = [bot if each == seat else other for each in range(players)]
+            for chunk in play_chunks(game, bots, -(-games // players), seed, threads):
+                yield win_parts(chunk.scores, chunk.truncated)[:, seat] / WIN_PARTS
+
+    rates = (np.concatenate(list(wins(other))).mean().item() for other in _YARDSTICKS)
+    return CurvePoint(steps, *rates)
 
 
 def read_curve(data: object) -> list[CurvePoint]:

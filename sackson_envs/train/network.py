@@ -1,79 +1,106 @@
-"""The network that the recipes train. `bots/networks/weights.py` computes the same in NumPy."""
+"""The network that the recipes train. `bots/networks/sparse.py` computes the same, compiled."""
+
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn, relu
 
 from sackson_envs.base.types import Array
-from sackson_envs.bots.networks.features import features, patch_distances
-from sackson_envs.bots.networks.weights import ILLEGAL, checked_size, layer_sizes
+from sackson_envs.bots.networks.patches import ILLEGAL
+from sackson_envs.bots.networks.sparse import array_shapes
+from sackson_envs.bots.networks.weights import checked_size
 from sackson_envs.core.game import Game, as_game
-from sackson_envs.jit.stores import ON
+from sackson_envs.engine.observations import checked_views, positions_shown
+from sackson_envs.engine.position import legal_table
+from sackson_envs.train.fact_lists import fact_lists, sum_rows
+from sackson_envs.train.patches import PatchNetwork
 
-_HEADS = ("cell_logits", "extra_logits", "value")
+_SPREADS = {"facts": 0.1, "heads": 0.01}  # Small heads make all actions alike at first.
 
 
 class Network(nn.Module):
-    """A policy and a value for each player, the mover first.
+    """A sparse network with a policy and a value for each player, which compiled code can play.
 
-    Each cell with a legal action is judged from the cells within `radius` of it and an overview of
-    the board. The cells' average and the overview give the other actions and the values.
+    Its inputs are facts that the rules give about each player and each legal action.
+
+    Args:
+        game: A game, or the name of one.
+        width: The units in each layer.
+        radius: Only for the network of weights format 1, which this becomes if it loads one.
     """
 
-    overview_scale: Tensor
-    patch_scale: Tensor
+    facts: nn.Parameter
+    heads: nn.Parameter
+    mover: nn.Parameter
+    others: nn.Parameter
+    context: nn.Parameter
 
     def __init__(self, game: Game | str, width: int = 64, radius: int = 2) -> None:
         super().__init__()
         self.game = as_game(game)
         self.width, self.radius = checked_size(width, radius)
-        sizes = layer_sizes(self.game, self.width, self.radius)
-        self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
-        rows, columns = self.game.rules.grid
-        self.places = nn.Parameter(torch.zeros(rows * columns, self.width))
-        overview_scale, patch_scale = map(torch.from_numpy, _scales(self.game, self.radius))
-        self.register_buffer("overview_scale", overview_scale)
-        self.register_buffer("patch_scale", patch_scale)
-        with torch.no_grad():  # Begin with all actions alike and all values near 0.
-            for head in _HEADS:
-                for parameter in self.layers[head].parameters():
-                    parameter.mul_(0.1)
+        for name, shape in array_shapes(self.game.rules, self.width).items():
+            spread = _SPREADS.get(name, self.width**-0.5)
+            self.register_parameter(name, nn.Parameter(spread * torch.randn(shape)))
 
-    def forward(self, planes: Array, masks: Array) -> tuple[Tensor, Tensor]:
-        """Logits and values for the NumPy arrays of a batch. Illegal actions have no chance."""
-        seen, layers, n = features(self.game, self.radius, planes, masks), self.layers, len(planes)
-        overview, extras, patches, hints, games, places, weights = map(torch.from_numpy, seen)
-        board = torch.cat([overview.mul_(self.overview_scale).flatten(1), extras], dim=1)
-        board = relu(layers["overview"](board))
-        cells = layers["patch"](patches.mul_(self.patch_scale).flatten(1)) + layers["hints"](hints)
-        context = layers["context"](board).index_select(0, games)
-        cells = relu(cells + self.places.index_select(0, places) + context)
-        cells = cells + relu(layers["cell"](cells))
-        average = torch.zeros_like(board).index_add_(0, games, cells) * weights
-        whole = relu(layers["summary"](torch.cat([board, average], dim=1)))
-        whole = whole + relu(layers["position"](whole))
+    def forward(self, planes: Array | Tensor, masks: Array | Tensor) -> tuple[Tensor, Tensor]:
+        """The outputs for the positions that some movers' planes show.
 
-        grids = torch.zeros(n, self.game.rules.action_planes, len(self.places))
-        grids[games, :, places] = layers["cell_logits"](cells)
-        logits = torch.cat([grids.flatten(1), layers["extra_logits"](whole)], dim=1)
-        return logits.masked_fill(torch.from_numpy(masks == 0), ILLEGAL), layers["value"](whole)
+        Args:
+            planes: Games × rows × columns × planes, as floats from 0 to 1 or as bytes.
+            masks: Games × actions.
 
+        Returns:
+            Logits, in which an illegal action has no chance, and values with the mover's first.
 
-def _scales(game: Game, radius: int) -> tuple[Array, Array]:
-    """Factors that give every plane a like say, however faint it is or however many cells it fills.
+        Raises:
+            InvalidOptionError: If the shapes are not those of the game.
+        """
+        levels, flags = checked_views(self.game.rules, planes, masks)
+        positions = positions_shown(self.game.rules, levels)
+        by_slot, values = self.judge(positions)
+        actions, used = legal_table(positions)
+        games, slots = used.nonzero()
+        logits = by_slot.new_zeros(flags.shape)
+        logits[games, actions[used]] = by_slot[games, slots]
+        return logits.masked_fill(self._tensor(flags == 0), ILLEGAL), values
 
-    They are measured on random play. In a patch, nearer cells count more.
-    """
-    batch = game.batch(16, seed=0, threads=1, dtype=np.uint8)
-    steps = [batch.reset(), *(batch.step(batch.random_actions()) for _ in range(63))]
-    planes = np.concatenate([step.observation for step in steps])
-    seen = features(game, 1, planes, np.concatenate([step.action_mask for step in steps]))
+    def judge(self, positions: Array) -> tuple[Tensor, Tensor]:
+        """For the package's own use: the logits in the slots of `legal_table`, and the values."""
+        rows, bounds, leads = fact_lists(self.game.rules, positions)
+        used, (n, count) = legal_table(positions)[1], leads.shape
+        games, slots = map(self._tensor, (used.nonzero()[0], np.flatnonzero(used)))
+        players, actions = sum_rows(self.facts, rows, bounds).split([n * count, len(slots)])
+        first, *later = (players := relu(players)).view(count, n, self.width).unbind()
+        others = sum(later[1:], later[0]) / len(later) if later[1:] else later[0]
+        whole = relu(torch.addmm(first @ self.mover, others, self.others))
 
-    def evened(levels: Array) -> Array:
-        energy = np.square(levels, dtype=np.float32).sum(axis=1)
-        shown = np.count_nonzero(energy, axis=0)
-        return np.where(shown, np.sqrt(shown / np.maximum(energy.sum(axis=0), 1)), 1 / ON)
+        logit, own_value, heads = self.heads.split([1, 1, 1 + count])
+        lead_weight, values = (whole @ heads.T).split([1, count], dim=1)
+        values = values + (players @ own_value.T).view(count, n).T
+        values = torch.addcmul(values, 1 + lead_weight, self._tensor(leads))
 
-    nearness = 8 / (1 + 2 * patch_distances(game, radius)[:, None])
-    by_plane = evened(planes.reshape(len(planes), -1, planes.shape[-1]))
-    return (2 * evened(seen.overview)).astype(np.float32), (nearness * by_plane).astype(np.float32)
+        logits = relu(actions + (whole @ self.context).index_select(0, games)) @ logit.T
+        by_slot = logits.new_full((used.size,), ILLEGAL).index_copy(0, slots, logits.flatten())
+        return by_slot.view(used.shape), values
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.facts.device)
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        if f"{prefix}places" in state and hasattr(self, "facts"):
+            self._become(
+                vars(PatchNetwork(self.game, self.width, self.radius).to(self.facts.device))
+            )
+        nn.Module._load_from_state_dict(self, state, prefix, *rest)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "places" in self._parameters:
+            self._become(state)
+
+    def _become(self, state: dict[str, Any]) -> None:
+        """Stored networks of the first release have this class's name, and the other's layers."""
+        vars(self).update(state)
+        self.__class__ = PatchNetwork  # type: ignore[assignment]

@@ -3,16 +3,17 @@
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from sackson_envs.base.checks import brief, flag, real_number, whole_number
+from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
 from sackson_envs.base.errors import DivergedError, InvalidFileError, InvalidOptionError, OrderError
 from sackson_envs.base.limits import (
     MAX_GAMES,
@@ -23,31 +24,52 @@ from sackson_envs.base.limits import (
 )
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.networks.trained import TrainedBot
-from sackson_envs.bots.networks.weights import Weights, array_shapes, read_weights, take_arrays
+from sackson_envs.bots.networks.trained import PredictorBot, TrainedBot, require_chances
+from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, checked_size, read_weights
+from sackson_envs.bots.specs import Player
+from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.engine.random_streams import key_of
+from sackson_envs.train import checkpoints, learner
 from sackson_envs.train.curve import CurvePoint, measure, plot_curve, read_curve
+from sackson_envs.train.learner import Model, kind_of, to_array
 from sackson_envs.train.network import Network
+from sackson_envs.train.rollouts import Opponents
 
 _POINTS = 20  # That a call of `train` adds to the curve, at most.
 _SAVE_SECONDS = 60
 _LOWEST_RATE = 0.02  # The share of the learning rate that is left at the end.
-_MOST_GRADIENT = 1.0
-_MOMENTS = ("exp_avg", "exp_avg_sq")  # Adam's state for each parameter.
 
 
 def setting(default: Any, low: float, high: float, help: str) -> Any:
     """A number that a user may choose. It must be whole if the default is."""
-    return field(default=default, metadata={"range": (low, high), "help": help})
+    check: Any = whole_number if isinstance(default, int) else real_number
+    return field(default=default, metadata={"check": (check, low, high), "help": help})
+
+
+def choice(words: tuple[str, ...], help: str) -> Any:
+    """One of some words, by default the first."""
+    return field(default=words[0], metadata={"check": (one_of, words), "help": help})
 
 
 @dataclass(eq=False)
 class Recipe(ABC):
     """A network with its optimiser and its learning curve.
 
-    If the file `checkpoint` exists, the training goes on from there. Otherwise the network begins
-    with the weights in the file `start`, or at random.
+    Args:
+        game: A game, or the name of one.
+        checkpoint: The file that the training is kept in. If it exists, that goes on from there.
+        start: A file whose network to begin with, if there is nothing to resume.
+        network: A module from tensors of float32 planes and boolean masks to logits and a value
+            for each player, the mover first. It is trained in place. The default is a `Network`.
+        device: Where the network learns, as PyTorch names that.
+        callback: Is called with a dict of numbers after each update.
+        opponents: Specs, bots or functions that each take a share of the games from self-play.
+            "earlier" stands for recent copies of the learner.
+
+    Raises:
+        InvalidOptionError: For a setting out of range, or a module that answers in other shapes.
+        InvalidFileError: If a file is damaged, or holds another game's or another network.
     """
 
     name: ClassVar[str]
@@ -56,86 +78,99 @@ class Recipe(ABC):
     _: KW_ONLY
     checkpoint: str | os.PathLike[str] | None = None
     start: str | os.PathLike[str] | None = None
+    network: Any = field(default=None, repr=False)
+    device: Any = "cpu"
+    callback: Callable[[dict[str, float]], object] | None = None
     seed: int = setting(0, 0, 2**64 - 1, "fixes the first weights, the games and the sampling")
-    width: int = setting(64, 1, MAX_WIDTH, "units in each layer of the network")
-    radius: int = setting(2, 0, MAX_RADIUS, "how far the network looks around a cell")
+    width: int = setting(64, 1, MAX_WIDTH, "units in each layer of the package's network")
+    radius: int = setting(2, 0, MAX_RADIUS, "how far a network of format 1 looks around a cell")
     games: int = setting(256, 1, MAX_GAMES, "games played side by side")
     minibatch: int = setting(512, 1, 16_384, "positions in one gradient step")
     learning_rate: float = setting(1e-3, 0, 1, "Adam's, which falls linearly to 2% of this")
     test_games: int = setting(240, 1, MAX_GAMES, "games against each bot for a point of the curve")
+    opponents: Sequence[Player] = field(
+        default=(), metadata={"help": "players that each take a share of the games from self-play"}
+    )
 
     def __post_init__(self) -> None:
-        self.game = as_game(self.game)
+        self.game, self.device = as_game(self.game), learner.checked_device(self.device)
         for each in fields(self):
-            if "range" in each.metadata:
-                check: Any = whole_number if isinstance(each.default, int) else real_number
-                value = check(each.name, getattr(self, each.name), *each.metadata["range"])
-                setattr(self, each.name, value)
+            if "check" in each.metadata:
+                check, *allowed = each.metadata["check"]
+                setattr(self, each.name, check(each.name, getattr(self, each.name), *allowed))
         for name, path in (("checkpoint", self.checkpoint), ("start", self.start)):
             if not isinstance(path, str | os.PathLike | None):
                 raise InvalidOptionError(f"{name} must be the path of a file, not {brief(path)}.")
+        if not (self.callback is None or callable(self.callback)):
+            raise InvalidOptionError(f"callback must be a function, not {brief(self.callback)}.")
+        self._opponent_names = Opponents(self.game, self.opponents).names
+        self.opponents = tuple(self.opponents)
         self._prepare()
-        with torch.random.fork_rng([]):
-            torch.manual_seed(key_of(self.seed))
-            self.network = Network(self.game, self.width, self.radius)
-        self._optimizer = torch.optim.Adam(self.network.parameters(), eps=1e-5, fused=True)
-        self._updates = 0
-        self.steps = 0
+        self._set_up_network()
+        self._updates, self.steps = 0, 0
         self.curve: list[CurvePoint] = []
-        if self.checkpoint is not None and os.path.exists(self.checkpoint):
-            self._resume(self.checkpoint)
-        elif self.start is not None:
-            self._adopt(self.start, read_weights(self.start)[0])
+        self._stamp = self.checkpoint and checkpoints.stamp(self.checkpoint)
+        moments = self._resume(self.checkpoint) if self.checkpoint and self._stamp else {}
+        if not self._stamp and self.start is not None:
+            weights = read_weights(self.start)[0]
+            checkpoints.require_fit(self.start, weights, self.game, self.network)
+            self._adopt(weights)
+        self._optimizer = learner.new_optimizer(self.network, self.device, moments)
 
     @abstractmethod
     def _prepare(self) -> None:
         """Check what the ranges of the settings do not, such as the memory."""
 
     @abstractmethod
-    def _rounds(self, rng: np.random.Generator) -> Iterator[int]:
+    def _rounds(self, opponents: Opponents, rng: np.random.Generator) -> Iterator[int]:
         """Play and learn without end. Yields the number of steps after each round of both."""
 
     def train(self, steps: int, progress: bool = True) -> Self:
-        """Train until `steps` steps are made in all, those before a resumption included."""
+        """Train, and return the recipe.
+
+        Args:
+            steps: How many are to be made in all, those before a resumption included.
+            progress: Whether to show a progress bar.
+
+        Raises:
+            OrderError: If another run is training with the same checkpoint.
+            DivergedError: If the network's numbers stop being finite.
+        """
         steps = whole_number("steps", steps, 1, MAX_TRAINING_STEPS)
-        quiet = not flag("progress", progress)
-        if self.steps >= steps:
-            return self
-        rounds = self._rounds(np.random.default_rng([self.seed, self.steps]))
-        with tqdm(
-            total=steps, initial=self.steps, unit="step", unit_scale=True, disable=quiet
-        ) as bar:
-            if not self.curve:
-                self._add_point()
-            saved = self._save()  # A path that cannot be written fails now, not in an hour.
-            while (before := self.steps) < steps:
-                share = max(1 - before / steps, _LOWEST_RATE)
-                self._optimizer.param_groups[0]["lr"] = self.learning_rate * share
-                self.steps += next(rounds)
-                if self.steps * _POINTS // steps > before * _POINTS // steps:
-                    point = self._add_point()
-                    rates = f"random {point.against_random:.0%}, greedy {point.against_greedy:.0%}"
-                    bar.set_postfix_str(f"wins against {rates}", refresh=False)
-                if self.steps >= steps or time.monotonic() > saved + _SAVE_SECONDS:
-                    saved = self._save()
-                bar.update(min(self.steps, steps) - before)
+        shown = {"unit": "step", "unit_scale": True, "disable": not flag("progress", progress)}
+        if self.steps < steps:
+            with (
+                checkpoints.claimed(self.checkpoint, getattr(self, "_stamp", None)),
+                torch.random.fork_rng([]),
+                torch.enable_grad(),
+                tqdm(total=steps, initial=self.steps, **shown) as bar,
+            ):
+                self._train(steps, bar)
         return self
 
     def bot(self, simulations: int = 0) -> Bot:
-        """A copy of the network as a bot. That of AlphaZero can also guide a search."""
+        """A copy of the network as a bot.
+
+        Args:
+            simulations: With more than 0, AlphaZero's network guides a search of that many.
+        """
         simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         name = f"{self.name}:{simulations}" if simulations else self.name
-        return TrainedBot(name, self._weights(), simulations, self.seed)
+        if kind_of(self.network) != MODULE:
+            return TrainedBot(name, self._weights(), simulations, self.seed)
+        require_chances(name, self.name, simulations)
+        return PredictorBot(name, self.game, self._model.frozen().predict, simulations, self.seed)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights in half precision: a bot in a sixth of the space."""
+        """Write the weights alone, in half precision. That takes a sixth of the space."""
         if self.checkpoint is not None and Path(path).resolve() == Path(self.checkpoint).resolve():
             raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
         weights = self._weights()
-        halves = {
-            name: weights.arrays[name].astype(np.float16)
-            for name, _ in self.network.named_parameters()
-        }
+        with np.errstate(over="ignore"):
+            halves = {
+                name: weights.arrays[name].astype(np.float16)
+                for name, _ in self.network.named_parameters()
+            }
         if not all(np.isfinite(array).all() for array in halves.values()):
             raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
         replace(weights, arrays={**weights.arrays, **halves}).save(path, self._header(), {})
@@ -147,51 +182,111 @@ class Recipe(ABC):
         title = f"{self.game.rules.title}, {self.game.num_players} players: {type(self).__name__}"
         plot_curve(self.curve, title, self.game.num_players, path)
 
-    def _descend(self, loss: torch.Tensor) -> None:
-        self._optimizer.zero_grad()
-        loss.backward()
-        if not torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MOST_GRADIENT).isfinite():
-            raise DivergedError("The gradient is not finite. Lower the learning rate.")
-        self._optimizer.step()
-        self._updates += 1
+    def _set_up_network(self) -> None:
+        if self.network is None:
+            with torch.random.fork_rng([]):
+                torch.default_generator.manual_seed(key_of(self.seed))
+                self.network = Network(self.game, self.width, self.radius)
+        if not isinstance(self.network, nn.Module):
+            raise InvalidOptionError(
+                f"network must be a torch.nn.Module, not {brief(self.network)}."
+            )
+        self.network.to(self.device)
+        if kind_of(self.network) == MODULE:
+            positions = self.game.deal(2, 0)  # A trial, which also gives lazy layers their size.
+            self._model.predict(positions.observe(), positions.action_mask())
+        elif self.network.game != self.game:
+            raise InvalidOptionError(f"The network is for {self.network.game}, not {self.game}.")
+        else:
+            self.width, self.radius = checked_size(self.network.width, self.network.radius)
+        if self.checkpoint is not None:
+            checkpoints.require_storable(self.network)
+
+    def _train(self, steps: int, bar: Any) -> None:
+        rng = np.random.default_rng([self.seed, self.steps])
+        torch.default_generator.manual_seed(int(rng.integers(2**63)))  # For dropout.
+        opponents = Opponents(self.game, self.opponents)
+        opponents.remember(self.bot)
+        self._opponent_names = opponents.names
+        self._compiled: Array | None = None
+        rounds = self._rounds(opponents, rng)
+        if not self.curve:
+            self._add_point()
+        saved = self._save()
+        while (before := self.steps) < steps:
+            rate = self.learning_rate * max(1 - before / steps, _LOWEST_RATE)
+            self._optimizer.param_groups[0]["lr"] = rate
+            self._losses: list[dict[str, Tensor]] = []
+            began = time.perf_counter()
+            self.steps += next(rounds)
+            stats = {"steps_per_second": (self.steps - before) / (time.perf_counter() - began)}
+            if self.steps * _POINTS // steps > before * _POINTS // steps:
+                stats |= (point := self._add_point())._asdict()
+                rates = f"random {point.against_random:.0%}, greedy {point.against_greedy:.0%}"
+                bar.set_postfix_str(f"wins against {rates}", refresh=False)
+                opponents.remember(self.bot)
+            if self.steps >= steps or time.monotonic() > saved + _SAVE_SECONDS:
+                saved = self._save()
+            bar.update(min(self.steps, steps) - before)
+            if self.callback:
+                for name in self._losses[0] if self._losses else ():
+                    stats[name] = torch.stack([each[name] for each in self._losses]).mean().item()
+                self.callback({"steps": self.steps, "learning_rate": rate} | stats)
+                self._compiled = None  # It may have changed the weights.
+
+    @property
+    def _model(self) -> Model:
+        return Model(self.game, self.network, torch.device(self.device))
+
+    def _batch(self, rng: np.random.Generator, shaping: bool) -> Batch:
+        seed, threads = int(rng.integers(2**63)), torch.get_num_threads()
+        return self.game.batch(
+            self.games, seed, threads, np.uint8, False, reward="outcome", shaping=shaping
+        )
+
+    def _table(self) -> Array | None:
+        """The network as compiled code plays it, if that can."""
+        if self._compiled is None and kind_of(self.network) == SPARSE:
+            self._compiled = self._weights().table
+        return self._compiled
+
+    def _descend(self, loss: Tensor, **parts: Tensor) -> None:
+        learner.descend(self._optimizer, loss)
+        self._losses.append(
+            {name: part.detach() for name, part in ({"loss": loss} | parts).items()}
+        )
+        self._updates, self._compiled = self._updates + 1, None
 
     def _add_point(self) -> CurvePoint:
-        self.curve.append(measure(self.game, self.bot(), self.steps, self.test_games, self.seed))
+        options = self.test_games, self.seed, torch.get_num_threads()
+        self.curve.append(measure(self.game, self.bot(), self.steps, *options))
         return self.curve[-1]
 
     def _weights(self) -> Weights:
-        arrays = {name: t.numpy().copy() for name, t in self.network.state_dict().items()}
-        if not all(np.isfinite(array).all() for array in arrays.values()):
+        arrays = {name: to_array(tensor) for name, tensor in self.network.state_dict().items()}
+        if not all(np.isfinite(arrays[name]).all() for name, _ in self.network.named_parameters()):
             raise DivergedError("The network's weights are not finite. Lower the learning rate.")
-        return Weights(self.game, self.width, self.radius, self.name, arrays)
+        return Weights(self.game, self.width, self.radius, self.name, arrays, kind_of(self.network))
 
     def _header(self) -> dict[str, Any]:
         settings = {each.name: getattr(self, each.name) for each in fields(self) if each.metadata}
+        settings["opponents"] = getattr(self, "_opponent_names", self.opponents)
         return {"steps": self.steps, "settings": settings, "curve": self.curve}
 
     def _save(self) -> float:
         """Write the checkpoint, if there is to be one. Returns the time."""
         if self.checkpoint is not None:
-            moments = {
-                f"{moment}.{name}": self._optimizer.state.get(p, {}).get(moment, 0 * p.data).numpy()
-                for name, p in self.network.named_parameters()
-                for moment in _MOMENTS
-            }
+            moments = learner.moments_of(self._optimizer, self.network)
             header = self._header() | {"updates": self._updates}
             self._weights().save(self.checkpoint, header, moments)
+            self._stamp = checkpoints.stamp(self.checkpoint)
         return time.monotonic()
 
-    def _adopt(self, path: object, weights: Weights) -> None:
-        ours = (self.game, self.width, self.radius)
-        theirs = (weights.game, weights.width, weights.radius)
-        if weights.game.name != self.game.name or array_shapes(*theirs) != array_shapes(*ours):
-            size = "{} with width {} and radius {}"
-            raise InvalidFileError(
-                f"{path} holds a network for {size.format(*theirs)}, not for {size.format(*ours)}."
-            )
+    def _adopt(self, weights: Weights) -> None:
         self.network.load_state_dict({k: torch.from_numpy(a) for k, a in weights.arrays.items()})
 
-    def _resume(self, path: str | os.PathLike[str]) -> None:
+    def _resume(self, path: str | os.PathLike[str]) -> dict[str, Any]:
+        """Returns Adam's state. The network changes only if the whole file is sound."""
         weights, header, arrays = read_weights(path)
         if (weights.recipe, weights.game) != (self.name, self.game) or "updates" not in header:
             kind = "a checkpoint" if "updates" in header else "exported weights"
@@ -199,17 +294,13 @@ class Recipe(ABC):
                 f"{path} holds {kind} of {weights.recipe} for {weights.game}, not a checkpoint of "
                 f"{self.name} for {self.game}. To begin with its network, give it as start."
             )
-        self._adopt(path, weights)
+        checkpoints.require_fit(path, weights, self.game, self.network)
         try:
             self.steps = whole_number("steps", header.get("steps"), 0, MAX_TRAINING_STEPS)
             self._updates = whole_number("updates", header["updates"], 0, MAX_TRAINING_STEPS)
             self.curve = read_curve(header.get("curve"))
         except InvalidOptionError as error:
             raise InvalidFileError(f"{path}: {error}") from None
-        for name, parameter in self.network.named_parameters():
-            shapes = {f"{moment}.{name}": tuple(parameter.shape) for moment in _MOMENTS}
-            moments: list[Array] = list(take_arrays(path, arrays, shapes).values())
-            if moments[1].min() < 0:
-                raise InvalidFileError(f"{path}: {_MOMENTS[1]}.{name} holds a negative square.")
-            state = dict(zip(_MOMENTS, map(torch.tensor, moments), strict=True))
-            self._optimizer.state[parameter] = state | {"step": torch.tensor(float(self._updates))}
+        moments = learner.read_moments(path, arrays, weights, self.network, self._updates)
+        self._adopt(weights)
+        return moments

@@ -7,10 +7,8 @@ from sackson_envs.base.types import Array
 
 
 def sample(chances: Array, rng: np.random.Generator) -> Array:
-    """An action for each row, in proportion to its entries. One with no chance is never drawn."""
-    games, actions = np.divmod(np.flatnonzero(chances > 0), chances.shape[1])
-    if len(np.unique(games)) < len(chances):
+    """A column for each row, in proportion to its entries. One with no chance is never drawn."""
+    totals = chances.cumsum(axis=1, dtype=np.float64)
+    if not np.all((totals[:, -1] > 0) & (totals[:, -1] < np.inf)):
         raise DivergedError("The policy is not finite. Lower the learning rate.")
-    # The first to arrive in a race of exponential times wins with a chance equal to its rate.
-    order = np.lexsort((rng.exponential(size=len(games)) / chances[games, actions], games))
-    return actions[order[np.searchsorted(games, np.arange(len(chances)))]]
+    return (totals > totals[:, -1:] * rng.random((len(totals), 1))).argmax(axis=1)

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -175,8 +176,91 @@ def test_an_evaluator_may_spoil_its_arguments_and_forbid_everything():
         ({"simulations": 0}, "simulations must be"),
         ({"exploration": float("nan")}, "exploration must be"),
         ({"noise": 2}, "noise must be"),
+        ({"method": "uct"}, "method must be one of puct, gumbel"),
+        ({"pad": "yes"}, "pad must be"),
     ],
 )
 def test_bad_arguments_are_named(change, words):
     with pytest.raises(se.SacksonError, match=words):
         se.search(**{"games": THRUST.new(0), "evaluate": by_lead, "simulations": 5} | change)
+
+
+def with_a_choice(game, count):
+    batch = game.batch(4 * count, seed=5)
+    batch.reset()
+    for _ in range(11):
+        batch.step(batch.random_actions())
+    positions = batch.positions()
+    return positions[positions.action_mask().sum(axis=1) > 1][:count]
+
+
+@every_game
+@pytest.mark.parametrize("method", ["puct", "gumbel"])
+def test_the_policy_and_the_values_cover_just_the_legal_actions(name, method):
+    game = se.game(name, **short(name))
+    positions = with_a_choice(game, 9)
+    found = se.search(positions, Indifferent(game), 7, seed=0, method=method)
+    legal = positions.action_mask() != 0
+    assert (found.visits.sum(axis=1) == 7).all() and legal[range(9), found.actions].all()
+    assert np.allclose(found.policy.sum(axis=1), 1) and not found.policy[~legal].any()
+    assert np.array_equal(np.isnan(found.action_values), ~legal)
+    assert method == "gumbel" or np.allclose(found.policy, found.visits / 7)
+    assert len(found) == 3  # Programs unpack it.
+    assert np.array_equal(pickle.loads(pickle.dumps(found)).policy, found.policy)
+
+
+def test_action_values_are_the_movers_and_gumbels_policy_follows_them():
+    positions = with_a_choice(THRUST, 30)
+    positions = positions[positions.action_mask().sum(axis=1) == 3]
+    children, parents, actions = positions.expand()
+    chances = by_lead(children.observe(), children.action_mask())[1]
+    expected = np.where(children.player == positions.player[parents], *chances.T)
+
+    def biased(planes, masks):
+        return np.tile(np.arange(masks.shape[1]) / 50, (len(masks), 1)), by_lead(planes, masks)[1]
+
+    found = se.search(positions, biased, 3, seed=0, method="gumbel")
+    assert len(positions) > 3 and (found.visits[parents, actions] == 1).all()
+    assert np.allclose(found.action_values[parents, actions], expected, atol=1e-6)
+    odds = np.exp(actions / 50 + (50 + 1) * expected.astype(float)).reshape(-1, 3)
+    policy = odds / odds.sum(axis=1, keepdims=True)
+    assert np.allclose(found.policy[parents, actions], policy.ravel(), atol=1e-4)
+
+
+def test_gumbel_halves_the_actions_and_draws_them_by_their_priors():
+    game = se.game("passage")
+    visits = se.search(game.new(0), Indifferent(game), 64, seed=0, method="gumbel").visits
+    assert sorted(visits[visits > 0].tolist()) == [1] * 8 + [3] * 4 + [7] * 2 + [15] * 2
+
+    state = with_a_choice(THRUST, 1)[0]
+    logits = np.where(np.arange(THRUST.num_actions) == state.legal_actions()[0], np.log(3), 0)
+
+    def leaning(planes, masks):
+        return np.tile(logits, (len(masks), 1)), np.full((len(masks), 2), 0.5)
+
+    chosen = se.search([state] * 4000, leaning, 2, seed=0, method="gumbel").actions
+    share = 3 / (2 + len(state.legal_actions()))
+    assert np.mean(chosen == state.legal_actions()[0]) == pytest.approx(share, abs=0.03)
+    bots = (se.SearchBot(leaning, 2, seed, method="gumbel") for seed in range(20))
+    assert {bot.act(state) for bot in bots} == {state.legal_actions()[0]}
+
+
+def test_padding_gives_powers_of_two_and_changes_no_game():
+    sizes = set()
+
+    def evaluate(planes, masks):
+        sizes.add(len(planes))
+        assert masks.any(axis=1).all()
+        return by_lead(planes, masks)
+
+    def policy(planes, masks):
+        return (masks + evaluate(planes, masks)[0]).argmax(axis=1)
+
+    for make in (partial(se.SearchBot, evaluate, 3), partial(se.as_bot, policy)):
+        plain = se.selfplay(THRUST, [make(), "random"], 50, seed=0)
+        assert len(sizes) > 12
+        sizes.clear()
+        padded = se.selfplay(THRUST, [make(pad=True), "random"], 50, seed=0)
+        assert sizes <= {1, 2, 4, 8, 16, 32, 64} and np.array_equal(padded.scores, plain.scores)
+    with pytest.raises(se.InvalidOptionError, match="pad is for a function"):
+        se.as_bot("greedy", pad=True)

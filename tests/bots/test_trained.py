@@ -11,14 +11,18 @@ import zipfile
 import gymnasium
 import numpy as np
 import pytest
-from helpers import DATA, every_game, random_game
+from helpers import DATA, every_combination, every_game, random_game, short
 
 import sackson_envs as se
 from sackson_envs.base.limits import MAX_ARCHIVE_BYTES
-from sackson_envs.bots.networks.features import features
+from sackson_envs.bots.networks import sparse
+from sackson_envs.bots.networks.patches import features
 from sackson_envs.bots.networks.trained import NETWORKS
+from sackson_envs.bots.networks.weights import read_weights
+from sackson_envs.engine.observations import positions_shown
 
 SAMPLE = DATA / "checkpoint-format-1.npz"
+SPARSE_SAMPLE = DATA / "trainings" / "thrust-format-2.npz"
 THRUST = se.game("thrust")
 
 
@@ -28,21 +32,81 @@ def win_rate(game, bots, games):
 
 @pytest.mark.parametrize(
     ("name", "games", "least"),
-    [("thrust", 400, 0.63), ("hex_thrust", 900, 0.19), ("passage", 100, 0.5)],
+    [("thrust", 1000, 0.82), ("hex_thrust", 1800, 0.3), ("passage", 1000, 0.63)],
 )
 def test_trained_beats_greedy(name, games, least):
     assert win_rate(name, ["trained", "greedy"], games) > least
 
 
-def test_search_improves_on_the_network_alone():
-    alone = f"trained:{NETWORKS / 'alphazero' / 'thrust.npz'}"
-    assert win_rate(THRUST, ["alphazero:30", alone], 60) > 0.6
+@pytest.mark.parametrize(
+    ("name", "games", "least"),
+    [
+        ("thrust", 200, 0.7),
+        pytest.param("hex_thrust", 180, 0.2, marks=pytest.mark.slow),
+        pytest.param("passage", 100, 0.45, marks=pytest.mark.slow),
+    ],
+)
+def test_a_search_holds_its_own_against_the_network_alone(name, games, least):
+    alone = f"trained:{NETWORKS / 'alphazero' / name}.npz"
+    assert win_rate(name, ["alphazero:100", alone], games) > least
 
 
 def test_each_file_of_weights_is_under_two_megabytes():
     sizes = [path.stat().st_size for path in NETWORKS.glob("*/*.npz")]
-    assert len(sizes) == 4
+    assert len(sizes) == 6
     assert max(sizes) < 2_000_000
+
+
+def test_networks_play_whole_games_without_python_on_any_number_of_threads():
+    bots, calls = [se.bot("alphazero:8"), se.bot("trained")], []
+    for bot in bots:
+        bot.act_in_positions = bot.act_in_state = lambda *arguments: calls.append(arguments)
+    one, two = (se.selfplay(THRUST, bots, 70, seed=0, threads=threads) for threads in (1, 2))
+    assert not calls and np.array_equal(one.scores, two.scores)
+
+    (batch := THRUST.batch(70, seed=0)).reset()
+    positions, bots = batch.positions(), [se.bot("alphazero:8"), se.bot("trained")]
+    while not positions.over.all():
+        actions = [bot.act_batch(positions) for bot in bots]
+        positions = positions.step(np.choose(positions.player, actions))
+    assert np.array_equal(positions.scores(), one.scores)
+
+
+def test_two_networks_of_one_name_are_two_bots():
+    bots = [se.bot("trained"), se.bot(f"trained:{SPARSE_SAMPLE}")]
+    bots[1].name = bots[0].name
+    first, second = se.arena(THRUST, bots, 100, seed=0).ratings
+    assert first.win_rate > 0.6 > second.win_rate
+
+
+@every_combination
+def test_facts_stay_in_their_rows_and_need_no_more_than_the_planes(name, options):
+    game = se.game(name, **short(name, options))
+    rng, shapes = np.random.default_rng(0), sparse.array_shapes(game.rules, 70)
+    table = sparse.table_of({k: rng.standard_normal(s, np.float32) for k, s in shapes.items()})
+    # A fact beyond the game's count would read these.
+    table = np.concatenate([table, np.full((3000, 128), np.nan, np.float32).view(table.dtype)])
+    states = (state.copy() for seed in range(4) for state in random_game(game, seed))
+    positions = se.Positions.of(state for state in states if not state.over)
+    planes = positions.observe(dtype=np.uint8)
+    noise = rng.integers(256, size=(200, *planes.shape[1:]), dtype=np.uint8)
+    noise[:100] *= rng.random(noise[:100].shape) < rng.random((100, 1, 1, 1))
+    shown = positions_shown(game.rules, np.concatenate([planes, noise, 0 * noise[:1]]))
+    played, read = (sparse.outputs(game.rules, each, table, 1) for each in (positions.array, shown))
+    assert np.isfinite(read["logits"]).all() and np.isfinite(read["values"]).all()
+    for part in ("values", "logits"):
+        pair = (np.sort(found[part][: len(planes)]) for found in (played, read))
+        assert np.allclose(*pair, rtol=1e-4, atol=0.1)
+
+
+def test_a_checkpoint_of_format_2_answers_as_it_did():
+    stored = json.loads((DATA / "trainings" / "results-format-2.json").read_text())
+    for name, expected in stored.items():
+        weights = read_weights(DATA / "trainings" / f"{name}-format-2.npz")[0]
+        states = [state.copy() for state in random_game(weights.game, 0)][:90:15]
+        found = sparse.outputs(weights.game.rules, se.Positions.of(states).array, weights.table, 1)
+        assert found["logits"].sum(axis=1) == pytest.approx(expected["logits"], abs=1e-3)
+        assert found["values"][:, 0] == pytest.approx(expected["values"], abs=1e-4)
 
 
 @every_game
@@ -81,7 +145,7 @@ def test_playing_imports_no_pytorch():
         ("trained", "hex_thrust", {"players": 5}),
         ("trained", "passage", {"edges": 2}),
         ("trained", "passage", {"variant": "skill"}),
-        ("alphazero:10", "passage", {}),
+        ("alphazero:10", "passage", {"players": 3}),
         (f"trained:{SAMPLE}", "hex_thrust", {}),
     ],
 )
@@ -143,13 +207,15 @@ BIAS = "layers.value.bias.npy"
 @pytest.mark.parametrize(
     ("members", "words"),
     [
-        (lambda: header(format=2), "is 2, and this release reads format 1. Upgrade"),
+        (lambda: header(format=3), "is 3, and this release reads formats 1 to 2. Upgrade"),
+        (lambda: header(format=2), "network must be one of sparse, module"),
+        (lambda: header(format=2, network="sparse"), "lacks the array facts"),
         (lambda: header(game="chess"), "The game must be one of"),
         (lambda: header(options=[]), "options must be a dict"),
         (lambda: header(width=10**9), "width must be"),
         (lambda: header(width=5), "has shape"),
         (lambda: header(recipe=None), "recipe must be"),
-        (lambda: {"header.json": "[]"}, "is None, and this release reads format 1"),
+        (lambda: {"header.json": "[]"}, "is None, and this release reads formats 1 to 2"),
         (lambda: {"header.json": '{"format": 1'}, "cut off"),
         (lambda: {"header.json": None}, "no header.json"),
         (lambda: {BIAS: None}, "lacks the array layers.value.bias"),

@@ -1,15 +1,20 @@
-"""The `trained` and `alphazero` bots: networks that the recipes made, played by NumPy."""
+"""The `trained` and `alphazero` bots: networks that the recipes made, played without PyTorch."""
 
 import functools
 from importlib.resources import as_file, files
+from typing import Any
 
 import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.networks.weights import Weights, read_weights
+from sackson_envs.bots.bot import OUTSIDE, Bot
+from sackson_envs.bots.compiled import NETWORK, CompiledBot
+from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, read_weights
+from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.alphazero import SearchBot
+from sackson_envs.bots.search.batched import Evaluator, Settings, search_with_table
+from sackson_envs.bots.search.guided import FINDINGS, bot_settings
 from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.game import Game
@@ -19,74 +24,135 @@ from sackson_envs.core.state import State
 NETWORKS = files(__package__)
 """The package's weights, as `RECIPE/GAME.npz`."""
 
-_FREE_OPTIONS = {"max_rounds": None}  # A network also plays where these differ from its training.
+# A network also plays where these differ from its training.
+_FREE_OPTIONS = dict.fromkeys(("max_rounds", "at_limit", "range"))
 
 
 @functools.cache
-def _shipped(recipe: str) -> tuple[Weights, ...]:
-    networks = []
-    for item in sorted((NETWORKS / recipe).iterdir(), key=lambda item: item.name):
-        if item.name.endswith(".npz"):
-            with as_file(item) as path:  # The package may be a zip.
-                networks.append(read_weights(path)[0])
-    return tuple(networks)
+def _shipped(recipe: str, game: str) -> Weights | None:
+    if not (item := NETWORKS / recipe / f"{game}.npz").is_file():
+        return None
+    with as_file(item) as path:  # The package may be a zip.
+        return read_weights(path)[0]
 
 
-class TrainedBot(Bot):
+class TrainedBot(CompiledBot):
     """A network's likeliest action, or with `simulations` the best of a search that it guides.
 
-    Without `weights`, it takes the package's network for each game that it plays.
+    Without `weights`, it takes the package's network for each game that it plays. A sparse network
+    plays in compiled code, and one of format 1 through NumPy.
     """
 
     def __init__(
         self, name: str, weights: Weights | None, simulations: int = 0, seed: int | None = None
     ) -> None:
-        super().__init__(name, seed)
-        if weights and simulations and weights.recipe != "alphazero":
+        if weights and weights.network == MODULE:
             raise InvalidOptionError(
-                f"The bot {name} needs a network from AlphaZero, whose values are chances to win. "
-                f"This one is from {weights.recipe}: play it as trained:PATH."
+                f"The file of the bot {name} holds the weights of a user's own module, and not its "
+                "code. Play train.PPO(game, network=module, start=FILE).bot(), or AlphaZero's."
             )
-        self._weights, self._simulations = weights, simulations
+        require_chances(name, weights.recipe if weights else "alphazero", simulations)
+        super().__init__(name, OUTSIDE, seed)
+        self._from_data({"_weights": weights, "_simulations": simulations})
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        super()._from_data(data)
+        self._weights: Weights | None
+        self._simulations: int
+        self.is_exact = not self._weights or self._weights.network == SPARSE
+        self.code = NETWORK + self._simulations if self.is_exact else OUTSIDE
 
     def check(self, game: Game) -> None:
         self._weights_for(game)
 
+    def table_for(self, game: Game) -> Array | None:
+        return self._weights_for(game).table if self.is_exact else None
+
     def act_in_state(self, state: State, choices: Array) -> int:
-        return self._player(state.game).act_in_state(state, choices)
+        return self._act_alone(state, choices)
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
-        return self._player(positions.game).act_in_positions(positions, games, choices, threads)
+        if self.is_exact:
+            return super().act_in_positions(positions, games, choices, threads)
+        return self._in_numpy(positions.game).act_in_positions(positions, games, choices, threads)
 
     def analysis(self, state: State, choices: Array) -> Analysis:
-        return self._player(state.game).analysis(state, choices)
+        if not self._simulations:
+            return Bot.analysis(self, state, choices)
+        if (table := self.table_for(state.game)) is None:
+            return self._in_numpy(state.game).analysis(state, choices)
+        settings = Settings(*bot_settings(state.game.num_players, self._simulations))
+        found = np.zeros(1, FINDINGS)
+        nodes = search_with_table(
+            state.game.rules, state.record, choices, table, settings, found, 1
+        )
+        return Analysis(state, *tree.findings(nodes), exact=False, unit=tree.UNIT)
 
     def _weights_for(self, game: Game) -> Weights:
-        recipe = "alphazero" if self._simulations else "ppo"
-        networks = (self._weights,) if self._weights else _shipped(recipe)
-        rules = (game.name, game.options | _FREE_OPTIONS)
-        for weights in networks:
-            if (weights.game.name, weights.game.options | _FREE_OPTIONS) == rules:
-                return weights
-        known = " and ".join(str(weights.game) for weights in networks)
+        weights = self._weights or _shipped("alphazero" if self._simulations else "ppo", game.name)
+        require_game(self.name, weights.game if weights else None, game)
+        assert weights
+        return weights
+
+    def _in_numpy(self, game: Game) -> Bot:
+        return PredictorBot(self.name, game, self._weights_for(game).predict, self._simulations)
+
+
+class PredictorBot(Bot):
+    """The same for any function from planes and masks to logits and to logits of who wins."""
+
+    def __init__(
+        self, name: str, game: Game, predict: Evaluator, simulations: int, seed: int | None = 0
+    ) -> None:
+        super().__init__(name, seed)
+        self._game, self._predict, self._simulations = game, predict, simulations
+
+    def check(self, game: Game) -> None:
+        require_game(self.name, self._game, game)
+
+    def act_in_state(self, state: State, choices: Array) -> int:
+        return self._act_alone(state, choices)
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, choices: Array, threads: int
+    ) -> Array:
+        return self._player().act_in_positions(positions, games, choices, threads)
+
+    def analysis(self, state: State, choices: Array) -> Analysis:
+        return self._player().analysis(state, choices)
+
+    def _player(self) -> Bot:
+        if self._simulations:
+            return SearchBot(self._evaluate, self._simulations, 0)
+        return PolicyBot(self._likeliest, self.name)
+
+    def _likeliest(self, planes: Array, masks: Array) -> Array:
+        return np.where(masks, self._predict(planes, masks)[0], -np.inf).argmax(axis=1)
+
+    def _evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
+        return with_chances(*self._predict(planes, masks))
+
+
+def with_chances(logits: Array, values: Array) -> tuple[Array, Array]:
+    """A network's outputs as a search takes them."""
+    odds = np.exp(values - values.max(axis=1, keepdims=True))
+    return logits, odds / odds.sum(axis=1, keepdims=True)
+
+
+def require_chances(name: str, recipe: str, simulations: int) -> None:
+    if simulations and recipe != "alphazero":
         raise InvalidOptionError(
-            f"The bot {self.name} has no network for {game}, only for {known}. "
-            "Play greedy or mcts:N, or train a network with sackson_envs.train."
+            f"The bot {name} needs a network from AlphaZero, whose values are chances to win. "
+            f"This one is from {recipe}: play it as trained:PATH."
         )
 
-    def _player(self, game: Game) -> Bot:
-        predict = self._weights_for(game).predict
 
-        def likeliest(planes: Array, masks: Array) -> Array:
-            return np.where(masks, predict(planes, masks)[0], -np.inf).argmax(axis=1)
-
-        def evaluate(planes: Array, masks: Array) -> tuple[Array, Array]:
-            logits, values = predict(planes, masks)
-            odds = np.exp(values - values.max(axis=1, keepdims=True))
-            return logits, odds / odds.sum(axis=1, keepdims=True)
-
-        if self._simulations:
-            return SearchBot(evaluate, self._simulations)
-        return PolicyBot(likeliest, self.name)
+def require_game(name: str, learned: Game | None, game: Game) -> None:
+    rules = [each and (each.name, each.options | _FREE_OPTIONS) for each in (learned, game)]
+    if rules[0] != rules[1]:
+        raise InvalidOptionError(
+            f"The bot {name} has no network for {game}, only for {learned or 'other games'}. "
+            "Play expert or mcts:N, or train a network with sackson_envs.train."
+        )

@@ -14,7 +14,7 @@ from sackson_envs.jit.scratch import copy_of, overwrite, scratch
 # Exploration and patience. An evaluation is less noisy than a playout, so it needs less exploring.
 # It already averages over the next throw, so sampled dice gain weight only with many visits.
 _WITH_PLAYOUTS, _WITH_EVALUATION = (1.0, 0), (0.2, 1000)
-_VISIT_EVERY_CHILD = 2.0  # More than any value, which lies between 0 and 1.
+_VISIT_EVERY_CHILD = 2.0, 2.0  # More than any value, which lies between 0 and 1.
 _EARLY_WEIGHT = 0.6
 _SOFTNESS = 0.25  # A lead of this much of `clear_lead` multiplies a player's odds by e.
 
@@ -84,7 +84,7 @@ def search(
             break
         overwrite(position, root)
         leaf = tree.descend(
-            board, position, nodes, stream, exploration, _VISIT_EVERY_CHILD, patience
+            board, position, nodes, stream, exploration, _VISIT_EVERY_CHILD, patience, tree.NO_NODE
         )
         if position.choices:
             tree.expand(nodes, leaf, position)

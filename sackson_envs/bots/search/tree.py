@@ -116,17 +116,21 @@ def descend(
     nodes: Array,
     stream: Struct,
     exploration: float,
-    optimism: float,
+    optimism: tuple[float, float],
     patience: int,
+    first: int,
 ) -> int:
     """Play a copy of the root's position down to a leaf, with dice from `stream`.
 
     With some `patience` it may stop before a throw, where there is no action to expand: always at
-    first, and half of the time after `patience` visits.
+    first, and half of the time after `patience` visits. `first` is the root's child to begin with,
+    or `NO_NODE` to choose that like the others. `optimism` is for the root's mover and the rest.
     """
-    node = ROOT
+    node, searcher = ROOT, position.player
     while nodes[node].children:
-        node = _select(nodes, nodes[node], exploration, optimism)
+        bonus = optimism[0] if position.player == searcher else optimism[1]
+        node = _select(nodes, nodes[node], exploration, bonus) if first == NO_NODE else first
+        first = NO_NODE
         if hooks.play(board, position, integer(nodes[node].action)):
             odds = min(nodes[node].visits + patience, _MOST_ODDS)
             if patience and below(stream, odds) < patience:

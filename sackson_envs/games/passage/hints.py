@@ -1,4 +1,4 @@
-"""What the recipes' network is told about a hole, read from the planes alone.
+"""What a network of weights format 1 is told about a hole, read from the planes alone.
 
 A passage between two discs of one colour opens three times as often as another. The planes show
 that only as a match among six colours, which a small network is slow to find.

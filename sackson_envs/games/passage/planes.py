@@ -6,9 +6,19 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.position import PLAYING, mover
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.evaluation import DIGITS, FAR, SIDES, SURVEY, survey
-from sackson_envs.games.passage.geometry import BLACK, DICE, EDGES, LOWER, SIZE, SPOTS, UPPER
+from sackson_envs.games.passage.geometry import (
+    ALL_HOLES,
+    BLACK,
+    DICE,
+    EDGES,
+    LOWER,
+    NO_HOLE,
+    SIZE,
+    SPOTS,
+    UPPER,
+)
 from sackson_envs.games.passage.simd import inset_painter, paint_cell, shade_row, transpose
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import Cells, lowest_cell, natural
 from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
@@ -157,3 +167,46 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         for hole in range(SPOTS):
             for die in range(DICE):
                 planes[natural((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE
+
+
+@kernel
+def _shown(board: Board, planes: Array, plane: int) -> Cells:
+    """The spots that are marked in a plane."""
+    depth, cells = natural(board.plane_size) // SPOTS, 0
+    for spot in range(SPOTS):
+        cells |= natural(planes[spot * depth + natural(plane)] != 0) << spot
+    return cells
+
+
+@kernel
+def unpaint(board: Board, planes: Array, position: Position) -> None:
+    """Planes of the `dice` variant show which colours were thrown, and not on which dice."""
+    depth, free = natural(board.plane_size) // SPOTS, ALL_HOLES
+    position.player = observer = (planes[SEAT] * (board.players - 1) + ON // 2) // ON
+    for later in range(board.players):
+        pegs = _shown(board, planes, OWN + later) & free
+        position.pegs[natural(observer + later) % board.players], free = pegs, free & ~pegs
+        master = pegs & _shown(board, planes, MASTERS)
+        position.masters |= master & -master
+    for colour in range(BLACK + 1):
+        lower = OWN + board.players + 1 if board.triangles else DISC
+        position.discs[colour, UPPER] = _shown(board, planes, DISC + colour)
+        position.discs[colour, LOWER] = _shown(board, planes, lower + colour)
+    seen = 0
+    for colour in range(BLACK):
+        if planes[SHOWING + colour]:
+            for die in range(seen, DICE):
+                position.dice[die] = colour
+            seen += 1
+    for die in range(DICE * board.skill):
+        position.dice[die] = planes[depth - DICE + die] // _PER_FACE
+    left = planes[ROUNDS] + (natural(planes[ROUNDS + 1]) << 8) + (natural(planes[ROUNDS + 2]) << 16)
+    position.round, position.at = max(board.max_rounds - left, 0), NO_HOLE
+    end = _shown(board, planes, PATH_END) & position.pegs[observer]
+    if end:
+        position.phase, position.at = rules.PLACE, lowest_cell(end)
+    elif planes[PHASE + rules.SETUP] or not rules.master_of(position, observer):
+        position.phase = rules.SETUP
+    else:
+        turns = board.skill and planes[PHASE + rules.TURN_DICE]
+        position.phase = rules.TURN_DICE if turns else rules.MOVE_MASTER

@@ -10,6 +10,7 @@ from sackson_envs.engine.ruleset import Bag, Option, Ruleset
 from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.passage import (
     evaluation,
+    facts,
     geometry,
     hints,
     notation,
@@ -34,7 +35,9 @@ hooks.supply(
     identity=evaluation.identity,
     promise=evaluation.promise,
     plan=planner.plan,
+    describe=facts.describe,
     paint=planes.paint,
+    unpaint=planes.unpaint,
 )
 
 _EDGES_BY_PLAYERS = {2: 4, 3: 3, 4: 2}
@@ -57,6 +60,7 @@ class Passage(Ruleset):
     action_planes = 2
     value_unit = "pegs"
     hint_count = hints.COUNT
+    fact_count = facts.FACT_COUNT
     num_actions = len(notation.ACTION_NAMES)
     throw_names = notation.THROW_NAMES
     max_score = rules.MOST_PER_EDGE ** len(geometry.EDGES)

@@ -243,6 +243,7 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
         ("full_set", bytes_dtype(len(COLOURS) * field.per_colour)),  # The colours' numbers.
         ("armies", np.int64),
         ("army_size", np.int64),
+        ("per_colour", np.int64),
     )
     position = position_dtype(
         # By player. A neutral piece is one that has a colour and is in no army.
@@ -267,7 +268,7 @@ def build_board(field: Field, players: int) -> Array:
     for owner, seat in enumerate(seats):
         board["views"][0, owner] = _view(field, seat)
     board["players"], board["armies"] = players, len(seats)
-    board["army_size"] = field.army_size
+    board["army_size"], board["per_colour"] = field.army_size, field.per_colour
     board["full_set"]["bytes"] = [*range(len(COLOURS))] * field.per_colour
     board["throws"], board["margin_unit"], board["clear_lead"] = 1, 100, 50
     board["playouts_finish"] = True

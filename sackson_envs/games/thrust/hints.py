@@ -1,4 +1,4 @@
-"""What the recipes' network is told about a thrust, read from the planes alone.
+"""What a network of weights format 1 is told about a thrust, read from the planes alone.
 
 Hints only guide it. They are estimates from the board as it stands, and never decide what is legal.
 """

@@ -6,12 +6,22 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.position import PLAYING, legal_action, mover
 from sackson_envs.games.thrust import movegen, rules
 from sackson_envs.games.thrust.evaluation import gain
-from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RANGES, RIGHT, Field
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, OFF_BOARD, PICK, RANGES, RIGHT, Field
 from sackson_envs.games.thrust.movegen import decoded
 from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, occupied, range_of
 from sackson_envs.games.thrust.simd import number_cells
 from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
-from sackson_envs.jit.bitboards import Cells, count, each, has, load, natural, no_cells
+from sackson_envs.jit.bitboards import (
+    Cells,
+    count,
+    each,
+    has,
+    including,
+    load,
+    natural,
+    no_cells,
+    store,
+)
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import copy_of, scratch
@@ -195,3 +205,41 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         _paint_pick_gains(position, view, codes.bytes, planes)
     else:
         _paint_gains(position, view, planes)
+
+
+@kernel
+def _seat_shown(board: Board, planes: Array) -> int:
+    """The first player who sees the others' seats as the planes show them."""
+    for observer in range(board.players):
+        view, fits = board.views[observer], True
+        for player in range(board.players):
+            fits &= planes[natural(view.seat_at[player, 0]) + SEATS] == view.seat_levels[player]
+        if fits:
+            return observer
+    return 0
+
+
+@kernel
+def unpaint(board: Board, planes: Array, position: Position) -> None:
+    """Pieces beyond those that an army can have are left out."""
+    position.player = observer = _seat_shown(board, planes)
+    view, position.at = board.views[observer], OFF_BOARD
+    for player in range(board.players):
+        at = natural(view.seat_at[player, 0])
+        position.banked[player] = planes[at + BANK_LOW] + (planes[at + BANK_HIGH] % 128 << 8)
+    for cell in range(len(view.spot)):
+        levels = planes[natural(view.planes_at[cell]) :]
+        colour, owner = natural((levels[1] > 0) + 2 * (levels[2] > levels[1])) % _COLOURS, -1
+        for player in range(board.players):
+            owner = player if levels[view.owner_planes[player + 1]] else owner
+        alike = load(position.colours[colour])
+        if not levels[colour] or (owner < 0 and board.armies == board.players):
+            continue
+        if owner >= 0:
+            own = army(position, owner)
+            if count(own) == board.army_size or count(own & alike) == board.per_colour:
+                continue
+            store(position.armies, owner, including(own, cell))
+        store(position.colours, colour, including(alike, cell))
+        if owner == observer and (levels[PICKED] or levels[CHAINING]):
+            position.phase, position.at = SWITCH if levels[PICKED] else CHAIN, cell

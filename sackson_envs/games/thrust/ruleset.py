@@ -10,6 +10,7 @@ from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.thrust import (
     evaluation,
     expert,
+    facts,
     geometry,
     hints,
     movegen,
@@ -36,7 +37,9 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         identity=expert.identity,
         promise=expert.promise,
         forecast=expert.forecast,
+        describe=facts.describe,
         paint=planes.paint,
+        unpaint=planes.unpaint,
     )
 
 
@@ -48,6 +51,7 @@ class Thrust(Ruleset):
     stored_fields = ("armies", "colours", "banked", "player", "phase", "at")
     field = geometry.RECTANGLE
     leaping_planes = geometry.PICK
+    fact_count = facts.FACT_COUNT
     budgets: ClassVar[dict[int, int]] = {2: 30_000}  # By players. About the cost of `mcts:2000`.
 
     def __init__(self, **options: Any) -> None:

@@ -1,4 +1,5 @@
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,25 +14,23 @@ from PIL import Image
 
 import sackson_envs as se
 from sackson_envs import train
+from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import read_weights
+from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.cli.main import main
-from sackson_envs.train.credit import advantages, value_targets
+from sackson_envs.engine.position import legal_table
+from sackson_envs.train import advantages
+from sackson_envs.train.credit import value_targets
+from sackson_envs.train.fact_lists import fact_lists, sum_rows
+from sackson_envs.train.rollouts import Opponents
 from sackson_envs.train.sampling import sample
 
 TINY = {"width": 8, "radius": 1, "games": 8, "rollout": 16, "minibatch": 64, "test_games": 2}
 SEARCH = {"simulations": 4, "window": 200, "reuse": 1}
+TEXT = {"capture_output": True, "text": True}
 every_recipe = pytest.mark.parametrize("kind", [train.PPO, train.AlphaZero])
 
 pytestmark = pytest.mark.filterwarnings("error::sackson_envs.IllegalActionWarning")
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_on_one_thread(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 def tiny(kind, game="thrust", **settings):
@@ -94,16 +93,16 @@ def test_alphazero_learns_who_is_winning():
 
 @every_recipe
 @pytest.mark.parametrize(
-    ("name", "options"),
+    ("name", "options", "width"),
     [
-        ("thrust", {}),
-        ("hex_thrust", {"players": 3}),
-        ("passage", {"players": 4, "variant": "skill", "board": "triangle"}),
+        ("thrust", {}, 130),
+        ("hex_thrust", {"players": 3}, 8),
+        ("passage", {"players": 4, "variant": "skill", "board": "triangle"}, 64),
     ],
 )
-def test_any_game_trains_and_numpy_computes_what_pytorch_does(kind, name, options):
+def test_any_game_trains_and_compiled_code_computes_what_pytorch_does(kind, name, options, width):
     game = se.game(name, **short(name, options))
-    recipe = tiny(kind, game, checkpoint="run.npz", learning_rate=0.03)
+    recipe = tiny(kind, game, checkpoint="run.npz", learning_rate=0.01, width=width)
     before = parameters(recipe)
     recipe.train(200, progress=False)
     assert np.abs(parameters(recipe) - before).max() > 0.01
@@ -112,10 +111,43 @@ def test_any_game_trains_and_numpy_computes_what_pytorch_does(kind, name, option
     batch.reset()
     for _ in range(30):
         planes, masks, *_ = batch.step(batch.random_actions())
-    ours = read_weights("run.npz")[0].predict(planes, masks)
-    for mine, theirs in zip(ours, recipe.network(planes, masks), strict=True):
-        assert np.allclose(mine, theirs.detach().numpy(), atol=1e-4)
-    assert np.array_equal(se.bot("trained:run.npz").act_batch(batch), ours[0].argmax(axis=1))
+    positions = batch.positions().array
+    found = sparse.outputs(game.rules, positions, read_weights("run.npz")[0].table, 1)
+    logits, values = (part.detach().numpy() for part in recipe.network(planes, masks))
+    actions, used = legal_table(positions)
+    compiled = found["logits"][:, : used.shape[1]]
+    assert np.allclose(compiled[used], np.take_along_axis(logits, actions, 1)[used], atol=1e-4)
+    assert np.allclose(found["values"][:, : game.num_players], values, atol=1e-4)
+    chosen = se.bot("trained:run.npz").act_batch(batch)
+    assert np.allclose(logits[range(40), chosen], logits.max(axis=1), atol=1e-4)
+
+
+def test_the_compiled_search_is_the_search_with_the_networks_function():
+    zero = tiny(train.AlphaZero, learning_rate=0.01).train(500, progress=False)
+    positions = zero.game.deal(60, seed=0)
+    found = se.search(positions, zero.evaluate, 30, exploration=bot_settings(2, 30)[1])
+    assert np.mean(found.actions == zero.bot(30).act_batch(positions)) > 0.95
+    values = se.analyse(positions[0], zero.bot(30)).values
+    assert values[found.actions[0]] == pytest.approx(found.action_values[0, found.actions[0]], 1e-4)
+
+
+def test_the_gradient_of_the_facts_is_pytorchs_own():
+    game = se.game("thrust")
+    rows, bounds, _ = fact_lists(game.rules, game.deal(20, seed=0).array)
+    table, weights = torch.randn(game.rules.fact_count, 70), torch.randn(len(bounds) - 1, 70)
+    gradients = []
+    for each in (table.clone().requires_grad_(), table.double().requires_grad_()):
+        (sum_rows(each, rows, bounds) * weights).sum().backward()
+        gradients.append(each.grad.float())
+    assert gradients[0].abs().max() > 1 and torch.allclose(*gradients, atol=1e-4)
+
+
+def test_a_network_takes_over_the_layers_of_format_1():
+    weights, seen = read_weights(DATA / "checkpoint-format-1.npz")[0], se.game("thrust").deal(5, 0)
+    network, views = train.Network("thrust", 2, 0), (seen.observe(), seen.action_mask())
+    network.load_state_dict({name: torch.tensor(a) for name, a in weights.arrays.items()})
+    for ours, theirs in zip(weights.predict(*views), network(*views), strict=True):
+        assert np.allclose(ours, theirs.detach().numpy(), atol=1e-5)
 
 
 @every_game
@@ -141,7 +173,7 @@ def test_the_seed_fixes_the_training(kind):
 @every_recipe
 def test_resuming_is_the_same_as_going_on(kind):
     first = tiny(kind, checkpoint="run.npz").train(256, progress=False)
-    second = tiny(kind, checkpoint="run.npz")
+    second = tiny(kind, checkpoint=shutil.copy("run.npz", "copy.npz"))
     assert (second.steps, second.curve) == (256, first.curve)
     for recipe in (first, second):
         recipe.train(512, progress=False)
@@ -149,9 +181,79 @@ def test_resuming_is_the_same_as_going_on(kind):
     assert [point.steps for point in second.curve] == [0, 128, 256, 384, 512]
 
 
-def test_only_the_networks_own_moves_count_against_opponents():
-    ppo = tiny(train.PPO, "hex_thrust", opponents=["random"], rollout=60).train(1, progress=False)
-    assert 4 * 60 + 20 < ppo.steps < 4 * 60 + 60  # Four games in all seats, and four in one of six.
+@every_recipe
+def test_only_the_networks_own_moves_count_against_opponents(kind):
+    run = tiny(kind, "hex_thrust", opponents=["random"], rollout=60).train(1, progress=False)
+    assert 4 * 60 + 20 < run.steps < 4 * 60 + 60  # Four games in all seats, and four in one of six.
+
+
+@every_recipe
+def test_opponents_may_be_functions_bots_and_earlier_copies(kind):
+    shown = []
+
+    def first_legal(planes, masks):
+        shown.append(len(planes))
+        return masks.argmax(axis=1)
+
+    opponents = [first_legal, se.bot("greedy"), " Earlier", tiny(kind, seed=1).bot()]
+    tiny(kind, opponents=opponents, games=10, checkpoint="run.npz").train(300, progress=False)
+    names = read_weights("run.npz")[1]["settings"]["opponents"]
+    assert names == ["first_legal", "greedy", "earlier", kind.name] and max(shown) == 2
+
+
+def test_earlier_draws_among_the_latest_copies():
+    opponents, copies = Opponents(se.game("thrust"), ["earlier"]), []
+    for _ in range(14):
+        copies.append(se.bot("random"))
+        opponents.remember(lambda: copies[-1])
+    drawn = {opponents.drawn(np.random.default_rng(seed))[0] for seed in range(200)}
+    assert drawn == set(copies[4:])
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "gumbel"}, {"method": "puct"}])
+def test_the_callback_gets_numbers_after_each_update(settings):
+    seen, kind = [], train.AlphaZero if settings else train.PPO
+    recipe = tiny(kind, callback=seen.append, **settings).train(128 * 40, progress=False)
+    assert [stats["steps"] for stats in seen] == list(range(128, 128 * 41, 128))
+    names = {"loss", "policy_loss", "value_loss", "entropy", "kl", "steps_per_second"}
+    for stats in seen:
+        assert names < stats.keys() and {type(value) for value in stats.values()} == {int, float}
+        assert min(stats["kl"] + 1e-6, stats["entropy"], stats["steps_per_second"]) > 0
+    points = [[s[key] for key in train.CurvePoint._fields] for s in seen if "against_greedy" in s]
+    assert points == [list(point) for point in recipe.curve[1:]]
+
+
+def test_a_checkpoint_in_use_is_refused(tmp_path):
+    def meanwhile(stats):
+        (tmp_path / "link.npz").symlink_to("run.npz")
+        with pytest.raises(se.OrderError, match=r"Another run is writing to link\.npz"):
+            tiny(train.PPO, checkpoint="link.npz").train(1000, progress=False)
+        other = subprocess.run([sys.executable, "-m", "sackson_envs", *command(999)], **TEXT)
+        assert other.returncode == 2 and "Another run is writing to run.npz" in other.stderr
+
+    late = tiny(train.PPO, checkpoint="run.npz")
+    tiny(train.PPO, checkpoint="run.npz", callback=meanwhile).train(1, progress=False)
+    assert tiny(train.PPO, checkpoint="link.npz").train(129, progress=False).steps == 256
+    with pytest.warns(UserWarning, match="Another run wrote run.npz"):
+        late.train(1, progress=False)
+
+
+def test_advantages_take_whole_arrays_and_the_last_values():
+    seats, ends = torch.tensor([[0], [-1], [1]]), np.zeros((3, 1))
+    rewards, values = [[[1, 2]], [[4, 8]], [[16, 32]]], torch.tensor([[1.0], [9.0], [2.0]])
+    found = advantages(seats, rewards, ends, values.requires_grad_(), 0.5, 1, [[100, 200]])
+    assert np.array_equal(found, [[21 + 50 - 1], [np.nan], [32 + 100 - 2]], equal_nan=True)
+    for change, words in (
+        ({"seats": [[0], [2], [1]]}, "from -1 to 1"),
+        ({"rewards": np.zeros((3, 1))}, "time × games × players"),
+        ({"values": [1, 2, 3]}, r"values must be numbers of the shape time × games, \(3, 1\)"),
+        ({"last_values": [1, 2]}, "games × players"),
+        ({"discount": 2}, "discount must be"),
+    ):
+        with pytest.raises(se.InvalidOptionError, match=words):
+            advantages(
+                **{"seats": seats, "rewards": rewards, "ends": ends, "values": values} | change
+            )
 
 
 def test_exported_weights_play_and_start_but_do_not_resume():
@@ -193,6 +295,10 @@ def test_another_runs_checkpoint_is_left_alone(tmp_path, kind, changes, words):
         (train.PPO, {"games": 10**10}, "GiB of memory"),
         (train.PPO, {"opponents": "greedy"}, "a list of bot specs"),
         (train.PPO, {"opponents": ["clever"]}, "A bot must be one of"),
+        (train.PPO, {"device": "nowhere"}, "cannot use the device 'nowhere'"),
+        (train.PPO, {"device": "meta"}, "cannot use the device 'meta'"),
+        (train.PPO, {"callback": "print"}, "callback must be a function"),
+        (train.AlphaZero, {"method": "uct"}, "method must be one of"),
         (train.PPO, {"checkpoint": 3}, "path of a file"),
         (train.PPO, {"start": "missing.npz"}, "no file"),
         (train.AlphaZero, {"window": 10**11}, "GiB of memory"),
@@ -207,7 +313,7 @@ def test_bad_settings_are_named(kind, settings, words):
 def test_a_network_that_is_not_finite_never_replaces_the_checkpoint(kind, tmp_path):
     recipe = tiny(kind, checkpoint="run.npz").train(100, progress=False)
     good = (tmp_path / "run.npz").read_bytes()
-    recipe.network.places.data[:] = np.nan
+    recipe.network.facts.data[:] = np.nan
     with pytest.raises(se.SacksonError, match="not finite"):
         recipe.train(1000, progress=False)
     assert (tmp_path / "run.npz").read_bytes() == good
@@ -234,12 +340,19 @@ def test_the_command_trains_plots_and_exports(capsys):
     assert "against greedy" in output.out
     assert Image.open("run.png").size == (500, 320)
     assert read_weights("bot.npz")[1]["settings"]["opponents"] == ["random", "greedy"]
+    for path in (".", "missing/run.npz"):
+        assert main([*command(1)[:3], path, "--steps", "1"]) == 2
+        assert main(command(400, "--export", path)) == 2
+        assert (
+            capsys.readouterr().err.count(path) >= 2 and read_weights("run.npz")[1]["steps"] < 400
+        )
     for setting, words in (("speed=3", "learning_rate"), ("games=many", "needs a whole number")):
         assert main(command(400, setting)) == 2
         assert words in capsys.readouterr().err
 
 
 def test_ctrl_c_leaves_a_whole_checkpoint(tmp_path):
+    tiny(train.PPO).train(1, progress=False)  # Ctrl-C ends a process outright while it compiles.
     process = subprocess.Popen(
         [sys.executable, "-m", "sackson_envs", *command(10**9)],
         # A job in the background inherits an ignored Ctrl-C.

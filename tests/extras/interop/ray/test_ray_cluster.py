@@ -2,8 +2,11 @@
 
 import importlib
 import json
+import os
 import threading
+import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -11,7 +14,7 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 import ray
-from helpers import every_game, short
+from helpers import every_game, first_legal, short
 from ray.cluster_utils import Cluster
 
 import sackson_envs as se
@@ -43,16 +46,6 @@ def cluster(nodes):
 def assert_same(result, expected):
     for field in ("scores", "lengths", "truncated", "steps"):
         assert np.array_equal(getattr(result, field), getattr(expected, field))
-
-
-def busy_workers(node):
-    raylet = psutil.Process(node.all_processes["raylet"][0].process.pid)
-    found = []
-    for child in raylet.children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            if "".join(child.cmdline()).startswith("ray::_play"):
-                found.append(child)
-    return found
 
 
 def printed(capsys, *words):
@@ -155,22 +148,39 @@ class TestJoined:
         assert ray.cluster_resources()["CPU"] == 3
 
     @pytest.mark.parametrize("victim", ["worker", "node"])
-    def test_a_death_in_mid_run_changes_no_result(self, cluster, victim):
+    def test_a_death_in_mid_run_changes_no_result(self, cluster, victim, tmp_path):
         (second,) = cluster.worker_nodes
-        run, ended, killed = ("thrust", "greedy", 60_000, 7), [], []
+        doomed, mark = second.node_id, tmp_path / "victim"
 
-        def kill(count):
-            ended.append(count)
-            if not killed and sum(ended) > 2000 and (busy := busy_workers(second)):
-                killed.append(sum(ended))
-                if victim == "worker":
-                    busy[0].kill()
-                else:
-                    cluster.remove_node(second, allow_graceful=False)
+        def held_up(_, masks):
+            """No game goes on until a worker of the second node waits for its death."""
+            while not mark.is_symlink():
+                if ray.get_runtime_context().get_node_id() == doomed:
+                    with suppress(FileExistsError):
+                        mark.symlink_to(str(os.getpid()))
+                        time.sleep(600)
+                time.sleep(0.05)
+            return masks.argmax(1)
 
-        result = se.selfplay(*run, progress=kill, ray_address=cluster.address)
-        assert killed[0] < sum(ended) == 60_000
-        assert_same(result, se.selfplay(*run))
+        def kill():
+            deadline = time.monotonic() + 200
+            while not mark.is_symlink() and time.monotonic() < deadline:
+                time.sleep(0.05)
+            with suppress(FileExistsError):  # Rather fail than hang.
+                mark.symlink_to("nobody")
+            worker = psutil.Process(int(os.readlink(mark)))
+            if victim == "node":
+                cluster.remove_node(second, allow_graceful=False)
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+
+        with ThreadPoolExecutor(1) as pool:
+            killing = pool.submit(kill)
+            result = se.selfplay(
+                "thrust", [held_up, "greedy"], 3000, 7, ray_address=cluster.address
+            )
+            killing.result()
+        assert_same(result, se.selfplay("thrust", [first_legal, "greedy"], 3000, 7))
 
 
 def test_a_run_leaves_the_cluster_that_it_joined(nodes):

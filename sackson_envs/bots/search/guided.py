@@ -1,0 +1,159 @@
+"""The compiled steps of a search that a network guides, and the whole of it for a sparse network.
+
+`settings` are those of `batched.Settings`, as a plain tuple.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.bots.networks.sparse import OUTPUT, judge
+from sackson_envs.bots.search import gumbel, tree
+from sackson_envs.bots.search.tree import NO_NODE, ROOT
+from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, PLAYING, mover
+from sackson_envs.engine.rewards import PER_PLAYER, turn_into_shares, write_scores
+from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import integer, kernel
+from sackson_envs.jit.scratch import copy_of, overwrite, scratch
+
+_BY_ACTION = np.float32, (MAX_LEGAL,)  # In the order of the root's legal actions.
+FINDINGS = np.dtype(
+    [
+        # Given, or else zeros: noise for the choice, and noise that takes a share of the priors.
+        ("gumbel", *_BY_ACTION),
+        ("dirichlet", *_BY_ACTION),
+        # The network's view of the root: the logarithms of the priors, and the mover's value.
+        ("logits", *_BY_ACTION),
+        ("estimate", np.float32),
+        # The results. `values` has one for each player, the mover first.
+        ("visits", np.int32, (MAX_LEGAL,)),
+        ("policy", *_BY_ACTION),
+        ("action_values", *_BY_ACTION),
+        ("values", np.float64, (MAX_PLAYERS,)),
+        ("action", np.int64),
+    ],
+    align=True,
+)
+# Matches chose these. Among many players, a search must pass quickly through the others' moves to
+# reach its own next ones. So it explores little, and doubts the moves that they have not yet tried.
+_EXPLORATION, _EXPLORATION_AMONG_MANY, _DOUBT = 0.4, 0.1, -0.1
+_TINY = float(np.finfo(np.float32).tiny)
+
+
+@kernel
+def bot_settings(players: int, simulations: int) -> tuple[int, float, bool, float]:
+    """Those of `alphazero:N` with a sparse network. Python can call this too."""
+    if players > 2:
+        return simulations, _EXPLORATION_AMONG_MANY, False, _DOUBT
+    return simulations, _EXPLORATION, False, 0.0
+
+
+@kernel
+def soften(logits: Array) -> None:
+    """Replace logits by their softmax."""
+    highest, total = logits[0], np.float32(0)
+    for logit in logits:
+        highest = max(highest, logit)
+    for index in range(len(logits)):
+        logits[index] = np.exp(logits[index] - highest)
+        total += logits[index]
+    for index in range(len(logits)):
+        logits[index] /= total
+
+
+@kernel
+def _credit(nodes: Array, leaf: int, by_seat: Array, found: Struct) -> None:
+    tree.back_up(nodes, leaf, by_seat)
+    first = nodes[nodes[ROOT].first].player
+    for later in range(len(by_seat)):
+        found.values[later] += by_seat[_seat(first, later, len(by_seat))]
+
+
+@kernel
+def _seat(player: int, later: int, players: int) -> int:
+    return natural(player + later - players * (player + later >= players))
+
+
+@kernel
+def find_leaf(
+    board: Board, position: Position, nodes: Array, stream: Struct, settings: Any, found: Struct
+) -> int:
+    """Play a copy of the root down to a leaf. One that ends the game is scored at once."""
+    simulations, exploration, by_gumbel, doubt = settings
+    first = NO_NODE
+    if by_gumbel and nodes[ROOT].children:
+        first = gumbel.next_child(nodes, found, simulations)
+    leaf = tree.descend(board, position, nodes, stream, exploration, (0.0, doubt), 0, first)
+    if position.status != PLAYING:
+        shares = scratch(PER_PLAYER).values[: board.players]
+        write_scores(board, position, shares)
+        turn_into_shares(shares)
+        _credit(nodes, leaf, shares, found)
+    return leaf
+
+
+@kernel
+def add_leaf(
+    board: Board, position: Position, nodes: Array, leaf: int, output: Struct, found: Struct
+) -> None:
+    """Expand a leaf by an `OUTPUT` whose values are chances to win."""
+    priors, by_seat = output.logits[: position.choices], scratch(PER_PLAYER).values[: board.players]
+    soften(priors)
+    if leaf == ROOT:
+        found.estimate, kept = output.values[0], 1.0
+        for index in range(len(priors)):
+            kept -= found.dirichlet[index]
+        for index in range(len(priors)):
+            priors[index] = max(kept, 0.0) * priors[index] + found.dirichlet[index]
+            found.logits[index] = np.log(max(priors[index], _TINY))
+    tree.expand(nodes, leaf, position)
+    for index in range(len(priors)):
+        nodes[nodes[leaf].first + index].prior = priors[index]
+    for later in range(board.players):
+        by_seat[_seat(mover(position), later, board.players)] = output.values[later]
+    _credit(nodes, leaf, by_seat, found)
+
+
+@kernel
+def conclude(nodes: Array, settings: Any, found: Struct) -> None:
+    root, most = nodes[ROOT], gumbel.improve(nodes, found)
+    for later in range(MAX_PLAYERS):
+        found.values[later] /= root.visits
+    for index in range(root.children):
+        found.visits[index] = nodes[root.first + index].visits
+    if settings[2]:
+        found.action = nodes[gumbel.best_with(nodes, found, most)].action
+        soften(found.policy[: root.children])
+    else:
+        found.action = tree.most_visited(nodes)
+        for index in range(root.children):
+            found.policy[index] = found.visits[index] / max(root.visits - 1, 1)
+
+
+@kernel
+def search(
+    board: Board, root: Position, table: Array, settings: Any, tools: Any, found: Struct
+) -> None:
+    """The whole search. `tools` are a random stream, a tree, and the flag that halts it early."""
+    (stream, nodes, halt), position, output = tools, copy_of(root), scratch(OUTPUT)
+    tree.plant(nodes)
+    for _ in range(1 + settings[0]):
+        overwrite(position, root)
+        leaf = find_leaf(board, position, nodes, stream, settings, found)
+        if position.status == PLAYING:
+            judge(board, position, table, output)
+            soften(output.values[: board.players])
+            add_leaf(board, position, nodes, leaf, output, found)
+        if halt[0]:
+            break
+    conclude(nodes, settings, found)
+
+
+@kernel
+def best_action(board: Board, root: Position, table: Array, simulations: int, tools: Any) -> int:
+    found = scratch(FINDINGS)
+    fill(found, 0)
+    search(board, root, table, bot_settings(board.players, simulations), tools, found)
+    return integer(found.action)

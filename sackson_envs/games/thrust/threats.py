@@ -1,0 +1,84 @@
+"""The cells that an army's pieces aim at, as the board stands. Nothing here makes a move."""
+
+from typing import Any
+
+from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.games.thrust import rules
+from sackson_envs.games.thrust.geometry import COLOURS, RANGES
+from sackson_envs.games.thrust.movegen import awake
+from sackson_envs.games.thrust.rules import army, colour_of, occupied, range_of
+from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
+from sackson_envs.jit.bitboards import Cells, each, has, including, load, no_cells
+from sackson_envs.jit.compiler import kernel
+
+STATES = 10  # Range 0, or range 1, 2 or more and: blocked, free to move, able to capture.
+_COLOURS = len(COLOURS)
+
+
+@kernel
+def targets_at(view: Struct, position: Position, own: Cells, cell: int, steps: int) -> Cells:
+    route = view.routes[steps, cell]
+    free = where_empty(rules.obstacles(route, occupied(position), own))
+    return union(load_vector(route.target) & free)
+
+
+@kernel
+def aim(view: Struct, position: Position, own: Cells, cell: int) -> tuple[Cells, int]:
+    """The cells that a piece can thrust to, and which of the `STATES` it is in."""
+    steps = range_of(view, own, cell, colour_of(position, cell))
+    targets = targets_at(view, position, own, cell, steps)
+    able = bool(targets) + bool(targets & occupied(position))
+    return targets, max(3 * min(steps, 3) - 2, 0) + able
+
+
+@kernel
+def victims_beyond(view: Struct, position: Position, own: Cells, cell: int, colour: Cells) -> Cells:
+    """The pieces that one of some colour would aim at if it stood on a cell."""
+    own = including(own, cell)
+    steps = range_of(view, own, cell, colour)
+    return targets_at(view, position, own, cell, steps) & occupied(position)
+
+
+@kernel
+def _add_thrusts(
+    view: Struct, position: Position, own: Cells, cell: int, colour: Cells, found: Any
+) -> Any:
+    reached, chained, best = found
+    targets = targets_at(view, position, own, cell, range_of(view, own, cell, colour))
+    for target in each(targets):
+        captures = has(occupied(position), target)
+        best = max(best, view.worth[target] * (1 + captures) - view.worth[cell])
+        if captures:
+            chained |= victims_beyond(view, position, own, target, colour)
+    return reached | targets, chained, best
+
+
+@kernel
+def threats(board: Board, position: Position, player: int) -> tuple[Cells, Cells, int, bool]:
+    """For a player's next turn: the cells in reach, the pieces that a chain could go on to, the
+    best thrust's gain, and whether that takes a switch."""
+    view, own = board.views[player], army(position, player)
+    found = no_cells(own), no_cells(own), 0
+    for cell in each(awake(position, own)):
+        found = _add_thrusts(view, position, own, cell, colour_of(position, cell), found)
+    must_switch = not found[0]
+    for index in range(_COLOURS * must_switch):
+        colour = load(position.colours[index])
+        if own & colour:
+            for cell in each(own & ~colour):
+                found = _add_thrusts(view, position, own, cell, colour, found)
+    return found[0], found[1], found[2], must_switch
+
+
+@kernel
+def latent_targets(board: Board, position: Position, player: int) -> Cells:
+    """The pieces that the player's would aim at with a range of one more."""
+    view, own = board.views[player], army(position, player)
+    active, next_cells = awake(position, own), load_vector(view.routes[0, 0].passed)  # No cells.
+    for cell in each(own & ~active):
+        next_cells = next_cells | load_vector(view.routes[1, cell].target)
+    reached = union(next_cells) & ~own
+    for cell in each(active):
+        steps = range_of(view, own, cell, colour_of(position, cell))
+        reached |= targets_at(view, position, own, cell, min(steps + 1, RANGES - 1))
+    return reached & occupied(position)

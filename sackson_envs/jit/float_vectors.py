@@ -1,0 +1,40 @@
+"""Arithmetic on blocks of floats that fill a few vector registers, for the networks."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from sackson_envs.jit.instructions import Memory, call_intrinsic, instruction, picked, repeated
+
+LANES = 64
+BLOCK = np.dtype([("lanes", np.float32, (LANES,))])
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+
+
+@instruction()
+def add_block(builder: Any, sums: Memory, block: Memory) -> None:
+    sums.write(builder.fadd(sums.read(_FLOATS), block.read(_FLOATS)))
+
+
+@instruction()
+def add_scaled(builder: Any, sums: Memory, block: Memory, factor: Any) -> None:
+    """`sums += factor * block`, for a float32 factor."""
+    terms = repeated(builder, factor, LANES), block.read(_FLOATS), sums.read(_FLOATS)
+    sums.write(call_intrinsic(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *terms))
+
+
+@instruction()
+def rectify(builder: Any, sums: Memory) -> None:
+    values, zeros = sums.read(_FLOATS), _FLOATS(None)
+    sums.write(builder.select(builder.fcmp_ordered(">", values, zeros), values, zeros))
+
+
+@instruction(types.float32)
+def dot(builder: Any, a: Memory, b: Memory) -> Any:
+    terms = builder.fmul(a.read(_FLOATS), b.read(_FLOATS))
+    while (half := terms.type.count // 2) > 0:
+        halves = (picked(builder, terms, range(first, first + half)) for first in (0, half))
+        terms = builder.fadd(*halves)
+    return builder.bitcast(terms, ir.FloatType())

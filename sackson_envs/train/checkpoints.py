@@ -1,0 +1,84 @@
+"""A recipe's file while it trains, and the checks before a file's network is taken over."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from torch import nn
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
+from sackson_envs.base.files import require_writable, sole_writer
+from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
+from sackson_envs.bots.networks import patches
+from sackson_envs.bots.networks.weights import MODULE, PATCHES, Weights
+from sackson_envs.core.game import Game
+from sackson_envs.train.learner import kind_of
+
+_BYTES_PER_ENTRY, _HEADER_BYTES = 1000, 2**20  # Room for what an archive adds.
+
+
+def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """Changes whenever the file is written."""
+    return ((found := os.stat(path)).st_ino, found.st_mtime_ns) if os.path.exists(path) else None
+
+
+@contextmanager
+def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator[None]:
+    """Keep other runs off a checkpoint, if there is one."""
+    if path is None:
+        yield
+        return
+    require_writable(path)
+    target = Path(path).resolve()
+    with sole_writer(path, target.with_name(f".{target.name}.lock"), "train"):
+        if stamp(path) not in (None, last_stamp):
+            warnings.warn(
+                f"Another run wrote {path} after this recipe was made, and this one replaces it. "
+                "To go on from the other's work, make the recipe anew.",
+                stacklevel=4,
+            )
+        yield
+
+
+def require_storable(network: nn.Module) -> None:
+    """Refuse a module whose checkpoint could not be read again."""
+    state, parameters = network.state_dict(), list(network.parameters())
+    if odd := [k for k, value in state.items() if getattr(value, "is_complex", lambda: True)()]:
+        raise InvalidOptionError(f"A checkpoint holds real tensors, and {brief(odd[0])} is none.")
+    tensors = [*state.values(), *parameters, *parameters]
+    size = sum(max(t.element_size(), 4) * t.numel() + _BYTES_PER_ENTRY for t in tensors)
+    if len(tensors) >= MAX_ARCHIVE_ARRAYS or size + _HEADER_BYTES > MAX_ARCHIVE_BYTES:
+        raise InvalidOptionError(
+            f"The network's checkpoint would have {len(tensors):,} arrays and {size >> 20} MiB. "
+            f"The limits are {MAX_ARCHIVE_ARRAYS:,} and {MAX_ARCHIVE_BYTES >> 20} MiB."
+        )
+
+
+def require_fit(path: object, weights: Weights, game: Game, network: nn.Module) -> None:
+    """Refuse weights that the module cannot load whole."""
+    ours = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    theirs = {name: array.shape for name, array in weights.arrays.items()}
+    if kind_of(network) != MODULE:
+        if weights.network == MODULE:
+            raise InvalidFileError(f"{path} holds a user's own module. Give that as network=.")
+        sizes = game, network.width, network.radius
+        ours = patches.array_shapes(*sizes) if weights.network == PATCHES else ours  # type: ignore[arg-type]
+        if weights.game.name != game.name or theirs != ours:
+            size = "{} with width {}" + " and radius {}" * (weights.network == PATCHES)
+            stored = size.format(weights.game, weights.width, weights.radius)
+            raise InvalidFileError(
+                f"{path} holds a network for {stored}, not for {size.format(*sizes)}."
+            )
+    for name in sorted(ours.keys() | theirs.keys()):
+        if ours.get(name) != theirs.get(name):
+            raise InvalidFileError(
+                f"{path} holds another network than the module: the shape of {brief(name)} is "
+                f"{theirs.get(name, 'missing')} there, and {ours.get(name, 'missing')} here."
+            )
+    for name, _ in network.named_parameters() if weights.network == MODULE else ():
+        if not np.isfinite(weights.arrays[name]).all():
+            raise InvalidFileError(f"{path}: {name} holds numbers that are not finite.")

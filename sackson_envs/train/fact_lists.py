@@ -1,0 +1,95 @@
+"""The facts of many positions, and the sums of their rows of weights with a gradient."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
+
+from sackson_envs.base.types import Array, Struct
+from sackson_envs.engine import hooks
+from sackson_envs.engine.facts import FACTS, begin
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.float_vectors import BLOCK, LANES, add_block
+from sackson_envs.jit.scratch import copy_of
+from sackson_envs.jit.thread_pool import parallel_entry
+
+
+def fact_lists(rules: Ruleset, positions: Array) -> tuple[Array, Array, Array]:
+    """The rows of all lists, where each begins and the last ends, and the leads.
+
+    The movers' lists come first, then those of each later player, then those of the legal actions.
+    """
+    found = np.empty(n := len(positions), FACTS)
+    _describe_each(range(n), torch.get_num_threads(), rules.board, positions, found)
+    rows = np.empty(found["count"].sum(), np.int32)
+    _join(found, rules.players, rows, bounds := np.zeros(1 + found["lists"].sum(), np.int32))
+    return rows, bounds, found["leads"][:, : rules.players].copy()
+
+
+@parallel_entry
+def _describe_each(boards: Array, positions: Array, found: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        begin(found[i])
+        hooks.describe(boards[0], positions[i], found[i])
+
+
+@kernel
+def _append(facts: Struct, number: int, rows: Array, bounds: Array, done: int) -> int:
+    shift = bounds[done] - facts.bounds[number]
+    for index in range(natural(facts.bounds[number]), natural(facts.bounds[number + 1])):
+        rows[natural(index + shift)] = facts.rows[index]
+    bounds[done + 1] = facts.bounds[number + 1] + shift
+    return done + 1
+
+
+@entry
+def _join(found: Array, players: int, rows: Array, bounds: Array) -> None:
+    done = 0
+    for later in range(players):
+        for i in range(len(found)):
+            done = _append(found[i], later, rows, bounds, done)
+    for i in range(len(found)):
+        for number in range(players, found[i].lists):
+            done = _append(found[i], number, rows, bounds, done)
+
+
+def sum_rows(table: Tensor, rows: Array, bounds: Array) -> Tensor:
+    """For each list, the sum of its rows of the table."""
+    on_cpu = table.device.type == "cpu" and table.dtype == torch.float32
+    return (_SumRows.apply if on_cpu else _sum_rows)(table, rows, bounds)
+
+
+def _sum_rows(table: Tensor, rows: Array, bounds: Array) -> Tensor:
+    indices, offsets = (torch.from_numpy(part).to(table.device) for part in (rows, bounds))
+    return embedding_bag(indices, table, offsets, mode="sum", include_last_offset=True)
+
+
+class _SumRows(torch.autograd.Function):
+    """On a CPU, PyTorch's own gradient sorts the rows, which takes most of a training step."""
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, rows: Array, bounds: Array) -> Tensor:
+        context.lists, context.count = (rows, bounds), len(table)
+        return _sum_rows(table.detach(), rows, bounds)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        width = gradient.shape[1]
+        padded = pad(gradient, (0, -width % LANES)) if width % LANES else gradient.contiguous()
+        total = torch.zeros(context.count, padded.shape[1])
+        rows, bounds = context.lists
+        _spread(total.numpy().view(BLOCK), rows, bounds, padded.numpy().view(BLOCK))
+        return total[:, :width], None, None
+
+
+@entry
+def _spread(total: Array, rows: Array, bounds: Array, gradient: Array) -> None:
+    for block in range(total.shape[1]):
+        for number in range(len(gradient)):
+            share = copy_of(gradient[number, block])
+            for index in range(natural(bounds[number]), natural(bounds[number + 1])):
+                add_block(total[natural(rows[index]), block], share)
