@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from sackson_envs import games, hex_thrust_v0, kernels, passage_v0, thrust_v0
+from sackson_envs import games, hex_thrust_v0, kernels, passage_v0, passage_v1, thrust_v0
 from sackson_envs import legacy as _legacy
 from sackson_envs.base.errors import (
     ClusterError,
@@ -24,7 +24,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
 from sackson_envs.bots.specs import as_bot, bot
 from sackson_envs.core.analysis import Analysis
-from sackson_envs.core.batch import Batch, Step
+from sackson_envs.core.batch import Batch, Ended, Step
 from sackson_envs.core.game import Game, game, load_state
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.record import Record
@@ -50,6 +50,7 @@ __all__ = [
     "ClusterError",
     "Dataset",
     "DivergedError",
+    "Ended",
     "ExamResult",
     "Game",
     "IllegalActionError",
@@ -86,6 +87,7 @@ __all__ = [
     "kernels",
     "load_state",
     "passage_v0",
+    "passage_v1",
     "play",
     "plot_planes",
     "search",

@@ -17,13 +17,14 @@ from sackson_envs.base import errors
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
-from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.search.alphazero import SearchBot
+from sackson_envs.bots.trained import TrainedBot
 from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import game_from
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
 from sackson_envs.envs.episode import Episode
 from sackson_envs.envs.learner_games import LearnerGames
@@ -42,7 +43,7 @@ _MOVED = {
     },
     "bots.search": {"SearchBot SearchResult search": "bots.search.alphazero"},
     "bots.selfplay": {"SelfplayResult": "matches.selfplay", "play_chunks": "matches.threads"},
-    "bots.trained": {"TrainedBot": "bots.networks.trained"},
+    "bots.networks.trained": {"TrainedBot": "bots.trained"},
     "bots.weights": {"Weights": "bots.networks.weights"},
     "core.catalog": {"game game_from load_state": "core.game"},
     "core.errors": {" ".join(name for name in vars(errors) if name[0].isupper()): "base.errors"},
@@ -137,7 +138,7 @@ def _honour_act_in_table(kind: Any, **keywords: Any) -> None:
         table = SimpleNamespace(game=game, positions=array, n=len(array), threads=threads)
         table.state, table.refuse_illegal = positions.state, positions.refuse_illegal
         table.observe = lambda games, dtype=np.float32: observe_movers(
-            game.rules, array, games, dtype, threads
+            layout_of(game.rules, dtype=dtype), array, games, threads
         )
         return self.act_in_table(table, games, choices)
 

@@ -24,6 +24,9 @@ COMBINATIONS = [
         ("passage", {"players": players, "variant": variant, "board": board})
         for players, variant, board in product((2, 3, 4), ("dice", "skill"), ("square", "triangle"))
     ),
+    ("thrust", {"range": "ahead"}),
+    ("hex_thrust", {"players": 5, "range": "ahead"}),
+    ("passage", {"players": 3, "at_limit": "score"}),
 ]
 GAMES = ["thrust", "hex_thrust", "passage"]
 

@@ -42,7 +42,7 @@ MODULES = {
 # Classes that users get from a function, and members that are for the package's own use.
 NOT_CONSTRUCTED = {"Batch", "Game", "Picture", "State"}
 INTERNAL = {"history", "notation", "ready", "refusal", "retrace", "try_apply", "dealt"}
-INTERNAL |= {"table_for"}
+INTERNAL |= {"table_for", "view"}
 INTERNAL |= {"analysis", "checked", "note_moves", "play_through", "refuse_illegal", "within"}
 
 

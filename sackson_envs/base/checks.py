@@ -116,3 +116,13 @@ def with_fixed(options: dict[str, Any], fixed: dict[str, Any], library: str) -> 
 def checked_index(index: object, count: int) -> int:
     """A game's place among `count`. It may be counted from the end."""
     return whole_number("The game's index", index, -count, count - 1) % count
+
+
+def game_mask(name: str, value: object, count: int) -> Array:
+    """A copy of a boolean for each of some games. `None` stands for all of them."""
+    mask = np.ones(count, np.bool_) if value is None else as_array(value, f"{name} is no array")
+    if mask.dtype != np.bool_ or mask.shape != (count,):
+        raise InvalidOptionError(
+            f"{name} must be a boolean array of shape {(count,)}, not {brief(value)}."
+        )
+    return mask.copy()

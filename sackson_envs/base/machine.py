@@ -1,10 +1,12 @@
-"""The CPUs and the memory that this process may use."""
+"""The CPUs and the memory that this process may use, and where it runs."""
 
 import functools
 import math
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.errors import InvalidOptionError
@@ -79,3 +81,9 @@ def check_memory(count: int, what: str, bytes_each: int) -> None:
             f"{count:,} {what} need {needed / 2**30:,.1f} GiB of memory, and "
             f"{available / 2**30:,.1f} GiB is available: enough for {available // bytes_each:,}."
         )
+
+
+def notebook_shell() -> Any:
+    """The IPython shell, if this process is a notebook's kernel. Imports nothing."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None

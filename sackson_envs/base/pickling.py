@@ -29,8 +29,13 @@ def from_fields(records: Array, fields: Any, names: Iterable[str] = ()) -> Array
     if records.dtype.names is None:
         records[...] = fields
     for name in names or records.dtype.names or ():
-        from_fields(records[name], fields[name])
+        if names or name in _names(fields):  # A record may have gained fields since.
+            from_fields(records[name], fields[name])
     return records
+
+
+def _names(fields: Any) -> Any:
+    return fields if isinstance(fields, dict) else fields.dtype.names
 
 
 def _length(fields: Any) -> int:

@@ -1,6 +1,6 @@
 """The names of the types that the package's functions take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
@@ -11,5 +11,6 @@ Board: TypeAlias = Any  # A game's options and lookup tables. It never changes.
 Position: TypeAlias = Any  # Everything that play changes.
 Struct: TypeAlias = Any  # Any other record.
 
+Planes: TypeAlias = str | Sequence[str]  # "all", "raw" or some of a game's `plane_names`.
 Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.
 F = TypeVar("F", bound=Callable[..., Any])

@@ -1,17 +1,22 @@
 """From what a user names as a player to a bot."""
 
+import inspect
 import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-from sackson_envs.base.checks import brief, flag, squeezed, whole_number
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sackson_envs.base.checks import brief, flag, one_of, squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NODES, MAX_SIMULATIONS
+from sackson_envs.base.types import Planes
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
 from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot
-from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.networks.weights import read_weights
+from sackson_envs.bots.trained import TrainedBot
 from sackson_envs.bots.user_bots import Policy, PolicyBot, PositionsBot, StateBot
 from sackson_envs.core.game import Game
 from sackson_envs.engine.random_streams import key_of
@@ -22,6 +27,7 @@ SPECS = (
     "random, greedy, expert, alphabeta:NODES, mcts:SIMULATIONS, trained[:FILE], "
     "alphazero:SIMULATIONS[:FILE]"
 )
+_METHODS = {"planes": "__call__", "state": "act", "positions": "act_batch"}
 _CODES = {"random": RANDOM, "greedy": GREEDY}
 
 
@@ -65,29 +71,79 @@ def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None)
     return TrainedBot(f"{name}:{path}", weights, simulations, seed)
 
 
-def as_bot(player: Any, seed: int | None = None, *, pad: bool = False) -> Bot:
+def as_bot(
+    player: Any,
+    seed: int | None = None,
+    *,
+    takes: str | None = None,
+    pad: bool = False,
+    planes: Planes = "all",
+    channels_first: bool = False,
+    dtype: DTypeLike = np.float32,
+) -> Bot:
     """A bot from a spec, a function of planes and masks, or an object with `act` or `act_batch`.
 
     Args:
         player: Any of those. A bot is returned as it is.
         seed: Fixes the random choices of a spec's bot.
+        takes: "planes" to call the player, "state" for its `act`, or "positions" for its
+            `act_batch`. By default a player is called, unless its call cannot take two arguments
+            and it has one of those methods. A plain function may take a state or positions too.
         pad: Whether a function gets spare rows, up to a power of two, so that it sees few shapes.
+        planes: Those that a function gets: "all", "raw" or a list of names.
+        channels_first: Whether a function's planes come before the rows and columns.
+        dtype: That of a function's planes, `np.float32` or `np.uint8`.
 
     Raises:
-        InvalidOptionError: If `player` is none of those, or `pad` is set and it is no function.
+        InvalidOptionError: If `player` is none of those, or does not take what the options say.
     """
-    is_function = callable(player) and not isinstance(player, type | Bot)
-    if flag("pad", pad) and not is_function:
-        raise InvalidOptionError(f"pad is for a function of planes and masks, not {brief(player)}.")
+    takes = _guessed(player) if takes is None else one_of("takes", takes, _METHODS)
+    views: tuple[Any, ...] = planes, channels_first, dtype
+    if takes == "planes" and callable(player):
+        return PolicyBot(player, pad=flag("pad", pad), views=views)
+    if flag("pad", pad) or not all(map(np.array_equal, views, ("all", False, np.float32))):
+        raise InvalidOptionError(
+            f"pad and the observation options are for a function of planes, not {brief(player)}."
+        )
+    if takes is None:
+        return player if isinstance(player, Bot) else bot(player, seed)
+    if not callable(getattr(player, _METHODS[takes], player)):
+        raise InvalidOptionError(
+            f"To take {takes}, {brief(player)} must be callable or have {_METHODS[takes]}()."
+        )
+    return StateBot(player) if takes == "state" else PositionsBot(player)
+
+
+def _guessed(player: Any) -> str | None:
+    """What a player takes, or `None` for a bot or a spec."""
     if isinstance(player, Bot):
-        return player
-    if is_function:
-        return PolicyBot(player, pad=pad)
-    if callable(getattr(player, "act", None)):
-        return StateBot(player)
-    if callable(getattr(player, "act_batch", None)):
-        return PositionsBot(player)
-    return bot(player, seed)
+        return None
+    has = [
+        kind for kind in ("state", "positions") if callable(getattr(player, _METHODS[kind], None))
+    ]
+    if callable(player) and not isinstance(player, type) and (not has or _takes_two(player)):
+        return "planes"
+    return has[0] if has else None
+
+
+def _takes_two(function: Any) -> bool:
+    """A PyTorch module's call takes anything, and passes it on to `forward`."""
+    for each in (function, getattr(function, "forward", function)):
+        if getattr(each, "__name__", "") == "_forward_unimplemented":
+            return False
+        try:
+            inspect.signature(each).bind(None, None)
+        except TypeError:
+            return False
+        except ValueError:  # It does not tell.
+            continue
+        if each is function and not _takes_any_number(function):
+            break
+    return True
+
+
+def _takes_any_number(function: Any) -> bool:
+    return any(p.kind is p.VAR_POSITIONAL for p in inspect.signature(function).parameters.values())
 
 
 def lineup(game: Game, players: Any, seats: int, what: str) -> list[Bot]:

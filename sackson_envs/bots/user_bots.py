@@ -1,5 +1,6 @@
 """Users' own players as bots: functions of observations, and objects that act on positions."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -9,8 +10,10 @@ import numpy as np
 from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
+from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
 from sackson_envs.engine.random_streams import offshoot
 
@@ -31,13 +34,23 @@ class PolicyBot(Bot):
     """A `Policy`. It is called once for all the games in which it is to move."""
 
     _pad = False
+    _views: tuple[Any, ...] = ()  # The observation options.
 
-    def __init__(self, policy: Policy, name: str | None = None, pad: bool = False) -> None:
-        super().__init__(name or getattr(policy, "__name__", type(policy).__name__))
-        self.policy, self._pad = policy, pad
+    def __init__(
+        self,
+        policy: Policy,
+        name: str | None = None,
+        pad: bool = False,
+        views: tuple[Any, ...] = (),
+    ) -> None:
+        super().__init__(name or _name_of(policy))
+        self.policy, self._pad, self._views = policy, pad, views
+
+    def check(self, game: Game) -> None:
+        layout_of(game.rules, *self._views)
 
     def act_in_state(self, state: State, choices: Array) -> int:
-        seen = state.observe()
+        seen = state.view(state.player, layout_of(state.game.rules, *self._views))
         answer = self.policy(seen["observation"][None], seen["action_mask"][None])
         with _blamed(self):
             return _legal(state, int(state.game.notation.actions(answer, 1)[0]))
@@ -46,7 +59,8 @@ class PolicyBot(Bot):
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
         shown = padded(games)[0] if self._pad else games
-        views = observe_movers(positions.game.rules, positions.array, shown, np.float32, threads)
+        layout = layout_of(positions.game.rules, *self._views)
+        views = observe_movers(layout, positions.array, shown, threads)
         return _all_legal(self, self.policy(*views), positions, games, len(shown))
 
 
@@ -54,13 +68,13 @@ class StateBot(Bot):
     """Any object with `act(state) -> action`. It gets a copy with dice of its own."""
 
     def __init__(self, player: Any) -> None:
-        super().__init__(type(player).__name__)
+        super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
         self.player = player
 
     def act_in_state(self, state: State, choices: Array) -> int:
         copy = state.copy()
         copy.dice = offshoot(choices)
-        answer = self.player.act(copy)
+        answer = getattr(self.player, "act", self.player)(copy)
         with _blamed(self):
             read = state.parse_action if isinstance(answer, str) else state.game.notation.action
             return _legal(state, read(answer))
@@ -70,7 +84,7 @@ class PositionsBot(Bot):
     """An object with `act_batch(positions) -> actions`. It gets all the games that wait for it."""
 
     def __init__(self, player: Any) -> None:
-        super().__init__(type(player).__name__)
+        super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
         self.player = player
 
     def act_in_state(self, state: State, choices: Array) -> int:
@@ -79,9 +93,8 @@ class PositionsBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
-        return _all_legal(
-            self, self.player.act_batch(positions[games]), positions, games, len(games)
-        )
+        answer = getattr(self.player, "act_batch", self.player)(positions[games])
+        return _all_legal(self, answer, positions, games, len(games))
 
 
 def _all_legal(bot: Bot, answer: Any, positions: Positions, games: Array, rows: int) -> Array:
@@ -104,3 +117,7 @@ def _blamed(bot: Bot) -> Iterator[None]:
         yield
     except IllegalActionError as error:
         raise IllegalActionError(f"The bot {bot.name} is at fault. {error}") from None
+
+
+def _name_of(player: object) -> str:
+    return getattr(player, "__name__", type(player).__name__)

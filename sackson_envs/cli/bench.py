@@ -35,6 +35,7 @@ _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
     "batch": (workloads.batch, ("n", "threads")),
     "fill": (workloads.fill, ("n", "threads")),
     "bytes": (partial(workloads.batch, dtype=np.uint8, copy=False), ("n", "threads")),
+    "raw": (partial(workloads.batch, dtype=np.uint8, copy=False, planes="raw"), ("n", "threads")),
     "playouts": (workloads.playouts, ("threads",)),
     "network": (workloads.network, ("threads",)),
     "search": (workloads.search, ()),
@@ -43,9 +44,9 @@ _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
 }
 _LEGEND = (
     "batch: float32 in fresh arrays. fill: only writing a constant to those arrays.\n"
-    "bytes: a batch with uint8 in reused arrays. search: simulations a second.\n"
+    "bytes: a batch with uint8 in reused arrays. raw: the same with the raw planes.\n"
     "perft: leaves a second, in a plain Numba function. expand: children a second.\n"
-    "network: self-play in which the bot trained chooses every action."
+    "search: simulations a second. network: self-play in which trained chooses every action."
 )
 _ROUNDS = 3
 

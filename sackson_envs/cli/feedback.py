@@ -13,6 +13,7 @@ from numba.core import event
 from tqdm import tqdm
 
 from sackson_envs.base.files import unfinished_files
+from sackson_envs.jit.notice import MESSAGE, NOTICE
 
 _SAME_WAIT_SECONDS = 1.5  # Compiling that follows this soon is not announced again.
 
@@ -28,7 +29,8 @@ class _Announcer(event.Listener):
         if self._depth > 1:
             return
         if time.monotonic() > self._quiet_until:
-            tqdm.write("Compiling. This takes some seconds, and is kept for next time.", sys.stderr)
+            NOTICE.is_given = True  # A command says it at once, and to a log too.
+            tqdm.write(MESSAGE, sys.stderr)
         # Python would handle Ctrl-C only when LLVM returns, seconds later. So it ends the process
         # outright, unless there is a half-written file to remove.
         if threading.current_thread() is threading.main_thread() and not unfinished_files:

@@ -20,14 +20,15 @@ from sackson_envs import kernels
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks import sparse
-from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.networks.weights import SPARSE, Weights
 from sackson_envs.bots.specs import Player, bot
+from sackson_envs.bots.trained import TrainedBot
 from sackson_envs.cli.zeros import zero_rows
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.registration import gymnasium_id
 from sackson_envs.matches.threads import play_chunks
@@ -126,9 +127,14 @@ def vector(game: Game, n: int, threads: int | None = None) -> Work:
 
 
 def batch(
-    game: Game, n: int, threads: int | None = None, dtype: DTypeLike = np.float32, copy: bool = True
+    game: Game,
+    n: int,
+    threads: int | None = None,
+    dtype: DTypeLike = np.float32,
+    copy: bool = True,
+    planes: str = "all",
 ) -> Work:
-    games = game.batch(n, 0, threads, dtype, copy)
+    games = game.batch(n, 0, threads, dtype, copy, planes=planes)
     held = games.reset()
 
     def work() -> int:
@@ -224,7 +230,7 @@ def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Wor
 
     By default the zeros are streamed past the CPU's cache if the batch's planes would be.
     """
-    arrays = GameArrays(game.rules, n, threads, np.float32, outputs=2)
+    arrays = GameArrays(layout_of(game.rules), n, threads, outputs=2)
     streaming = arrays.streaming if streaming is None else streaming
     held: tuple[Array, ...] = ()
 

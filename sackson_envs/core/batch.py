@@ -1,24 +1,24 @@
 """Many games that step together, every seat the caller's."""
 
 import warnings
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from sackson_envs.base.checks import checked_index, flag, whole_number
+from sackson_envs.base.checks import checked_index, flag, game_mask, whole_number
 from sackson_envs.base.errors import IllegalActionWarning, OrderError
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Start, checked_start, checked_starts
+from sackson_envs.core.starts import Start, Starts, checked_start, checked_starts, start_records
 from sackson_envs.core.state import State
-from sackson_envs.engine.batch_step import step_all, suggest_all
+from sackson_envs.engine.batch_step import TIMING, step_all, suggest_all
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW
-from sackson_envs.engine.random_streams import key_of
+from sackson_envs.engine.random_streams import key_of, rewound
 from sackson_envs.engine.rewards import TERMS, open_one, reward_terms
 
 if TYPE_CHECKING:
@@ -42,10 +42,23 @@ class Step(NamedTuple):
     truncated: Array
 
 
+class Ended(NamedTuple):
+    """Arrays over the games that a batch's last step ended."""
+
+    games: Array
+    """Their indices in the batch, ascending."""
+    scores: Array
+    """Games × players."""
+    lengths: Array
+    """The steps since each began."""
+    positions: Positions
+    """Their last positions. After a forfeit, that is the one in which the action was not legal."""
+
+
 class Batch(Picklable):
     """`Game.batch` makes one. `arrays` is for the package's own use."""
 
-    _records: ClassVar = {"_terms": TERMS}
+    _records: ClassVar = {"_terms": TERMS, "_timings": TIMING}
 
     def __init__(
         self,
@@ -53,18 +66,21 @@ class Batch(Picklable):
         n: int,
         seed: int | None,
         threads: int | None,
-        dtype: DTypeLike,
+        layout: Layout,
         copy: bool,
         reward: str,
         shaping: bool,
         illegal: str,
+        starts: Starts | None,
     ) -> None:
         self._terms = reward_terms(game.rules, reward, shaping, illegal)
         self._forfeit = bool(self._terms["forfeit"][0])
+        self._shaping = bool(self._terms["shaping"][0])
         self._copy = flag("copy", copy)
         key, n = key_of(seed), whole_number("The number of games", n, 1, MAX_GAMES)
         # With fresh arrays, a caller holds one step's while the next is written.
-        self.arrays = GameArrays(game.rules, n, threads, dtype, outputs=1 + self._copy)
+        self.arrays = GameArrays(layout, n, threads, outputs=1 + self._copy)
+        self.arrays.starts = start_records(game, starts)
         self._game = game
         self.arrays.seed(key)
         self._games = np.arange(self.arrays.n)
@@ -74,31 +90,61 @@ class Batch(Picklable):
         # Each step also picks a random action, while the game is in its thread's cache. The pick
         # moves no stream, and `_draws` counts those that were taken.
         self._suggestions, self._suggested, self._draws = np.empty(n, np.int64), False, 0
+        self._clock, self._timings = 1, np.zeros(n, TIMING)
+        self._finals = np.zeros(n, game.rules.position_dtype)
 
     @property
     def game(self) -> "Game":
         return self._game
 
+    @property
+    def observation_shape(self) -> tuple[int, int, int]:
+        """That of one game's planes, under the batch's options."""
+        return self.arrays.layout.shape
+
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        return self.arrays.layout.names
+
     def __len__(self) -> int:
         return self.arrays.n
 
     def reset(
-        self, seed: int | None = None, positions: Start | Sequence[Start] | Positions | None = None
+        self,
+        seed: int | None = None,
+        positions: Starts | None = None,
+        *,
+        mask: ArrayLike | None = None,
     ) -> Step:
-        """Deal every game anew, or start from `positions`: one for all games, or one for each.
+        """Begin new games, and return the arrays of all, with no rewards and no flags set.
 
-        Without a seed, the random streams go on from where they were.
+        Args:
+            seed: Fixes the new games. Without one, the random streams go on from where they were.
+            positions: Where to begin in place of a deal: one for all games, or one for each.
+            mask: A boolean for each game. Only those where it is true begin anew, and `positions`
+                may then have one for each of those.
+
+        Raises:
+            InvalidOptionError: If the mask is no array of that many booleans.
+            InvalidPositionError: If a position is over, or one of another game.
+            OrderError: If the first reset leaves a game out.
         """
-        arrays = self.arrays
-        with arrays.in_use:
-            starts = () if positions is None else checked_starts(self.game, positions, arrays.n)
+        with (arrays := self.arrays).in_use:
+            chosen = game_mask("mask", mask, arrays.n)
+            if not chosen.all():
+                self.ready()
+            starts = (
+                () if positions is None else checked_starts(self.game, positions, arrays.n, chosen)
+            )
             key = None if seed is None else key_of(seed)
             if starts:
-                arrays.place(*starts, np.ones(arrays.n, np.bool_))
+                arrays.place(*starts, chosen)
             if key is not None:
-                arrays.seed(key)
-                self._draws = 0
-            result = self._run(np.full(arrays.n, ADOPT if starts else DEAL))
+                arrays.seed(key, chosen=chosen)
+                arrays.choices[chosen] = rewound(arrays.choices[chosen], self._draws)
+            if mask is None:
+                self._timings["ended"] = 0
+            result = self._run(np.where(chosen, ADOPT if starts else DEAL, SHOW))
             self._started = True
             return result
 
@@ -108,12 +154,22 @@ class Batch(Picklable):
             numbers = self.game.notation.actions(actions, self.arrays.n)
             if not self._forfeit:
                 Positions(self.game, self.arrays.positions).refuse_illegal(self._games, numbers)
-            return self._run(numbers)
+            return self._run(numbers, steps=1)
 
     def observe(self) -> Step:
         """The games as they stand, with no rewards and no flags set."""
         with self.ready().in_use:
             return self._run(np.full(self.arrays.n, SHOW))
+
+    def ended(self) -> Ended:
+        """The games that the last step ended, as they stood before they were dealt anew."""
+        with self.ready().in_use:
+            games = self._ended_games()
+            positions = Positions(self.game, self._finals)[games]
+            return Ended(games, positions.scores(), self._timings["length"][games], positions)
+
+    def _ended_games(self) -> Array:
+        return np.flatnonzero(self._timings["ended"] == self._clock)
 
     def random_actions(self) -> Array:
         """For each game, one of its legal actions, all equally likely."""
@@ -140,7 +196,7 @@ class Batch(Picklable):
             arrays.positions[i : i + 1], dice = checked_start(self.game, position)
             if dice is not None:
                 arrays.dice[i] = dice[0]
-            self._suggested = False
+            self._suggested, self._timings["began"][i] = False, self._clock
             open_one(self.game.rules.board, arrays.positions[i:], self._terms, arrays.ledgers[i:])
 
     def ready(self) -> GameArrays:
@@ -161,13 +217,18 @@ class Batch(Picklable):
             self._buffers = outputs
         return outputs
 
-    def _run(self, orders: Array) -> Step:
+    def _run(self, orders: Array, steps: int = 0) -> Step:
         arrays, forfeit = self.arrays, self._forfeited
         result, outputs = self._buffers or self._outputs()
         self._suggested, forfeit[0] = False, arrays.n
-        extras = (self._terms, arrays.streaming, forfeit, self._draws, self._suggestions)
-        step_all(range(arrays.n), arrays.threads, arrays.for_loops, orders, outputs, extras)
-        self._suggested = True
+        history = self._clock + steps, self._timings, self._finals
+        options = self._terms, *arrays.views_for_loops, arrays.starts
+        ledgers = arrays.ledgers if self._shaping else None
+        extras = (*options, forfeit, self._draws, self._suggestions, history)
+        step_all(
+            range(arrays.n), arrays.threads, arrays.for_loops[:-1], ledgers, orders, outputs, extras
+        )
+        self._suggested, self._clock = True, history[0]
         if (game := forfeit[0]) < arrays.n:
             warnings.warn(
                 f"Game {game}: action {orders[game]} is not legal, so its player forfeits, as does "
@@ -178,7 +239,18 @@ class Batch(Picklable):
         return result
 
     def _to_data(self) -> dict[str, Any]:
-        return super()._to_data() | {"_buffers": None}
+        finals = self.game.rules.pack(self._finals[self._ended_games()])
+        return super()._to_data() | {"_buffers": None, "_finals": finals}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        """A batch from before it kept lengths counts them from here."""
+        n, rules, finals = data["arrays"].n, data["arrays"].rules, data.pop("_finals", None)
+        self._clock, self._timings = 1, np.zeros(n, TIMING)
+        self._timings["began"], self._finals = 1, np.zeros(n, rules.position_dtype)
+        super()._from_data(data)
+        self._shaping = bool(self._terms["shaping"][0])
+        if finals:
+            self._finals[self._ended_games()] = rules.unpack(finals)
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self)} × {self.game}>"

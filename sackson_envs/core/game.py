@@ -13,12 +13,15 @@ from sackson_envs.base.checks import whole_number
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.machine import check_memory, thread_count
 from sackson_envs.base.pickling import PICKLE_FORMAT, require_pickle_format
+from sackson_envs.base.types import Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions
+from sackson_envs.core.starts import Starts
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.notation import Notation
 from sackson_envs.engine.pure_steps import deal_each
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
@@ -35,17 +38,20 @@ class Game:
     num_actions: int
     observation_shape: tuple[int, int, int]
     plane_names: tuple[str, ...]
+    raw_plane_names: tuple[str, ...]
+    """Those that show only the position itself, as `planes="raw"` gives them."""
     max_actions: int
     """No game has more actions than this."""
 
     def __init__(self, rules: Ruleset) -> None:
         same = ("name", "num_actions", "observation_shape", "plane_names", "max_actions")
+        vars(self)["raw_plane_names"] = rules.raw_plane_names
         vars(self).update({name: getattr(rules, name) for name in same})
         vars(self).update(rules=rules, num_players=rules.players)
 
     @property
     def options(self) -> dict[str, Any]:
-        """Every option, defaults included."""
+        """Every option, defaults included, but `range` and `at_limit` only where they differ."""
         return dict(self.rules.options)
 
     @cached_property
@@ -94,13 +100,31 @@ class Game:
         reward: str = "margin",
         shaping: bool = False,
         illegal: str = "forfeit",
+        planes: Planes = "all",
+        channels_first: bool = False,
+        starts: Starts | None = None,
     ) -> Batch:
-        """`n` games that step together.
+        """Many games that step together, with every seat the caller's.
 
-        `dtype=np.uint8` scales the planes to 0-255. `copy=False` makes every step overwrite the
-        arrays of the one before. `threads` defaults to the CPUs that the process may use.
+        Args:
+            n: How many.
+            seed: Fixes the deals, the dice and `random_actions`.
+            threads: The most threads to use, by default all. They do not change the result.
+            dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
+            copy: With `False`, every step overwrites the arrays of the one before.
+            reward: "margin", "outcome" or "score".
+            shaping: Also pay the change in each player's standing after every action.
+            illegal: Whether an illegal action is to "forfeit" its game or to "raise".
+            planes: "all", "raw" or a list of `plane_names`.
+            channels_first: Whether the planes come before the rows and columns.
+            starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+
+        Raises:
+            InvalidOptionError: For a value out of range, or more games than fit in memory.
+            InvalidPositionError: If a start is over, or one of another game.
         """
-        return Batch(self, n, seed, threads, dtype, copy, reward, shaping, illegal)
+        layout = layout_of(self.rules, planes, channels_first, dtype)
+        return Batch(self, n, seed, threads, layout, copy, reward, shaping, illegal, starts)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A game is immutable: make another to change its {name}.")

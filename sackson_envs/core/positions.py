@@ -10,10 +10,11 @@ from sackson_envs.base.checks import as_array, as_integer, brief, checked_index
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, InvalidPositionError
 from sackson_envs.base.machine import check_memory, thread_count
 from sackson_envs.base.pickling import Picklable
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
 from sackson_envs.engine import pure_steps
-from sackson_envs.engine.observations import plane_dtype, write_masks
+from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.observations import write_masks
 from sackson_envs.engine.position import PLAYING, TRUNCATED, first_illegal
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
 from sackson_envs.engine.rewards import reward_terms
@@ -176,6 +177,8 @@ class Positions(Picklable):
         player: ArrayLike | None = None,
         dtype: DTypeLike = np.float32,
         *,
+        planes: Planes = "all",
+        channels_first: bool = False,
         threads: int | None = None,
     ) -> Array:
         """The planes, as an array of positions × rows × columns × planes.
@@ -183,14 +186,16 @@ class Positions(Picklable):
         Args:
             player: Whose view, for all positions or for each. By default it is the mover's.
             dtype: `np.float32` for values from 0 to 1, or `np.uint8` for 0 to 255.
+            planes: "all", "raw" or a list of the game's `plane_names`.
+            channels_first: Whether the planes come before the rows and columns.
             threads: The most threads to use, by default all.
         """
-        array, rules, dtype = self.checked(), self._game.rules, plane_dtype(dtype)
+        array, layout = self.checked(), layout_of(self._game.rules, planes, channels_first, dtype)
         players = self.player if player is None else self._players(player)
-        check_memory(len(self), "observations", rules.plane_size * dtype.itemsize)
-        planes = np.empty((len(self), rules.plane_size), dtype)
-        pure_steps.observe_each(*self._loop(threads), array, players, planes)
-        return planes.reshape(-1, *rules.observation_shape)
+        check_memory(len(self), "observations", layout.size * layout.dtype.itemsize)
+        seen = np.empty((len(self), layout.size), layout.dtype)
+        pure_steps.observe_each(*self._loop(threads), array, players, layout.for_loops, seen)
+        return seen.reshape(-1, *layout.shape)
 
     def action_mask(self) -> Array:
         """An int8 array of positions × actions, with a 1 for each legal action."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sackson_envs.core.game import Game
 
 Start: TypeAlias = State | Mapping[str, Any]
+Starts: TypeAlias = Start | Sequence[Start] | Positions
 _OVER = "The position's game is over. Start from one with a legal move."
 
 
@@ -30,8 +31,17 @@ def checked_start(game: "Game", position: object) -> tuple[Array, Array | None]:
     return record, state.dice if state else None
 
 
-def checked_starts(game: "Game", positions: object, n: int) -> tuple[Array, dict[int, Array]]:
-    """The records of `n` games, from one position for all or one for each, and states' dice."""
+def checked_starts(
+    game: "Game", positions: object, n: int, chosen: Array | None = None
+) -> tuple[Array, dict[int, Array]]:
+    """The records of `n` games, from one position for all or one for each, and states' dice.
+
+    There may also be one position for each of the `chosen` games.
+    """
+    if chosen is not None and _count(positions) == np.count_nonzero(chosen) < n:
+        games, records = np.flatnonzero(chosen), np.zeros(n, game.rules.position_dtype)
+        records[games], own_dice = checked_starts(game, positions, len(games))
+        return records, {games[k]: dice for k, dice in own_dice.items()}
     if isinstance(positions, Positions):
         if positions.game != game:
             raise InvalidPositionError(
@@ -66,7 +76,16 @@ def _require_count(given: int, allowed: tuple[int, ...]) -> None:
 
 def start_pool(game: "Game", starts: object) -> Positions:
     """A user's `starts`: any number of positions of the game, none of them over."""
-    count = len(starts) if isinstance(starts, Positions | list | tuple) else 1
-    if not count:
+    if not (count := _count(starts)):
         raise InvalidPositionError("starts must hold at least one position.")
     return Positions(game, checked_starts(game, starts, count)[0].copy())
+
+
+def start_records(game: "Game", starts: object) -> Array | None:
+    """The same as compiled code takes them, where `None` stands for deals."""
+    return None if starts is None else start_pool(game, starts).array
+
+
+def _count(positions: object) -> int:
+    is_many = isinstance(positions, Positions | Sequence) and not isinstance(positions, str)
+    return len(positions) if is_many else 1  # type: ignore[arg-type]

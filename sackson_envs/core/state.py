@@ -5,16 +5,25 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, checked_index, flag, squeezed, whole_number
 from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.pickling import Picklable
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.names import player_names
 from sackson_envs.engine import hooks
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import write_mask, write_planes
-from sackson_envs.engine.position import NO_THROW, PLAYING, TRUNCATED, deal_playable, is_legal, step
+from sackson_envs.engine.position import (
+    NO_THROW,
+    PLAYING,
+    TRUNCATED,
+    is_legal,
+    new_game,
+    step,
+)
 from sackson_envs.engine.pure_steps import key_each
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.reading import position_dict
@@ -47,10 +56,10 @@ class State(Picklable):
         self._status = int(record["status"][0])
 
     @classmethod
-    def dealt(cls, game: "Game", dice: Array) -> "State":
-        """A new game from a random stream, which the state then owns."""
+    def dealt(cls, game: "Game", dice: Array, starts: Array | None = None) -> "State":
+        """A deal or one of `starts`, from a random stream that the state then owns."""
         record = np.zeros(1, game.rules.position_dtype)
-        _deal(game.rules.board, record, dice)
+        _deal(game.rules.board, record, dice, starts)
         return cls(game, record, dice)
 
     @classmethod
@@ -191,16 +200,36 @@ class State(Picklable):
         key_each(self._game.rules.board, self.record, keys := np.empty(1, np.uint64))
         return keys.item()
 
-    def observe(self, player: int | None = None) -> dict[str, Array]:
-        """The `observation` planes and `action_mask` of a player, by default the one to move."""
+    def observe(
+        self,
+        player: int | None = None,
+        dtype: DTypeLike = np.float32,
+        *,
+        planes: Planes = "all",
+        channels_first: bool = False,
+    ) -> dict[str, Array]:
+        """A player's `observation` planes and `action_mask`, which is empty unless it is to move.
+
+        Args:
+            player: Whose view. By default it is the mover's.
+            dtype: `np.float32` for values from 0 to 1, or `np.uint8` for 0 to 255.
+            planes: "all", "raw" or a list of the game's `plane_names`.
+            channels_first: Whether the planes come before the rows and columns.
+        """
         game = self._game
         if player is None:
             player = self._player
         elif type(player) is not int or not 0 <= player < game.num_players:
             player = whole_number("player", player, 0, game.num_players - 1)
-        planes = np.empty(game.observation_shape, np.float32)
-        mask = np.empty(game.num_actions, np.int8)
-        _observe(game.rules.board, self.record, player, planes.ravel(), mask)
+        return self.view(player, layout_of(game.rules, planes, channels_first, dtype))
+
+    def view(self, player: int, layout: Layout) -> dict[str, Array]:
+        """For the package's own use: `observe` for checked arguments."""
+        planes, mask = (
+            np.empty(layout.shape, layout.dtype),
+            np.empty(self._game.num_actions, np.int8),
+        )
+        _observe(layout.rules.board, self.record, player, layout.for_loops, planes.ravel(), mask)
         return {"observation": planes, "action_mask": mask}
 
     def action_name(self, action: int) -> str:
@@ -271,8 +300,8 @@ class _Retraced(State):
 
 
 @quick_entry
-def _deal(boards: Array, positions: Array, dice: Array) -> None:
-    deal_playable(boards[0], positions[0], dice[0])
+def _deal(boards: Array, positions: Array, dice: Array, starts: Any) -> None:
+    new_game(boards[0], positions[0], dice[0], starts)
 
 
 @quick_entry
@@ -298,6 +327,8 @@ def _score(boards: Array, positions: Array, scores: Array) -> None:
 
 
 @quick_entry
-def _observe(boards: Array, positions: Array, player: int, planes: Array, mask: Array) -> None:
-    write_planes(planes, boards[0], positions[0], player, False)
-    write_mask(mask, positions[0], player, False)
+def _observe(
+    boards: Array, positions: Array, player: int, layout: Any, planes: Array, mask: Array
+) -> None:
+    write_planes(planes, boards[0], positions[0], player, layout, None)
+    write_mask(mask, positions[0], player, None)

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sackson_envs.base.checks import as_array, brief
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.pickling import Picklable
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import Layout, layout_seen
 from sackson_envs.engine.symmetry_map import SymmetryMap
 
 if TYPE_CHECKING:
@@ -39,16 +40,41 @@ class Symmetry(Picklable):
         """The symmetry that undoes this one."""
         return Symmetry(self.game, self._map.inverse)
 
-    def planes(self, planes: ArrayLike) -> Array:
-        """The planes of the mapped position. Floats or bytes, with any axes in front."""
-        shape = self.game.observation_shape
-        given = _numbers("planes", planes, shape)
+    def planes(
+        self, planes: ArrayLike, *, names: Planes | None = None, channels_first: bool = False
+    ) -> Array:
+        """The planes of the mapped position.
+
+        Args:
+            planes: Floats or bytes, with any axes in front.
+            names: The `planes` option that they were made with. It is needed only for a list.
+            channels_first: Whether the planes come before the rows and columns.
+
+        Raises:
+            InvalidOptionError: If the shape does not fit, or the mapped planes need one that the
+                list lacks, as `gain_left` needs `gain_right` under a mirror.
+        """
+        given = as_array(planes, "planes must be an array that NumPy can read")
+        layout = layout_seen(self.game.rules, given.shape, names, channels_first)
+        given = _numbers("planes", given, layout.shape)
         if given.dtype != np.uint8 and given.dtype.kind != "f":
             raise InvalidOptionError(f"planes must be floats or uint8, not {given.dtype}.")
-        flat = given.reshape(*given.shape[:-3], self.game.rules.plane_size)
-        mapped = flat.take(self._map.plane_sources().ravel(), axis=-1).reshape(given.shape)
-        self._map.change_levels(mapped)
+        flat = given.reshape(*given.shape[:-3], layout.size)
+        mapped = flat.take(self._sources(layout), axis=-1).reshape(given.shape)
+        self._map.change_levels(layout.channels_last(mapped), layout.names)
         return mapped
+
+    def _sources(self, layout: Layout) -> Array:
+        """Where each entry of the mapped planes stood in the flat original."""
+        every = self.game.plane_names
+        chosen = [every.index(name) for name in layout.names]
+        places = np.full((*self.game.rules.grid, len(every)), -1)
+        places[..., chosen] = layout.channels_last(np.arange(layout.size).reshape(layout.shape))
+        wanted = self._map.plane_sources()[:, chosen]
+        if (sources := places.take(wanted)).min() < 0:
+            lacking = every[wanted[sources < 0][0] % len(every)]
+            raise InvalidOptionError(f"The symmetry {self.name} also needs the plane {lacking}.")
+        return (sources.T if layout.channels_first else sources).ravel()
 
     def policy(self, policy: ArrayLike) -> Array:
         """Chances, logits or counts, one for each action, with any axes in front."""

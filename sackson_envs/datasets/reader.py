@@ -12,7 +12,7 @@ from sackson_envs.base.checks import brief, flag, whole_number
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, SacksonError
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
@@ -20,6 +20,7 @@ from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
 from sackson_envs.engine import move_lists
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
 from sackson_envs.engine.position import PLAYING, TRUNCATED
 from sackson_envs.engine.random_streams import key_of
@@ -90,6 +91,8 @@ class Dataset:
         reward: str = "margin",
         dtype: DTypeLike = np.float32,
         threads: int | None = None,
+        planes: Planes = "all",
+        channels_first: bool = False,
     ) -> Iterator[Samples]:
         """Every step of every game once, in batches of `size`. The last may be smaller.
 
@@ -98,7 +101,9 @@ class Dataset:
         terms = reward_terms(self.game.rules, reward, False, "raise")
         size = whole_number("size", size, 1, MAX_GAMES)
         mixer = np.random.default_rng(key_of(seed))
-        arrays = GameArrays(self.game.rules, size, threads, dtype, outputs=2)
+        arrays = GameArrays(
+            layout_of(self.game.rules, planes, channels_first, dtype), size, threads, outputs=2
+        )
         return _batched(arrays, self._steps(terms, mixer if flag("shuffle", shuffle) else None))
 
     def record(self, number: int) -> Record:
@@ -208,7 +213,7 @@ def _batched(arrays: GameArrays, groups: Iterator[list[Array]]) -> Iterator[Samp
         action, returns, game = map(np.concatenate, zip(*pieces, strict=True))
         player = arrays.positions["player"][:filled].astype(np.int64)
         planes, masks = observe_movers(
-            arrays.rules, arrays.positions, np.arange(filled), arrays.dtype, arrays.threads
+            arrays.layout, arrays.positions, np.arange(filled), arrays.threads
         )
         return Samples(planes, masks, action, returns, player, game)
 

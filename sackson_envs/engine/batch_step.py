@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
@@ -9,9 +11,9 @@ from sackson_envs.engine.position import (
     PLAYING,
     TERMINATED,
     TRUNCATED,
-    deal_playable,
     is_legal,
     mover,
+    new_game,
     random_action,
     step,
 )
@@ -20,8 +22,11 @@ from sackson_envs.engine.rewards import NOBODY, open_ledger, pay
 from sackson_envs.jit.bitboards import natural
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import overwrite, scratch
 from sackson_envs.jit.thread_pool import parallel_entry
+
+# By the batch's count of steps: when a game began, and when the one before it ended and its length.
+TIMING = np.dtype([("began", np.int64), ("ended", np.int64), ("length", np.int64)])
 
 
 @kernel
@@ -58,24 +63,35 @@ def play_or_forfeit(
 
 
 @parallel_entry
-def step_all(games: Any, orders: Array, outputs: Any, extras: Any, start: int, stop: int) -> None:
-    """Carry out each game's order, write the `Step`, and suggest a random action to follow."""
-    boards, positions, dice, choices, ledgers = games
+def step_all(
+    games: Any, ledgers: Any, orders: Array, outputs: Any, extras: Any, start: int, stop: int
+) -> None:
+    """Carry out each game's order, write the `Step`, and suggest a random action to follow.
+
+    `ledgers` is `None` without shaping, which is then not compiled.
+    """
+    boards, positions, dice, choices = games
     planes, masks, players, rewards, terminated, truncated = outputs
-    all_terms, streaming, forfeit, draws, suggestions = extras
+    all_terms, layout, streaming, starts, forfeit, draws, suggestions, history = extras
+    clock, timings, finals = history
     board, terms = boards[0], all_terms[0]
     fill(rewards[start:stop], 0)
     for i in range(natural(start), stop):
         position, order, status = positions[i], orders[i], PLAYING
+        ledger = None if ledgers is None else ledgers[i]
         if order >= 0:
             if not is_legal(position, order):
-                forfeit[0] = min(forfeit[0], i)
-            status = play_or_forfeit(board, position, order, dice[i], terms, ledgers[i], rewards[i])
+                forfeit[0] = i if i < forfeit[0] else forfeit[0]
+            status = play_or_forfeit(board, position, order, dice[i], terms, ledger, rewards[i])
         if status != PLAYING or order <= ADOPT:
+            if status != PLAYING:
+                overwrite(finals[i], position)
+                timings[i].ended, timings[i].length = clock, clock - timings[i].began
+            timings[i].began = clock
             if order != ADOPT:
-                deal_playable(board, position, dice[i])
-            open_ledger(board, position, terms, ledgers[i])
+                new_game(board, position, dice[i], starts)
+            open_ledger(board, position, terms, ledger)
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
         players[i], suggestions[i] = mover(position), _suggestion(position, choices[i], draws)
-        write_planes(planes[i], board, position, mover(position), streaming)
+        write_planes(planes[i], board, position, mover(position), layout, streaming)
         write_mask(masks[i], position, mover(position), streaming)

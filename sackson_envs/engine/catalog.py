@@ -25,7 +25,8 @@ def find_ruleset(name: object, options: object) -> Ruleset:
             offer = f"Its options are {', '.join(known)}." if known else "It has no options."
             raise InvalidOptionError(f"{ruleset.name} has no option {brief(given)}. {offer}")
     values = {o.name: o.checked(options.get(o.name, o.default)) for o in ruleset.known_options}
-    return _build(ruleset, **values)
+    quiet = [o.name for o in ruleset.known_options if o.is_quiet and values[o.name] == o.default]
+    return _build(ruleset, **{name: value for name, value in values.items() if name not in quiet})
 
 
 @functools.lru_cache(maxsize=64)

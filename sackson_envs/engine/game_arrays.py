@@ -4,7 +4,6 @@ import threading
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from sackson_envs.base.errors import OrderError
 from sackson_envs.base.machine import cache_bytes, check_memory, thread_count
@@ -12,10 +11,9 @@ from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.recycling import Recycler
 from sackson_envs.base.types import Array
 from sackson_envs.engine.catalog import find_ruleset
-from sackson_envs.engine.observations import plane_dtype
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams
 from sackson_envs.engine.rewards import LEDGER
-from sackson_envs.engine.ruleset import Ruleset
 
 
 class Exclusive:
@@ -37,14 +35,15 @@ class GameArrays(Picklable):
 
     _records: ClassVar = {"dice": STREAM, "choices": STREAM, "ledgers": LEDGER}
 
-    def __init__(
-        self, rules: Ruleset, n: int, threads: object, dtype: DTypeLike, outputs: int = 0
-    ) -> None:
+    starts: Array | None = None
+    """Position records, from which new games are drawn in place of a deal."""
+
+    def __init__(self, layout: Layout, n: int, threads: object, outputs: int = 0) -> None:
         """Refuses a size for which the memory would not also hold `outputs` sets of planes."""
-        self.rules, self.n = rules, n
-        self.threads, self.dtype = thread_count(threads), plane_dtype(dtype)
+        self.rules, self.layout, self.n = (rules := layout.rules), layout, n
+        self.threads = thread_count(threads)
         kept = rules.position_dtype.itemsize + 2 * STREAM.itemsize + LEDGER.itemsize
-        shown = rules.plane_size * self.dtype.itemsize + rules.num_actions
+        shown = layout.size * layout.dtype.itemsize + rules.num_actions
         check_memory(n, "games", kept + outputs * shown)
         self.positions, self.ledgers = np.zeros(n, rules.position_dtype), np.zeros(n, LEDGER)
         self.dice, self.choices = np.zeros(n, STREAM), np.zeros(n, STREAM)
@@ -53,7 +52,7 @@ class GameArrays(Picklable):
 
     def _add_helpers(self) -> None:
         self.in_use = Exclusive()
-        self._planes = Recycler((self.n, *self.rules.observation_shape), self.dtype)
+        self._planes = Recycler((self.n, *self.layout.shape), self.layout.dtype)
         self._masks = Recycler((self.n, self.rules.num_actions), np.dtype(np.int8))
 
     @property
@@ -61,9 +60,14 @@ class GameArrays(Picklable):
         """The arrays as compiled loops take them."""
         return self.rules.board, self.positions, self.dice, self.choices, self.ledgers
 
-    def seed(self, key: int, first: int = 0) -> None:
-        self.dice[:] = new_streams(key, FOR_DICE, self.n, first)
-        self.choices[:] = new_streams(key, FOR_BOTS, self.n, first)
+    @property
+    def views_for_loops(self) -> tuple[Any, Any]:
+        """The `layout` and `streaming` that `write_planes` takes."""
+        return self.layout.for_loops, self.streaming or None
+
+    def seed(self, key: int, first: int = 0, chosen: Array | slice = slice(None)) -> None:
+        self.dice[chosen] = new_streams(key, FOR_DICE, self.n, first)[chosen]
+        self.choices[chosen] = new_streams(key, FOR_BOTS, self.n, first)[chosen]
 
     def place(self, records: Array, dice: dict[int, Array], chosen: Array) -> None:
         """Where `chosen` is true, put a game's record in place, and its dice if it has any."""
@@ -80,9 +84,14 @@ class GameArrays(Picklable):
         with self.in_use:
             data = super()._to_data() | {"positions": self.rules.pack(self.positions)}
         del data["in_use"], data["_planes"], data["_masks"]
-        return data | {"rules": (self.rules.name, self.rules.options)}
+        starts = None if self.starts is None else self.rules.pack(self.starts)
+        return data | {"rules": (self.rules.name, self.rules.options), "starts": starts}
 
     def _from_data(self, data: dict[str, Any]) -> None:
         rules = find_ruleset(*data["rules"])
-        super()._from_data(data | {"rules": rules, "positions": rules.unpack(data["positions"])})
+        data.setdefault("layout", layout_of(rules, dtype=data.pop("dtype", np.float32)))
+        records = {
+            name: rules.unpack(data[name]) for name in ("positions", "starts") if data.get(name)
+        }
+        super()._from_data(data | records | {"rules": rules})
         self._add_helpers()

@@ -66,6 +66,9 @@ ended by -1, for each of the listed legal actions."""
 paint: Callable[[Board, Position, int, Array], None] = _hook("paint")
 """Write every byte of a player's planes, given flat with the planes of one cell together."""
 
+paint_raw: Callable[[Board, Position, int, Array], None] = _hook("paint_raw")
+"""The same for the ruleset's `raw_plane_names` alone."""
+
 unpaint: Callable[[Board, Array, Position], None] = _hook("unpaint")
 """Into a record of zeros, read the stored fields from a mover's planes. Whatever the bytes are,
 `resume` and `describe` can take the result."""

@@ -8,7 +8,7 @@ from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import is_legal
-from sackson_envs.engine.rewards import LEDGER, NOBODY, pay, write_scores
+from sackson_envs.engine.rewards import NOBODY, pay, write_scores
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import entry
 
@@ -48,13 +48,11 @@ def retrace_games(
     scores, rewards = np.empty(shape, np.int64), np.empty(shape, np.float64)
     moves = tuple(np.array(part, np.int64) for part in (actions, lengths, throws, throw_counts))
     outputs = positions, ends, scores, rewards
-    return Retraced(*outputs, *_retrace(rules.board, terms, np.zeros(1, LEDGER), moves, outputs))
+    return Retraced(*outputs, *_retrace(rules.board, terms, moves, outputs))
 
 
 @entry
-def _retrace(
-    boards: Array, terms: Array, ledgers: Array, moves: Any, outputs: Any
-) -> tuple[int, int, int]:
+def _retrace(boards: Array, terms: Array, moves: Any, outputs: Any) -> tuple[int, int, int]:
     (actions, lengths, throws, throw_counts), (positions, games, scores, rewards) = moves, outputs
     board, step, thrown = boards[0], 0, 0
     for i in range(len(games)):
@@ -72,5 +70,5 @@ def _retrace(
         if thrown < last_throw:
             return TOO_MANY_THROWS, i, step
         write_scores(board, position, scores[i])
-        pay(board, position, terms[0], ledgers[0], NOBODY, rewards[i])
+        pay(board, position, terms[0], None, NOBODY, rewards[i])
     return FITS, len(games), step

@@ -3,16 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numba.types import none
 
-from sackson_envs.base.checks import as_array, brief
+from sackson_envs.base.checks import as_array
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import Array, Board, Position
 from sackson_envs.engine import hooks
+from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover, resume_all
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
-from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, prefetch, stream
 from sackson_envs.jit.thread_pool import parallel_entry
@@ -20,52 +21,78 @@ from sackson_envs.jit.thread_pool import parallel_entry
 CANVAS = bytes_dtype(MAX_PLANE_BYTES)
 
 
+@kernel
+def _paint_as(game: Any, raw: Any, levels: Array) -> None:
+    board, position, player = game
+    if raw is None:
+        hooks.paint(board, position, player, levels)
+    else:
+        hooks.paint_raw(board, position, player, levels)
+
+
+@kernel
+def _paint_and_pick(game: Any, raw: Any, picked: Any, size: int, levels: Array) -> None:
+    if picked is None:
+        _paint_as(game, raw, levels)
+    else:
+        painted = scratch(CANVAS).bytes[:size]
+        _paint_as(game, raw, painted)
+        for index in range(len(levels)):
+            levels[index] = painted[picked[index]]
+
+
+def _paint_all(game: Any, layout: None, levels: Array) -> None:
+    hooks.paint(game[0], game[1], game[2], levels)
+
+
+def _paint_some(game: Any, layout: Any, levels: Array) -> None:
+    _paint_and_pick(game, layout[0], layout[1], layout[2], levels)
+
+
+_paint = chosen_kernel(lambda game, layout, _: _paint_all if layout == none else _paint_some)
+
+
 def _write_bytes(
-    planes: Array, board: Board, position: Position, player: int, streaming: bool
+    planes: Array, board: Board, position: Position, player: int, layout: Any, streaming: Any
 ) -> None:
-    levels = scratch(CANVAS).bytes[: len(planes)] if streaming else planes
+    levels = planes if streaming is None else scratch(CANVAS).bytes[: len(planes)]
     prefetch(planes, len(planes) - 1)
-    hooks.paint(board, position, player, levels)
-    if streaming:
+    _paint((board, position, player), layout, levels)
+    if streaming is not None:
         stream(planes, levels)
 
 
 def _write_floats(
-    planes: Array, board: Board, position: Position, player: int, streaming: bool
+    planes: Array, board: Board, position: Position, player: int, layout: Any, streaming: Any
 ) -> None:
     levels = scratch(CANVAS).bytes[: len(planes)]
     prefetch(planes, len(planes) - 1)
-    hooks.paint(board, position, player, levels)
-    if streaming:
-        stream(planes, levels)
-    else:
+    _paint((board, position, player), layout, levels)
+    if streaming is None:
         convert(planes, levels, FLOAT_BYTES)
+    else:
+        stream(planes, levels)
 
 
 write_planes = by_type(_write_bytes, _write_floats)
-"""A player's planes, flat: bytes as the game paints them, or the same divided by 255."""
+"""A player's planes, flat: bytes as the game paints them, or the same divided by 255.
+
+`layout` is `None` for all planes with channels last. Otherwise it has `None` unless the raw planes
+are painted, `None` unless some places are picked from what is painted, and the size of that.
+`streaming` is `None` unless the planes are to bypass the cache. What is `None` is not compiled.
+"""
 
 
 @kernel
-def write_mask(mask: Array, position: Position, player: int, streaming: bool) -> None:
-    flags = scratch(CANVAS).bytes[: len(mask)] if streaming else as_bytes(mask)
+def write_mask(mask: Array, position: Position, player: int, streaming: Any) -> None:
+    flags = as_bytes(mask) if streaming is None else scratch(CANVAS).bytes[: len(mask)]
     fill(flags, 0)
     if player == position.player:
         for index in range(position.choices):
             flags[legal_action(position, index)] = 1
-    if streaming:
+    if streaming is not None:
         prefetch(mask, 2 * len(mask) - 1)  # The end of the next game's.
         stream(as_bytes(mask), flags)
-
-
-def plane_dtype(dtype: DTypeLike) -> np.dtype[Any]:
-    """A user's `dtype` argument, checked."""
-    try:
-        if dtype is not None and (checked := np.dtype(dtype)) in (np.float32, np.uint8):
-            return checked
-    except (TypeError, ValueError, SyntaxError):
-        pass
-    raise InvalidOptionError(f"dtype must be np.float32 or np.uint8, not {brief(dtype)}.")
 
 
 def checked_views(rules: Ruleset, planes: object, masks: object) -> tuple[Array, Array]:
@@ -101,27 +128,27 @@ def _unpaint(boards: Array, planes: Array, positions: Array) -> None:
 
 
 def observe_movers(
-    rules: Ruleset, positions: Array, games: Array, dtype: DTypeLike, threads: int
+    layout: Layout, positions: Array, games: Array, threads: int
 ) -> tuple[Array, Array]:
     """The planes and masks of the players to move in some of the positions."""
-    planes = np.empty((len(games), rules.plane_size), dtype)
-    masks = np.empty((len(games), rules.num_actions), np.int8)
-    _observe(range(len(games)), threads, rules.board, positions, games, (planes, masks))
-    return planes.reshape(-1, *rules.observation_shape), masks
+    rules, planes = layout.rules, np.empty((len(games), layout.size), layout.dtype)
+    views = planes, np.empty((len(games), rules.num_actions), np.int8), layout.for_loops
+    _observe(range(len(games)), threads, rules.board, positions, games, views)
+    return planes.reshape(-1, *layout.shape), views[1]
 
 
 @parallel_entry
 def _observe(
     boards: Array, positions: Array, games: Array, views: Any, start: int, stop: int
 ) -> None:
-    planes, masks = views
+    planes, masks, layout = views
     for k in range(start, stop):
         position = positions[games[k]]
-        write_planes(planes[k], boards[0], position, mover(position), False)
-        write_mask(masks[k], position, mover(position), False)
+        write_planes(planes[k], boards[0], position, mover(position), layout, None)
+        write_mask(masks[k], position, mover(position), None)
 
 
 @entry
 def write_masks(positions: Array, masks: Array) -> None:
     for i in range(len(positions)):
-        write_mask(masks[i], positions[i], mover(positions[i]), False)
+        write_mask(masks[i], positions[i], mover(positions[i]), None)

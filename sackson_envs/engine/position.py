@@ -6,11 +6,12 @@ import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
-from sackson_envs.engine.random_streams import below
+from sackson_envs.engine.random_streams import below, below_large
 from sackson_envs.jit.bitboards import natural
 from sackson_envs.jit.byte_vectors import among_first
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
 from sackson_envs.jit.instructions import aligned_zeros
+from sackson_envs.jit.scratch import overwrite
 
 MAX_PLAYERS = 6
 MAX_LEGAL = 64  # Actions in one position.
@@ -96,6 +97,15 @@ def deal_playable(board: Board, position: Position, dice: Struct) -> None:
         hooks.deal(board, position, dice)
         if position.status == PLAYING:
             return
+
+
+@kernel
+def new_game(board: Board, position: Position, dice: Struct, starts: Any) -> None:
+    """A deal or, unless `starts` is `None`, one of those positions, all equally likely."""
+    if starts is None:
+        deal_playable(board, position, dice)
+    else:
+        overwrite(position, starts[below_large(dice, len(starts))])
 
 
 @kernel

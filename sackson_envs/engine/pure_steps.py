@@ -9,9 +9,8 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.observations import write_planes
 from sackson_envs.engine.position import PLAYING, awaits_throw, deal_playable, legal_action, step
 from sackson_envs.engine.random_streams import FOR_DICE, STREAM, stream_start
-from sackson_envs.engine.rewards import LEDGER, NOBODY, pay, write_scores
+from sackson_envs.engine.rewards import NOBODY, pay, write_scores
 from sackson_envs.jit.bitboards import natural
-from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.scratch import overwrite, scratch
 from sackson_envs.jit.thread_pool import parallel_entry
@@ -73,10 +72,16 @@ def expand_each(
 
 @parallel_entry
 def observe_each(
-    boards: Array, positions: Array, players: Array, planes: Array, start: int, stop: int
+    boards: Array,
+    positions: Array,
+    players: Array,
+    layout: Any,
+    planes: Array,
+    start: int,
+    stop: int,
 ) -> None:
     for i in range(natural(start), stop):
-        write_planes(planes[i], boards[0], positions[i], players[i], False)
+        write_planes(planes[i], boards[0], positions[i], players[i], layout, None)
 
 
 @entry
@@ -87,10 +92,8 @@ def score_each(boards: Array, positions: Array, scores: Array) -> None:
 
 @entry
 def reward_each(boards: Array, positions: Array, terms: Array, rewards: Array) -> None:
-    ledger = scratch(LEDGER)
-    fill(ledger, 0)
     for i in range(len(positions)):
-        pay(boards[0], positions[i], terms[0], ledger, NOBODY, rewards[i])
+        pay(boards[0], positions[i], terms[0], None, NOBODY, rewards[i])
 
 
 @entry

@@ -50,12 +50,24 @@ def offshoot(stream: Array) -> Array:
     return scrambled(~stream["state"]).view(STREAM)
 
 
+def rewound(streams: Array, draws: int) -> Array:
+    """The streams that become these after that many draws."""
+    return (streams["state"] - np.array([draws], np.uint64) * _STRIDE).view(STREAM)
+
+
 @kernel
 def below(stream: Struct, bound: int) -> int:
     """A number from 0 to `bound - 1`. Its bias is under `bound / 2**48`; `bound <= 2**16`."""
     stream.state += _STRIDE
     fraction = scrambled(stream.state) >> np.uint64(16)
     return natural((fraction * np.uint64(bound)) >> np.uint64(48))
+
+
+@kernel
+def below_large(stream: Struct, bound: int) -> int:
+    """The same for any bound, by a division. Its bias is under `bound / 2**64`."""
+    stream.state += _STRIDE
+    return natural(scrambled(stream.state) % np.uint64(bound))
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Rewards: from the final scores, from shaping on the way, and for a forfeit."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -94,9 +96,10 @@ def _potentials(board: Board, position: Position, mode: int, values: Array) -> N
 @kernel
 def open_ledger(board: Board, position: Position, terms: Struct, ledger: Struct) -> None:
     """Begin a game's shaping at this position."""
-    if terms.shaping:
-        _potentials(board, position, terms.mode, ledger.potential[: board.players])
-        fill(ledger.paid, 0)
+    if ledger is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
+        if terms.shaping:
+            _potentials(board, position, terms.mode, ledger.potential[: board.players])
+            fill(ledger.paid, 0)
 
 
 @kernel
@@ -105,25 +108,26 @@ def pay(
 ) -> None:
     """Write each player's reward since the last call. `offender` forfeits, unless it is `NOBODY`.
 
-    The last payment takes back all shaping, so a game's return is its final reward.
+    The last payment takes back all shaping, so a game's return is its final reward. Without
+    shaping, `ledger` may be `None`.
     """
     values = scratch(PER_PLAYER).values[: board.players]
     if offender == NOBODY and position.status == PLAYING:
-        if not terms.shaping:
-            fill(rewards, 0)
-            return
-        _potentials(board, position, terms.mode, values)
-        for player in range(board.players):
-            rewards[player] = gain = values[player] - ledger.potential[player]
-            ledger.potential[player] = values[player]
-            ledger.paid[player] += gain
+        fill(rewards, 0)
+        if ledger is not None:  # noqa: SIM102
+            if terms.shaping:
+                _potentials(board, position, terms.mode, values)
+                for player in range(board.players):
+                    rewards[player] = gain = values[player] - ledger.potential[player]
+                    ledger.potential[player] = values[player]
+                    ledger.paid[player] += gain
         return
     for player in range(board.players):
         values[player] = terms.lowest if player == offender else 0.0
     if position.status == TERMINATED:
         _final_rewards(board, position, terms.mode, values)
     for player in range(board.players):
-        rewards[player] = values[player] - ledger.paid[player]
+        rewards[player] = values[player] - (0.0 if ledger is None else ledger.paid[player])
 
 
 @quick_entry
@@ -133,9 +137,10 @@ def open_one(boards: Array, positions: Array, terms: Array, ledgers: Array) -> N
 
 @quick_entry
 def pay_one(
-    boards: Array, positions: Array, terms: Array, ledgers: Array, offender: int, rewards: Array
+    boards: Array, positions: Array, terms: Array, ledgers: Any, offender: int, rewards: Array
 ) -> None:
-    pay(boards[0], positions[0], terms[0], ledgers[0], offender, rewards)
+    ledger = None if ledgers is None else ledgers[0]
+    pay(boards[0], positions[0], terms[0], ledger, offender, rewards)
 
 
 def win_shares(scores: ArrayLike) -> Array:

@@ -25,6 +25,7 @@ class Option:
     default: int | str | None
     allowed: range | tuple[str, ...]
     help: str
+    is_quiet: bool = False  # Left out of `options` at its default, as it came after format 1.
 
     def checked(self, value: object) -> int | str | None:
         if value is None and self.default is None:
@@ -56,6 +57,7 @@ class Ruleset(ABC):
     position_dtype: np.dtype[Any]
     grid: tuple[int, int]  # The rows and columns of a plane.
     plane_names: tuple[str, ...]
+    raw_plane_names: tuple[str, ...]  # Those of them that `paint_raw` writes, in the same order.
     num_actions: int
     action_planes: int  # Actions begin with this many grids; the rest belong to no cell.
     leaping_planes = 0  # The first grids may hold actions that end far from their cell.
@@ -151,6 +153,10 @@ class Ruleset(ABC):
         return type(other) is type(self) and self.options == other.options
 
     def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
         return hash((self.name, *self.options.items()))
 
     def __repr__(self) -> str:

@@ -29,8 +29,8 @@ class SymmetryMap:
         depth = len(self.plane_names)
         return np.arange(math.prod(self.grid) * depth).reshape(-1, depth)
 
-    def change_levels(self, planes: Array) -> None:
-        """Whatever moving the entries does not do."""
+    def change_levels(self, planes: Array, names: tuple[str, ...]) -> None:
+        """Whatever moving the entries does not do, to planes of these names with channels last."""
 
     def action_images(self, actions: Array) -> Array:
         """What each of all the actions, given in order, becomes."""

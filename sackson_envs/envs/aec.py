@@ -1,17 +1,23 @@
 """The PettingZoo environment of any game."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
+import numpy as np
 from gymnasium import spaces
+from numpy.typing import DTypeLike
 from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECIterable
 
 from sackson_envs.base.checks import brief, one_of, whole_number
 from sackson_envs.base.errors import IllegalActionError, OrderError
 from sackson_envs.base.pickling import Picklable
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import game_from
+from sackson_envs.core.starts import Starts, start_pool
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
 from sackson_envs.engine.rewards import TERMS, reward_terms
 from sackson_envs.envs import rendering
@@ -25,11 +31,27 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
     """Every seat is an agent: `player_0`, `player_1` and so on.
 
     It does the checks of PettingZoo's stock wrappers itself, as they would cost more than a step.
-    `max_cycles` truncates a game after every player has had that many turns. Other keywords are the
-    game's options.
+
+    Args:
+        game: "thrust", "hex_thrust" or "passage".
+        render_mode: "ansi", "rgb_array" or "human".
+        reward: "margin", "outcome" or "score".
+        shaping: Also pay the change in each player's standing after every action.
+        illegal: Whether an illegal action is to "forfeit" the game or to "raise".
+        planes: "all", "raw" or a list of the game's `plane_names`.
+        channels_first: Whether the planes come before the rows and columns.
+        dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
+        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        max_cycles: Truncate a game after every player has had that many turns.
+        **options: The game's options.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
+        InvalidPositionError: If a start is over, or one of another game.
     """
 
     _records: ClassVar = {"_terms": TERMS}
+    _infos: dict[str, dict[str, Any]]
 
     def __init__(
         self,
@@ -39,6 +61,10 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         reward: str = "margin",
         shaping: bool = False,
         illegal: str = "forfeit",
+        planes: Planes = "all",
+        channels_first: bool = False,
+        dtype: DTypeLike = np.float32,
+        starts: Starts | None = None,
         max_cycles: int | None = None,
         **options: Any,
     ) -> None:
@@ -47,12 +73,14 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         own = {"name": f"{self.game.name}_v0", "is_parallelizable": False}
         self.metadata = copy.deepcopy(rendering.METADATA) | own
         self._terms = reward_terms(self.game.rules, reward, shaping, illegal)
+        self._layout = layout = layout_of(self.game.rules, planes, channels_first, dtype)
+        self._starts = None if starts is None else start_pool(self.game, starts)
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self.possible_agents = [f"player_{player}" for player in range(self.game.num_players)]
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: observation_space(self.game) for agent in self._players}
+        self.observation_spaces = {agent: observation_space(layout) for agent in self._players}
         self.action_spaces = {a: spaces.Discrete(self.game.num_actions) for a in self._players}
-        self.state_space = planes_space(self.game)
+        self.state_space = planes_space(layout)
         self._episode: Episode | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -66,42 +94,70 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         """The live state."""
         return self._running().state
 
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        """Those that the agents see, in order."""
+        return self._layout.names
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """Each step has its own. They are made only when they are asked for."""
+        if len(self._infos) < len(self.agents):
+            self._infos = {agent: self._info(agent) for agent in self.agents}
+        return self._infos
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:
+        self._infos = infos
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Deal a game, or start from `options["position"]`, a position's dict or a `State`."""
+        """Begin a game.
+
+        Args:
+            seed: Fixes the deal and all dice. Without one, they go on from the last game's.
+            options: Its `position`, a position's dict or a `State`, takes the place of the deal.
+        """
         if seed is None and self._episode:
             dice = self._episode.state.dice.copy()
         else:
             dice = new_streams(key_of(seed), FOR_DICE)
         if (position := reset_option(options, "position")) is None:
-            state = State.dealt(self.game, dice)
+            state = State.dealt(self.game, dice, self._starts.array if self._starts else None)
         else:
             state = first_state(self.game, position, dice, seed is not None)
         self._episode = Episode(state, self._terms)
         self._turns = 0
         self.agents = self.possible_agents.copy()
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self._nothing = dict.fromkeys(self.agents, 0.0)
+        self.rewards, self._cumulative_rewards = self._nothing.copy(), self._nothing.copy()
         self._skip_agent_selection = None
+        self.agent_selection = self.possible_agents[state.player]
         self._publish(self._episode)
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
+        """Make the action of `agent_selection`, which is `None` once that agent is done.
+
+        Raises:
+            IllegalActionError: For a value that is no action, or as `illegal="raise"` asks.
+            OrderError: Before a reset, or after every agent has left.
+        """
         episode = self._episode or self._running()
-        if episode.over:
-            self._retire(action)
+        agent = self.agent_selection
+        if episode.over or self.terminations[agent] or self.truncations[agent]:
+            self._retire(episode, action)
             return
-        state = episode.state
-        player = state.player
-        episode.act(action)
-        if self.max_cycles is not None and state.player != player:
+        player, over = episode.act(action)
+        self.agent_selection = following = self.possible_agents[player]
+        if self.max_cycles is not None and following != agent:
             self._turns += 1
-            episode.cut_short = not state.over and self._turns >= self.max_cycles * len(self.agents)
-        self.agent_selection = self.possible_agents[state.player]
-        over = episode.over
+            episode.cut_short = not over and self._turns >= self.max_cycles * len(self.agents)
+            over |= episode.cut_short
+        self._cumulative_rewards[agent] = 0.0
+        self._infos, self.rewards = {}, self._nothing.copy()
         if over or episode.shaping:
             self.rewards = dict(zip(self.agents, episode.pay(), strict=True))
-            self._cumulative_rewards[self.possible_agents[player]] = 0.0
             self._accumulate_rewards()
         if over:
             self._publish(episode)
@@ -109,11 +165,12 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        return (self._episode or self._running()).observe(self._player(agent))
+        """An agent's planes, and its mask, which is empty unless it is to move."""
+        return (self._episode or self._running()).observe(self._player(agent), self._layout)
 
     def state(self) -> Array:
         """The whole position, as `player_0` sees it."""
-        return self.position.observe(0)["observation"]
+        return self.position.view(0, self._layout)["observation"]
 
     def render(self) -> Any:
         return self._frame(self.position)
@@ -121,18 +178,39 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        self._running()
+        return _Turns(self, max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        episode = self._episode or self._running()
+        if not self.agents:
+            raise OrderError(_ALL_LEFT)
+        agent = self.agent_selection
+        return (
+            episode.observe(self._players[agent], self._layout) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self._info(agent),
+        )
+
+    def _info(self, agent: str) -> dict[str, Any]:
+        if agent not in self._infos:
+            scores = self._scores
+            self._infos[agent] = {
+                "score": scores.item(self._players[agent]),
+                "scores": scores.copy(),
+            }
+        return self._infos[agent]
+
     def _publish(self, episode: Episode) -> None:
-        """Set the agents' flags and infos, which change only at the start and at the end."""
-        scores = episode.final_scores()
-        self.agent_selection = self.possible_agents[episode.state.player]
+        """Set the agents' flags and scores, which change only at the start and at the end."""
+        self._scores, self._infos = episode.final_scores(), {}
         self.terminations = dict.fromkeys(self.agents, episode.over and not episode.truncated)
         self.truncations = dict.fromkeys(self.agents, episode.truncated)
-        self.infos = {
-            agent: {"score": int(scores[player]), "scores": scores.copy()}
-            for agent, player in self._players.items()
-        }
 
-    def _retire(self, action: Any) -> None:
+    def _retire(self, episode: Episode, action: Any) -> None:
         if not self.agents:
             raise OrderError(_ALL_LEFT)
         if not (self.terminations[self.agent_selection] or self.truncations[self.agent_selection]):
@@ -142,6 +220,10 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
                 f"The game is over, so {self.agent_selection} must step with None, "
                 f"not {brief(action)}."
             )
+        if not episode.over:  # A wrapper ended it for this agent, and no game goes on without one.
+            episode.cut_short = True
+            for agent in self.agents:
+                self.truncations[agent] |= not self.terminations[agent]
         self._was_dead_step(None)
 
     def _player(self, agent: str) -> int:
@@ -155,19 +237,25 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             raise OrderError(NOT_RESET)
         return self._episode
 
-    def agent_iter(self, max_iter: int = 2**63) -> Any:
-        self._running()
-        return super().agent_iter(max_iter)
+    def _from_data(self, data: dict[str, Any]) -> None:
+        """Earlier releases had no observation options or starts, and kept all infos."""
+        if "infos" in data:
+            data.update(_infos=data.pop("infos"), _scores=data["_episode"].final_scores())
+            data["_nothing"] = dict.fromkeys(data["possible_agents"], 0.0)
+        super()._from_data({"_layout": layout_of(data["game"].rules), "_starts": None} | data)
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        episode = self._episode or self._running()
-        if not self.agents:
-            raise OrderError(_ALL_LEFT)
-        agent = self.agent_selection
-        return (
-            episode.observe(self._players[agent]) if observe else None,
-            self._cumulative_rewards[agent],
-            self.terminations[agent],
-            self.truncations[agent],
-            self.infos[agent],
-        )
+
+class _Turns(AECIterable[str, Any, Any]):
+    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
+        """A generator is quicker than PettingZoo's iterator."""
+        env, left = self.env, self.max_iter
+        while env.agents and left > 0:
+            left -= 1
+            yield env.agent_selection
+
+
+def named_env(name: str, options: dict[str, Any], **keywords: Any) -> TurnEnv:
+    """The environment of a module such as `passage_v1`."""
+    env = TurnEnv(name.rpartition("_")[0], **options, **keywords)
+    env.metadata["name"] = name
+    return env

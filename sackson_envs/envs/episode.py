@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sackson_envs.base.types import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.rewards import LEDGER, NOBODY, TERMS, open_one, pay_one
 
 NOT_RESET = "The environment has no game yet. Call reset() first."
@@ -70,13 +71,17 @@ class Episode(Picklable):
     def truncated(self) -> bool:
         return self.state.truncated or self.cut_short
 
-    def act(self, action: object) -> None:
-        """Make the mover's action. An illegal one forfeits or raises, as the terms say."""
+    def act(self, action: Any) -> tuple[int, bool]:
+        """Make the mover's action. An illegal one forfeits or raises, as the terms say.
+
+        Returns the player to move, and whether the game is over.
+        """
         state = self.state
         number = state.game.notation.action(action)
         if not state.try_apply(number):
             object_to(state, number, self._terms, stacklevel=3)
             self.offender = state.player
+        return state.player, self.over
 
     def pay(self) -> list[float]:
         """Each player's reward since the last call."""
@@ -85,11 +90,12 @@ class Episode(Picklable):
             return (0.0 - self._ledger["paid"][0, : state.game.num_players]).tolist()
         rewards = np.empty(state.game.num_players)
         board = state.game.rules.board
-        pay_one(board, state.record, self._terms, self._ledger, self.offender, rewards)
+        ledger = self._ledger if self.shaping else None
+        pay_one(board, state.record, self._terms, ledger, self.offender, rewards)
         return rewards.tolist()
 
-    def observe(self, player: int) -> dict[str, Array]:
-        seen = self.state.observe(player)
+    def observe(self, player: int, layout: Layout) -> dict[str, Array]:
+        seen = self.state.view(player, layout)
         if self.offender != NOBODY or self.cut_short:
             seen["action_mask"][:] = 0
         return seen

@@ -1,9 +1,12 @@
 """The options that the single and the vector Gymnasium environment share."""
 
 import copy
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar
+
+import numpy as np
 
 from sackson_envs.base.checks import as_integer, brief, squeezed
 from sackson_envs.base.errors import InvalidOptionError
@@ -11,11 +14,14 @@ from sackson_envs.base.pickling import Picklable
 from sackson_envs.bots.compiled import Lineup
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
+from sackson_envs.core.starts import start_pool
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.rewards import TERMS, reward_terms
 from sackson_envs.envs.learner_step import ANY_SEAT
 from sackson_envs.envs.rendering import METADATA, Renders, render_mode_of
 
-ENDS_TOO_SOON = "From this position the game ended before the learner's first turn."
+ENDS_TOO_SOON = "From the given positions, the game ended before the learner's first turn."
 
 
 def _seat_of(game: Game, seat: object) -> int:
@@ -36,14 +42,49 @@ class LearnerEnv(Renders, Picklable):
     metadata = copy.deepcopy(METADATA)
     _records: ClassVar = {"_terms": TERMS}
 
+    _starts: Positions | None = None
+    _np_random: np.random.Generator | None
+    _np_random_seed: Any
+
     def __init__(
-        self, game: Game, opponent: Any, seat: object, render_mode: object, *rewards: object
+        self,
+        game: Game,
+        opponent: Any,
+        seat: object,
+        render_mode: object,
+        rewards: tuple[Any, ...],
+        views: tuple[Any, ...],
+        starts: object,
     ) -> None:
         self.game = game
         self.set_opponent(opponent)
         self._wanted_seat = _seat_of(game, seat)
         self.render_mode = render_mode_of(render_mode)
         self._terms = reward_terms(game.rules, *rewards)
+        self._layout = layout_of(game.rules, *views)
+        self._starts = None if starts is None else start_pool(game, starts)
+
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        """Those that the learner sees, in order."""
+        return self._layout.names
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Gymnasium's generator. Setting it seeds all deals, dice and bots to come from it."""
+        return super().np_random  # type: ignore[misc]
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        if not isinstance(generator, np.random.Generator):
+            raise InvalidOptionError(
+                f"np_random must be a NumPy Generator, not {brief(generator)}."
+            )
+        self._seed_streams(int(generator.integers(2**64, dtype=np.uint64)))
+        self._np_random, self._np_random_seed = generator, -1
+
+    @abstractmethod
+    def _seed_streams(self, key: int) -> None: ...
 
     @property
     def opponent(self) -> Player | Sequence[Player]:
@@ -67,4 +108,9 @@ class LearnerEnv(Renders, Picklable):
         return {name: value for name, value in super()._to_data().items() if name != "_lineup"}
 
     def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data({name: value for name, value in data.items() if name != "_lineup"})
+        data.pop("_lineup", None)
+        if "_layout" not in data:
+            data["_layout"] = (
+                data["_arrays"].layout if "_arrays" in data else layout_of(data["game"].rules)
+            )
+        super()._from_data(data)

@@ -49,7 +49,8 @@ class LearnerGames(Picklable):
         order `WAIT`, to be replaced by the answer, and any other with `SKIP`.
         """
         arrays, outputs = self.arrays, (out.planes.reshape(self.arrays.n, -1), *out[1:])
-        extras = (self.terms, self.episodes, self.wanted_seat, lineup.codes, arrays.streaming)
+        options = *arrays.views_for_loops, arrays.starts
+        extras = (self.terms, self.episodes, self.wanted_seat, lineup.codes, *options)
         arguments = (arrays.for_loops, orders, outputs, extras)
         lineup.run(_advance, arrays.n, arrays.threads, *arguments)
 
@@ -79,14 +80,15 @@ def _advance(
 ) -> None:
     boards, positions, dice, choices, ledgers = games
     planes, masks, rewards, terminated, truncated, scores = outputs
-    terms, episodes, wanted_seat, lineup, streaming = extras
+    terms, episodes, wanted_seat, lineup, layout, streaming, starts = extras
     for i in range(natural(start), stop):
         game, order = (boards[0], positions[i], episodes[i]), orders[i]
         if order == SKIP:
             continue
-        play_to_learner(game, order, (dice[i], choices[i]), wanted_seat, lineup, tools, halt, None)
+        streams = dice[i], choices[i]
+        play_to_learner(game, order, streams, wanted_seat, starts, lineup, tools, halt, None)
         orders[i] = WAIT if is_waiting(game) else SKIP
         if orders[i] == SKIP:
-            views = planes[i], masks[i], scores[i]
+            views = planes[i], layout, masks[i], scores[i]
             outcome = report(game, order, terms[0], ledgers[i], views, streaming)
             rewards[i], terminated[i], truncated[i] = outcome

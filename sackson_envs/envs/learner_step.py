@@ -11,16 +11,15 @@ from sackson_envs.base.types import Array, Struct
 from sackson_envs.bots.compiled import play_on
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
-    ADOPT,
     DEAL,
     NO_ACTION,
     PLAYING,
     SHOW,
     TERMINATED,
     TRUNCATED,
-    deal_playable,
     is_legal,
     mover,
+    new_game,
 )
 from sackson_envs.engine.random_streams import below
 from sackson_envs.engine.rewards import NOBODY, PER_PLAYER, open_ledger, pay, write_scores
@@ -29,6 +28,7 @@ from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import overwrite, scratch
 
 ANY_SEAT = -1
+MOST_REDEALS = 1000
 
 EPISODE = np.dtype(
     [
@@ -37,13 +37,23 @@ EPISODE = np.dtype(
         ("opening", np.bool_),  # The learner has not had a turn yet.
         ("ended", np.bool_),
         ("forfeited", np.bool_),
+        ("steps", np.int64),  # The learner's, which a vector environment with a limit counts.
+        ("redeals", np.int16),  # In a row, each of which ended before the learner's turn.
     ]
 )
 
 
 @kernel
 def play_to_learner(
-    game: Any, order: int, streams: Any, seat: int, lineup: Array, tools: Any, halt: Array, log: Any
+    game: Any,
+    order: int,
+    streams: Any,
+    seat: int,
+    starts: Any,
+    lineup: Array,
+    tools: Any,
+    halt: Array,
+    log: Any,
 ) -> tuple[int, bool]:
     """Carry out an order, and let compiled opponents reply up to the learner's turn or the end.
 
@@ -56,20 +66,21 @@ def play_to_learner(
         return 0, False
     while True:
         if order == DEAL:
-            deal_playable(board, position, dice)
-            episode.seat = below(choices, board.players) if seat == ANY_SEAT else seat
+            new_game(board, position, dice, starts)
             if log is not None:
                 overwrite(log[1][0], position)
-        elif order == ADOPT:
-            episode.seat = mover(position) if seat == ANY_SEAT else seat
         if order < 0:
+            drawn = order == DEAL and seat == ANY_SEAT and starts is None
+            own = below(choices, board.players) if drawn else mover(position)
+            episode.seat = own if seat == ANY_SEAT else seat
             episode.dealt, episode.opening, episode.forfeited = order == DEAL, True, False
         moves = None if log is None else log[0]
         action, own = max(order, NO_ACTION), integer(episode.seat)
         made = play_on(board, position, action, lineup, own, dice, choices, tools, halt, moves)
-        if position.status == PLAYING or not (episode.opening and episode.dealt):
+        again = episode.opening and episode.dealt and episode.redeals < MOST_REDEALS
+        if position.status == PLAYING or not again:
             return made, order == DEAL
-        order = DEAL
+        order, episode.redeals = DEAL, episode.redeals + 1
 
 
 @kernel
@@ -81,10 +92,10 @@ def is_waiting(game: Any) -> bool:
 
 @kernel
 def report(
-    game: Any, order: int, terms: Struct, ledger: Struct, views: Any, streaming: bool
+    game: Any, order: int, terms: Struct, ledger: Struct, views: Any, streaming: Any
 ) -> tuple[float, bool, bool]:
     """Write the learner's planes, mask and the final scores. Returns the reward and the flags."""
-    (board, position, episode), (planes, mask, scores) = game, views
+    (board, position, episode), (planes, layout, mask, scores) = game, views
     seat, paid = integer(episode.seat), scratch(PER_PLAYER).values[: board.players]
     status = TERMINATED if episode.forfeited else position.status
     paid[seat] = 0.0
@@ -92,10 +103,10 @@ def report(
         open_ledger(board, position, terms, ledger)
     elif order != SHOW:
         pay(board, position, terms, ledger, seat if episode.forfeited else NOBODY, paid)
-    episode.opening, episode.ended = False, status != PLAYING
+    episode.opening, episode.ended, episode.redeals = False, status != PLAYING, 0
     fill(scores, 0)
     if episode.ended:
         write_scores(board, position, scores)
-    write_planes(planes, board, position, seat, streaming)
+    write_planes(planes, board, position, seat, layout, streaming)
     write_mask(mask, position, NOBODY if episode.ended else seat, streaming)
     return paid[seat], status == TERMINATED, status == TRUNCATED

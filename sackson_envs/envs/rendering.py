@@ -8,6 +8,7 @@ import gymnasium
 
 from sackson_envs.base.checks import one_of
 from sackson_envs.base.errors import OrderError
+from sackson_envs.base.machine import notebook_shell
 from sackson_envs.core.state import State
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
@@ -42,7 +43,7 @@ class Renders:
 
     def _show(self, state: State) -> None:
         """In a notebook a picture that changes in place; elsewhere the text board."""
-        shell, period = _notebook_shell(), 1 / self.metadata["render_fps"]  # type: ignore[attr-defined]
+        shell, period = notebook_shell(), 1 / self.metadata["render_fps"]  # type: ignore[attr-defined]
         if shell or (sys.stdout and sys.stdout.isatty()):  # A log has nobody to wait for.
             time.sleep(min(max(self._shown_at + period - time.time(), 0), period))
             self._shown_at = time.time()
@@ -67,16 +68,10 @@ class Renders:
 
 def draw_through_wrappers() -> None:
     """`gymnasium.make` returns a wrapper, which would hide the environment's picture."""
-    if shell := _notebook_shell():
+    if shell := notebook_shell():
         shell.display_formatter.formatters["image/svg+xml"].for_type(gymnasium.Wrapper, _inner_svg)
 
 
 def _inner_svg(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> str | None:
     drawn = wrapper if hasattr(wrapper, "_repr_svg_") else wrapper.unwrapped
     return drawn._repr_svg_() if hasattr(drawn, "_repr_svg_") else None
-
-
-def _notebook_shell() -> Any:
-    """The IPython shell, if this process is a notebook's kernel. Imports nothing."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return shell if hasattr(shell, "kernel") else None

@@ -10,6 +10,7 @@ from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
 from sackson_envs.bots.compiled import MOVE, Lineup
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.position import is_legal
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.rewards import LEDGER, TERMS
@@ -37,10 +38,12 @@ class SeatEpisode(Picklable):
     def over(self) -> bool:
         return self.ended or self.state.over
 
-    def play(self, order: int, lineup: Lineup) -> tuple[Any, ...]:
+    def play(
+        self, order: int, lineup: Lineup, layout: Layout, starts: Array | None = None
+    ) -> tuple[Any, ...]:
         """The observation, the reward, the two flags and the info after an action or an order."""
         state, rules = self.state, self.state.game.rules
-        planes = np.empty(rules.observation_shape, np.float32)
+        planes = np.empty(layout.shape, layout.dtype)
         mask, scores = np.empty(rules.num_actions, np.int8), np.empty(rules.players, np.int64)
         arrays = (
             rules.board,
@@ -52,7 +55,7 @@ class SeatEpisode(Picklable):
             self._start,
         )
         while True:
-            arguments = (order, *arrays, planes.ravel(), mask, scores)
+            arguments = (order, *arrays, starts, layout.for_loops, planes.ravel(), mask, scores)
             lineup.run(self._step, 1, 1, arguments)
             outcome, seat, player, status, made, dealt, reward, terminated, truncated = self._found
             if outcome == _ILLEGAL:
@@ -99,16 +102,29 @@ class SeatEpisode(Picklable):
 @entry
 def _step(games: int, order: int, *arguments: Any) -> tuple[Any, ...]:
     """For no games it only compiles. An illegal action is refused until it is marked a forfeit."""
-    boards, positions, dice, learners, lineup, moves, start, planes, mask, scores, tools, halt = (
-        arguments
-    )
+    (
+        boards,
+        positions,
+        dice,
+        learners,
+        lineup,
+        moves,
+        start,
+        starts,
+        layout,
+        planes,
+        mask,
+        scores,
+        tools,
+        halt,
+    ) = arguments
     position, own, outcome = positions[0], learners[0], _ILLEGAL
     game, streams, log = (boards[0], position, own.episode), (dice[0], own.choices), (moves, start)
     played, result = (0, False), (0.0, False, False)
     if games and (order < 0 or own.episode.forfeited or is_legal(position, order)):
         seat, outcome = own.wanted_seat, _WAITING
-        played = play_to_learner(game, order, streams, seat, lineup, tools, halt, log)
+        played = play_to_learner(game, order, streams, seat, starts, lineup, tools, halt, log)
         if not is_waiting(game):
-            views, outcome = (planes, mask, scores), _REPORTED
-            result = report(game, order, own.terms, own.ledger, views, False)
+            views, outcome = (planes, layout, mask, scores), _REPORTED
+            result = report(game, order, own.terms, own.ledger, views, None)
     return outcome, own.episode.seat, position.player, position.status, *played, *result

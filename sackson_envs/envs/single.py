@@ -6,11 +6,13 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sackson_envs.base.errors import InvalidPositionError, OrderError
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import game_from
+from sackson_envs.core.starts import Starts
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import ADOPT, DEAL
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
@@ -24,8 +26,26 @@ from sackson_envs.envs.spaces import observation_space
 class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
     """A step is the learner's action and the opponents' replies up to the learner's next one.
 
-    Keywords beyond those named are the game's options.
+    Args:
+        game: "thrust", "hex_thrust" or "passage".
+        opponent: A player for all other seats, or a list of them in the order of the seats.
+        seat: The learner's number, or "random". From a given position, that is the one to move.
+        render_mode: "ansi", "rgb_array" or "human".
+        reward: "margin", "outcome" or "score".
+        shaping: Also pay the change in each player's standing after every action.
+        illegal: Whether an illegal action is to "forfeit" the game or to "raise".
+        planes: "all", "raw" or a list of the game's `plane_names`.
+        channels_first: Whether the planes come before the rows and columns.
+        dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
+        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        **options: The game's options.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
+        InvalidPositionError: If a start is over, or one of another game.
     """
+
+    _first_key: int | None = None  # From a generator that was set before the first reset.
 
     def __init__(
         self,
@@ -37,11 +57,15 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         reward: str = "margin",
         shaping: bool = False,
         illegal: str = "forfeit",
+        planes: Planes = "all",
+        channels_first: bool = False,
+        dtype: DTypeLike = np.float32,
+        starts: Starts | None = None,
         **options: Any,
     ) -> None:
-        rewards = reward, shaping, illegal
-        super().__init__(game_from(game, options), opponent, seat, render_mode, *rewards)
-        self.observation_space = observation_space(self.game)
+        shared = (reward, shaping, illegal), (planes, channels_first, dtype), starts
+        super().__init__(game_from(game, options), opponent, seat, render_mode, *shared)
+        self.observation_space = observation_space(self._layout)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self._episode: SeatEpisode | None = None
         rendering.draw_through_wrappers()
@@ -64,7 +88,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         if seed is None and (last := self._episode):
             dice, choices = last.state.dice.copy(), last.learner["choices"]
         else:
-            key = key_of(seed)
+            key = self._unseeded_key() if seed is None else key_of(seed)
             dice, choices = new_streams(key, FOR_DICE), new_streams(key, FOR_BOTS)
         if position is None:
             state = State(self.game, np.zeros(1, self.game.rules.position_dtype), dice)
@@ -72,7 +96,9 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
             state = first_state(self.game, position, dice, seed is not None)
         episode = SeatEpisode(state, self._terms, choices, self._wanted_seat)
         order = DEAL if position is None else ADOPT
-        seen, *_, info = episode.play(order, self._lineup)
+        seen, *_, info = episode.play(
+            order, self._lineup, self._layout, self._starts.array if self._starts else None
+        )
         if episode.over:
             raise InvalidPositionError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))
@@ -87,7 +113,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
             raise OrderError("The episode is over. Call reset().")
         number = self.game.notation.action(action)
         with episode.undone_on_error() if self._lineup.may_fail else nullcontext():
-            result = episode.play(number, self._lineup)
+            result = episode.play(number, self._lineup, self._layout)
         if self.render_mode == "human":
             self.render()
         return result
@@ -99,6 +125,16 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
 
     def render(self) -> Any:
         return self._frame(self.position)
+
+    def _unseeded_key(self) -> int:
+        """So that `np_random_seed` is a seed that would give the same games."""
+        return key_of(self.np_random_seed) if self._first_key is None else self._first_key
+
+    def _seed_streams(self, key: int) -> None:
+        self._first_key = key
+        if self._episode:
+            self._episode.state.dice = new_streams(key, FOR_DICE)
+            self._episode.learner["choices"] = new_streams(key, FOR_BOTS)
 
     def _running(self) -> SeatEpisode:
         if self._episode is None:

@@ -5,14 +5,22 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.core.game import Game
+from sackson_envs.engine.layout import Layout
 from sackson_envs.jit.stores import ON
 
 
-def planes_space(game: Game, dtype: Any = np.float32) -> spaces.Box:
-    return spaces.Box(0, ON if dtype == np.uint8 else 1, game.observation_shape, dtype)
+def planes_space(layout: Layout) -> spaces.Box:
+    """It notes the order of its axes, which its shape alone may not tell to a network."""
+    space = spaces.Box(0, ON if layout.dtype == np.uint8 else 1, layout.shape, layout.dtype.type)
+    if layout.channels_first:
+        vars(space)["channels_first"] = True
+    return space
 
 
-def observation_space(game: Game, dtype: Any = np.float32) -> spaces.Space[Any]:
-    mask = spaces.Box(0, 1, (game.num_actions,), np.int8)
-    return spaces.Dict({"observation": planes_space(game, dtype), "action_mask": mask})
+def has_channels_first(space: object) -> bool:
+    return getattr(space, "channels_first", False)
+
+
+def observation_space(layout: Layout) -> spaces.Space[Any]:
+    mask = spaces.Box(0, 1, (layout.rules.num_actions,), np.int8)
+    return spaces.Dict({"observation": planes_space(layout), "action_mask": mask})

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
-from sackson_envs.base.checks import brief, flag, one_of, whole_number
+from sackson_envs.base.checks import as_integer, flag, game_mask, one_of, whole_number
 from sackson_envs.base.errors import (
     IllegalActionWarning,
     InvalidOptionError,
@@ -19,17 +19,18 @@ from sackson_envs.base.errors import (
     OrderError,
 )
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.bot import ask_bots
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import game_from
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import checked_starts
+from sackson_envs.core.starts import Starts, checked_starts
 from sackson_envs.core.state import State
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.observations import write_masks
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW, SKIP, WAIT
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
+from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
 from sackson_envs.envs.learner_games import LearnerGames, Outputs
@@ -47,14 +48,36 @@ def _autoreset_mode(mode: object) -> AutoresetMode:
     return AutoresetMode[one_of("autoreset_mode", word, [*_MODES.values(), "disabled"]).upper()]
 
 
-class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
+class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
     """`num_envs` games of `SeatEnv`, stepped by one compiled call.
 
-    `threads`, `dtype` and `copy` are as for `Game.batch`. Keywords beyond those named are the
-    game's options.
+    Args:
+        game: "thrust", "hex_thrust" or "passage".
+        num_envs: How many games.
+        opponent: A player for all other seats, or a list of them in the order of the seats.
+        seat: The learner's number, or "random". From a given position, that is the one to move.
+        autoreset_mode: One of Gymnasium's three.
+        threads: The most threads to use, by default all. They do not change the result.
+        copy: With `False`, every step overwrites the arrays of the one before.
+        render_mode: "ansi", "rgb_array" or "human".
+        reward: "margin", "outcome" or "score".
+        shaping: Also pay the change in each player's standing after every action.
+        illegal: Whether an illegal action is to "forfeit" the game or to "raise".
+        planes: "all", "raw" or a list of the game's `plane_names`.
+        channels_first: Whether the planes come before the rows and columns.
+        dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
+        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        max_episode_steps: Truncate a game after that many of the learner's steps.
+        disable_env_checker: Is ignored. `gymnasium.make_vec` passes it on.
+        **options: The game's options.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
+        InvalidPositionError: If a start is over, or one of another game.
     """
 
     metadata = LearnerEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    _step_limit: int | None = None
 
     def __init__(
         self,
@@ -71,20 +94,26 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
         reward: str = "margin",
         shaping: bool = False,
         illegal: str = "forfeit",
+        planes: Planes = "all",
+        channels_first: bool = False,
+        starts: Starts | None = None,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,
         **options: Any,
     ) -> None:
-        rewards = reward, shaping, illegal
-        super().__init__(game_from(game, options), opponent, seat, render_mode, *rewards)
+        shared = (reward, shaping, illegal), (planes, channels_first, dtype), starts
+        super().__init__(game_from(game, options), opponent, seat, render_mode, *shared)
+        if max_episode_steps is not None and as_integer(max_episode_steps) != -1:
+            self._step_limit = whole_number("max_episode_steps", max_episode_steps, 1)
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._copy = flag("copy", copy)
-        self._arrays = GameArrays(
-            self.game.rules, self.num_envs, threads, dtype, _OUTPUTS_IN_MEMORY
-        )
-        self._arrays.seed(key_of(None))
+        self._arrays = GameArrays(self._layout, self.num_envs, threads, _OUTPUTS_IN_MEMORY)
+        self._arrays.starts = self._starts.array if self._starts else None
+        self._arrays.seed(key_of(self.np_random_seed))
         self._games = LearnerGames(self._arrays, self._terms, self._wanted_seat)
-        self.single_observation_space = observation_space(self.game, self._arrays.dtype)
+        self.single_observation_space = observation_space(self._layout)
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -104,17 +133,17 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
         """
         arrays, position = self._arrays, reset_option(options, "position")
         with arrays.in_use, self._games.undone_on_error():
-            chosen = self._chosen(reset_option(options, "reset_mask"))
+            chosen = game_mask("reset_mask", reset_option(options, "reset_mask"), self.num_envs)
+            if not chosen.all():
+                self._ready()
             if position is not None:
-                arrays.place(*checked_starts(self.game, position, self.num_envs), chosen)
+                arrays.place(*checked_starts(self.game, position, self.num_envs, chosen), chosen)
             self._seed(seed, chosen)
             out = self._outputs()
             orders = np.where(chosen, DEAL if position is None else ADOPT, SHOW)
             self._play(orders, out)
-            if (self._games.episodes["ended"] & chosen).any():
-                raise InvalidPositionError(ENDS_TOO_SOON)
             self._started = True
-        super().reset(seed=seed if isinstance(seed, int) else None)
+        self._note_seed(seed, chosen)
         if self.render_mode == "human":
             self.render()
         return {"observation": out.planes, "action_mask": out.masks}, self._infos(out, chosen)
@@ -123,7 +152,7 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
         games = self._ready()
         with (
             self._arrays.in_use,
-            games.undone_on_error() if self._lineup.may_fail else nullcontext(),
+            games.undone_on_error() if self._lineup.may_fail or self._starts else nullcontext(),
         ):
             orders, out = self._orders(actions), self._outputs()
             self._play(orders, out)
@@ -172,31 +201,26 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
 
     def _play(self, orders: Array, out: Outputs) -> None:
         """Opponents that compiled code cannot call are asked once for each round of replies."""
+        episodes, acts, begins = self._games.episodes, orders >= 0, orders <= ADOPT
         while True:
             self._games.advance(orders, self._lineup, out)
             if not len(waiting := np.flatnonzero(orders == WAIT)):
-                return
+                break
             players = self._arrays.positions["player"][waiting]
-            places = players - (players > self._games.episodes["seat"][waiting])
+            places = players - (players > episodes["seat"][waiting])
             orders[waiting] = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
+        if (episodes["ended"] & begins).any():
+            raise InvalidPositionError(ENDS_TOO_SOON)
+        if self._step_limit:  # As Gymnasium's `TimeLimit` does it.
+            episodes["steps"] = np.where(begins, 0, episodes["steps"] + acts)
+            episodes["ended"] |= (cut := episodes["steps"] >= self._step_limit)
+            out.truncated[cut] = True
 
     def _outputs(self) -> Outputs:
         out = self._buffers or self._games.new_outputs()
         if not self._copy:
             self._buffers = out
         return out
-
-    def _chosen(self, reset_mask: Any) -> Array:
-        if reset_mask is None:
-            return np.ones(self.num_envs, np.bool_)
-        shape, is_array = (self.num_envs,), isinstance(reset_mask, np.ndarray)
-        if not is_array or reset_mask.dtype != np.bool_ or reset_mask.shape != shape:
-            raise InvalidOptionError(
-                f"reset_mask must be a boolean array of shape {shape}, not {brief(reset_mask)}."
-            )
-        if not reset_mask.all():
-            self._ready()
-        return reset_mask.copy()
 
     def _seed(self, seed: object, chosen: Array) -> None:
         arrays, n = self._arrays, self.num_envs
@@ -209,9 +233,23 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
                     arrays.dice[i] = new_streams(key, FOR_DICE)[0]
                     arrays.choices[i] = new_streams(key, FOR_BOTS)[0]
         elif seed is not None:
-            key = key_of(seed)
-            arrays.dice[chosen] = new_streams(key, FOR_DICE, n)[chosen]
-            arrays.choices[chosen] = new_streams(key, FOR_BOTS, n)[chosen]
+            arrays.seed(key_of(seed), chosen=chosen)
+
+    def _note_seed(self, seed: Any, chosen: Array) -> None:
+        """After a list of seeds, `np_random_seed` has one for each game, as in `SyncVectorEnv`."""
+        if not isinstance(seed, list | tuple):
+            super().reset(seed=None if seed is None else int(seed))
+        elif given := {
+            i: int(each) for i, each in enumerate(seed) if each is not None and chosen[i]
+        }:
+            known = self._np_random_seed
+            known = known if isinstance(known, tuple) else (-1,) * self.num_envs
+            self._np_random = np.random.default_rng(list(given.values()))
+            self._np_random_seed = tuple(given.get(i, old) for i, old in enumerate(known))
+
+    def _seed_streams(self, key: int) -> None:
+        with self._arrays.in_use:
+            self._arrays.seed(key)
 
     def _orders(self, actions: Any) -> Array:
         ended = self._games.episodes["ended"]

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import brief, one_of
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.core.game import game_from, load_state
 from sackson_envs.core.state import State
 from sackson_envs.engine.catalog import RULESETS
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import NO_THROW
 from sackson_envs.engine.reading import position_dict
 from sackson_envs.engine.rewards import MARGIN, OUTCOME, SCORE, reward_terms
@@ -54,7 +55,7 @@ def _game_type(name: str, zero_sum: bool = True) -> "pyspiel.GameType":
 
 def _defaults(name: str) -> dict[str, Any]:
     options = {option.name: option.default or _UNSET for option in RULESETS[name].known_options}
-    return options | {"reward": "margin"}
+    return options | {"reward": "margin", "planes": "all"}
 
 
 class SpielGame(pyspiel.Game):
@@ -67,6 +68,7 @@ class SpielGame(pyspiel.Game):
         params = defaults | dict(params or {})
         chosen = {key: value for key, value in params.items() if value != defaults.get(key)}
         reward = chosen.pop("reward", defaults["reward"])
+        self._planes = one_of("planes", chosen.pop("planes", "all"), ("all", "raw"))
         self.game = game = game_from(self._name, chosen)
         self._terms = reward_terms(game.rules, reward, False, "raise")
         rules, mode = game.rules, int(self._terms["mode"][0])
@@ -210,15 +212,16 @@ class _Observer:
     """The planes with channels first, as OpenSpiel's algorithms expect. All zeros in the deal."""
 
     def __init__(self, game: SpielGame) -> None:
-        rows, columns, planes = game.game.observation_shape
-        self.tensor = np.zeros(planes * rows * columns, np.float32)
-        self.dict = {"observation": self.tensor.reshape(planes, rows, columns)}
+        self._planes = game._planes
+        layout = layout_of(game.game.rules, game._planes, channels_first=True)
+        self.tensor = np.zeros(layout.size, np.float32)
+        self.dict = {"observation": self.tensor.reshape(layout.shape)}
 
     def set_from(self, state: SpielState, player: int) -> None:
         if state._state is None:
             self.tensor.fill(0)
         else:
-            planes = state._state.observe(player)["observation"]
+            planes = state._state.observe(player, planes=self._planes)["observation"]
             self.dict["observation"][:] = planes.transpose(2, 0, 1)
 
     def string_from(self, state: SpielState, player: int) -> str:

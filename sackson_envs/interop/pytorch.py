@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from sackson_envs.base.checks import whole_number
+from sackson_envs.base.checks import flag, whole_number
 from sackson_envs.base.extras import require
+from sackson_envs.jit.stores import ON
 
 if TYPE_CHECKING:
     import torch
@@ -14,12 +15,27 @@ else:
 class BoardTrunk(torch.nn.Module):
     """3 × 3 convolutions, from planes with any batch dimensions to `size` features.
 
-    `shape` is the game's `observation_shape`. The features are those of one cell after another.
+    The features are those of one cell after another. Planes of bytes are divided by 255.
+
+    Args:
+        shape: That of one game's planes.
+        channels: The features of each cell.
+        layers: The number of convolutions.
+        channels_first: Whether the planes come before the rows and columns.
     """
 
-    def __init__(self, shape: tuple[int, ...], channels: int = 32, layers: int = 2) -> None:
+    channels_first = False
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        channels: int = 32,
+        layers: int = 2,
+        channels_first: bool = False,
+    ) -> None:
         super().__init__()
-        rows, columns, planes = shape
+        self.channels_first = flag("channels_first", channels_first)
+        rows, columns, planes = (*shape[1:], shape[0]) if channels_first else shape
         self.cells = rows * columns
         self.channels = whole_number("channels", channels, 1)
         self.size = self.cells * self.channels
@@ -29,7 +45,9 @@ class BoardTrunk(torch.nn.Module):
             self.layers.append(torch.nn.ReLU())
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        boards = planes.reshape(-1, *planes.shape[-3:]).permute(0, 3, 1, 2)
+        boards = planes.reshape(-1, *planes.shape[-3:])
+        boards = boards * (1 / ON) if boards.dtype == torch.uint8 else boards
+        boards = boards if self.channels_first else boards.permute(0, 3, 1, 2)
         return self.layers(boards).permute(0, 2, 3, 1).reshape(*planes.shape[:-3], self.size)
 
 

@@ -10,10 +10,10 @@ from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
-from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.game import as_game
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.envs.aec import TurnEnv
-from sackson_envs.envs.spaces import planes_space
 
 require("torch", "ray")
 require("ray.rllib", "ray")
@@ -47,7 +47,7 @@ class MultiAgentGame(MultiAgentEnv):
         self.possible_agents = list(self._turns.possible_agents)
         self.agents = self.possible_agents.copy()
         mask = spaces.Box(0, 1, (self.game.num_actions,), np.float32)
-        seen = spaces.Dict({"observations": planes_space(self.game), "action_mask": mask})
+        seen = spaces.Dict({"observations": self._turns.state_space, "action_mask": mask})
         self.observation_spaces = dict.fromkeys(self.agents, seen)
         self.action_spaces = dict.fromkeys(self.agents, spaces.Discrete(self.game.num_actions))
         super().__init__()
@@ -107,28 +107,32 @@ class MultiAgentGame(MultiAgentEnv):
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
     """A `BoardTrunk` with an `ActionHead` that gives illegal actions no probability, and a value.
 
-    `model_config` has `game`, a `Game` or a name, and may set `channels` and `layers`.
+    `model_config` has `game`, a `Game` or a name, and may set `channels` and `layers`, and the
+    environment's `planes` and `channels_first`.
     """
 
     def setup(self) -> None:
         config = self.model_config if isinstance(self.model_config, Mapping) else {}
-        game = self._game(config.get("game"))
+        layout = self._layout(config)
         sizes = {key: config[key] for key in ("channels", "layers") if key in config}
-        self.trunk = BoardTrunk(game.observation_shape, **sizes)
-        self.head = ActionHead(self.trunk, game.num_actions)
+        self.trunk = BoardTrunk(layout.shape, channels_first=layout.channels_first, **sizes)
+        self.head = ActionHead(self.trunk, layout.rules.num_actions)
         width = self.trunk.channels
         self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
 
-    def _game(self, given: object) -> Game:
-        if given is None:
+    def _layout(self, config: Mapping[str, Any]) -> Layout:
+        if config.get("game") is None:
             raise InvalidOptionError('model_config must have the game, as in {"game": "thrust"}.')
-        game, space = as_game(given), self.observation_space
-        if isinstance(space, spaces.Dict) and space["observations"].shape != game.observation_shape:
+        game, space = as_game(config["game"]), self.observation_space
+        layout = layout_of(
+            game.rules, config.get("planes", "all"), config.get("channels_first", False)
+        )
+        if isinstance(space, spaces.Dict) and space["observations"].shape != layout.shape:
             raise InvalidOptionError(
-                f"model_config has {game}, whose planes are {game.observation_shape}, but the "
+                f"model_config has {game}, whose planes are {layout.shape}, but the "
                 f"environment's are {space['observations'].shape}. Give both the same options."
             )
-        return game
+        return layout
 
     def _logits(self, features: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         return self.head(features).masked_fill(masks == 0, _BARRED)
@@ -149,7 +153,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
     @torch.no_grad()
     def best_actions(self, planes: Array, masks: Array) -> Array:
-        """The likeliest legal action in each game. This method is a bot for `selfplay`."""
+        """The likeliest legal action in each game. `as_bot` makes a bot of this method."""
         device = self.head.on_cells.weight.device
         features = self.trunk(torch.as_tensor(planes, device=device))
         return self._logits(features, torch.as_tensor(masks, device=device)).argmax(1).cpu().numpy()

@@ -2,6 +2,7 @@
 
 # ruff: noqa: E402 (a missing library must first get the message that names its extra)
 
+import inspect
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from sackson_envs.base.checks import with_fixed
 from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
+from sackson_envs.envs.each_game import WITH_A_ROW_EACH
+from sackson_envs.envs.spaces import has_channels_first
 from sackson_envs.envs.vector import SeatVectorEnv
 
 require("sb3_contrib", "sb3")
@@ -30,7 +33,6 @@ if TYPE_CHECKING:
 
 # Stable-Baselines3 wants same-step resets, keeps a step's arrays, and transposes planes of bytes.
 _FIXED: dict[str, Any] = {"autoreset_mode": "same_step", "copy": True, "dtype": np.float32}
-_WITH_A_ROW_EACH = ("action_masks", "render")
 
 
 class SeatVecEnv(VecEnv):
@@ -45,6 +47,7 @@ class SeatVecEnv(VecEnv):
         self.env = env = SeatVectorEnv(game, num_envs, **options)
         self._actions: Array | None = None
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self.metadata["render_fps"] = env.metadata["render_fps"]
 
     def reset(self) -> dict[str, Array]:
         positions = [options.get("position") for options in self._options]
@@ -71,14 +74,15 @@ class SeatVecEnv(VecEnv):
         for i in np.flatnonzero(ended).tolist():
             self.reset_infos[i] = infos[i]
             infos[i] = last[i] | {"terminal_observation": stacked["final_obs"][i]}
-        for info, cut_off in zip(infos, truncated.tolist(), strict=True):
+        for info, cut_off in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_off
         return seen, rewards.astype(np.float32), ended, infos
 
     def get_attr(self, attr_name: str, indices: "VecEnvIndices" = None) -> list[Any]:
         """The games share their attributes, such as `opponent`."""
-        name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
-        return [getattr(self.env, name) for _ in self._get_indices(indices)]
+        is_method = inspect.ismethod(method := getattr(self.env, attr_name, None))
+        values = [method] * self.num_envs if is_method else self.env.get_attr(attr_name)
+        return [values[i] for i in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: "VecEnvIndices" = None) -> None:
         self._refuse_some(attr_name, indices)
@@ -88,10 +92,10 @@ class SeatVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: "VecEnvIndices" = None, **kwargs: Any
     ) -> list[Any]:
         """One call serves all games. Only `action_masks` and `render` can be asked of some."""
-        if method_name not in _WITH_A_ROW_EACH:
+        if method_name not in WITH_A_ROW_EACH:
             self._refuse_some(method_name, indices)
         answer = getattr(self.env, method_name)(*args, **kwargs)
-        by_rows = method_name in _WITH_A_ROW_EACH and answer is not None
+        by_rows = method_name in WITH_A_ROW_EACH and answer is not None
         return [answer[i] if by_rows else answer for i in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: "VecEnvIndices" = None) -> list[bool]:
@@ -117,7 +121,8 @@ class BoardExtractor(BaseFeaturesExtractor):
     """A `BoardTrunk` on the planes. The stock CNN's filters are larger than these boards."""
 
     def __init__(self, observation_space: spaces.Dict, channels: int = 32, layers: int = 2) -> None:
-        trunk = BoardTrunk(observation_space["observation"].shape or (), channels, layers)
+        planes = observation_space["observation"]
+        trunk = BoardTrunk(planes.shape or (), channels, layers, has_channels_first(planes))
         super().__init__(observation_space, trunk.size)
         self.trunk = trunk
 

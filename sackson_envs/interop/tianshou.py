@@ -5,17 +5,17 @@ Its own `PettingZooEnv` takes the PettingZoo environments as they are.
 
 # ruff: noqa: E402 (a missing library must first get the message that names its extra)
 
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 
 from sackson_envs.base.extras import require
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, as_game
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.envs.single import SeatEnv
-from sackson_envs.envs.spaces import planes_space
 
 require("tianshou", "tianshou")
 
@@ -29,7 +29,7 @@ class MaskedSeatEnv(gymnasium.ObservationWrapper[Any, Any, dict[str, Array]]):
 
     def __init__(self, game: str, **options: Any) -> None:
         super().__init__(env := SeatEnv(game, **options))
-        planes = planes_space(env.game)
+        planes = cast(spaces.Dict, env.observation_space)["observation"]
         mask = spaces.Box(0, 1, (env.game.num_actions,), np.bool_)  # type: ignore[arg-type]
         self.observation_space = spaces.Dict({"obs": planes, "mask": mask})
 
@@ -38,12 +38,24 @@ class MaskedSeatEnv(gymnasium.ObservationWrapper[Any, Any, dict[str, Array]]):
 
 
 class QNetwork(torch.nn.Module):
-    """A `BoardTrunk` with an `ActionHead`, called as `DiscreteQLearningPolicy` calls its model."""
+    """A `BoardTrunk` with an `ActionHead`, called as `DiscreteQLearningPolicy` calls its model.
 
-    def __init__(self, game: Game | str, channels: int = 32, layers: int = 2) -> None:
+    `planes` and `channels_first` are the environment's options.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        channels: int = 32,
+        layers: int = 2,
+        *,
+        planes: Planes = "all",
+        channels_first: bool = False,
+    ) -> None:
         super().__init__()
         game = as_game(game)
-        self.trunk = BoardTrunk(game.observation_shape, channels, layers)
+        shape = layout_of(game.rules, planes, channels_first).shape
+        self.trunk = BoardTrunk(shape, channels, layers, channels_first)
         self.head = ActionHead(self.trunk, game.num_actions)
 
     def forward(self, obs: Any, state: Any = None, info: Any = None) -> tuple[torch.Tensor, Any]:

@@ -9,7 +9,9 @@ from typing import Any
 
 from sackson_envs.base.checks import with_fixed
 from sackson_envs.base.extras import require
+from sackson_envs.base.types import Planes
 from sackson_envs.core.game import Game, as_game
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.envs.vector import SeatVectorEnv
 
 require("torchrl", "torchrl")
@@ -41,10 +43,23 @@ def actor_and_critic(
     planes_key: str | tuple[str, ...] = "observation",
     channels: int = 32,
     layers: int = 2,
+    *,
+    planes: Planes = "all",
+    channels_first: bool = False,
 ) -> tuple[ProbabilisticActor, ValueOperator]:
-    """An actor that picks only legal actions, and a critic, each on a `BoardTrunk` of its own."""
+    """An actor that picks only legal actions, and a critic, each on a `BoardTrunk` of its own.
+
+    Args:
+        game: A game, or the name of one.
+        planes_key: Where the planes are in a step's `TensorDict`. They may be floats or bytes.
+        channels: The features of each cell.
+        layers: The number of convolutions.
+        planes: The environment's option of that name.
+        channels_first: The same.
+    """
     game = as_game(game)
-    trunk, critics = (BoardTrunk(game.observation_shape, channels, layers) for _ in range(2))
+    shape = layout_of(game.rules, planes, channels_first).shape
+    trunk, critics = (BoardTrunk(shape, channels, layers, channels_first) for _ in range(2))
     scores = torch.nn.Sequential(trunk, ActionHead(trunk, game.num_actions))
     actor = ProbabilisticActor(
         TensorDictModule(scores, [planes_key], ["logits"]),

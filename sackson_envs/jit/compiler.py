@@ -15,6 +15,7 @@ from numba.extending import overload
 
 from sackson_envs.base.types import F
 from sackson_envs.jit import fingerprint, probe
+from sackson_envs.jit.notice import NOTICE
 
 # Records hold small integers. Widening them on reading keeps to one compiled version of a function.
 integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -89,6 +90,8 @@ def _pipeline(role: str, *state: Any) -> Any:
     compiler = (tuned.COMPILERS[role] if tuned else Compiler)(*state)
     if config.DISABLE_JIT:
         compiler.compile_extra = _jit_enabled()(compiler.compile_extra)
+    if role == "entry":
+        compiler.compile_extra = NOTICE.compiling()(compiler.compile_extra)
     return compiler
 
 

@@ -14,8 +14,8 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_ARENA_TABLES, MAX_GAMES, MAX_LISTED_GAMES
 from sackson_envs.base.types import Array, Progress
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.networks.trained import TrainedBot
 from sackson_envs.bots.specs import Player, as_bot
+from sackson_envs.bots.trained import TrainedBot
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions

@@ -16,6 +16,7 @@ from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import ADOPT, DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import write_scores
@@ -65,7 +66,7 @@ def play_chunks(
 
 def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     rules, count, lineup = run.game.rules, len(games), Lineup(run.game, run.bots)
-    arrays = GameArrays(rules, count, threads, np.uint8)
+    arrays = GameArrays(layout_of(rules), count, threads)
     arrays.seed(key, games.start)
     positions, orders = arrays.positions, np.full(count, DEAL)
     if run.starts is not None:

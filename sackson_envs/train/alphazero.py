@@ -11,9 +11,9 @@ from torch.nn.functional import cross_entropy
 from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
 from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array
-from sackson_envs.bots.networks.trained import with_chances
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.guided import bot_settings
+from sackson_envs.bots.trained import with_chances
 from sackson_envs.engine.position import MAX_LEGAL, legal_table
 from sackson_envs.engine.random_streams import FOR_BOTS, new_streams
 from sackson_envs.train.credit import value_targets

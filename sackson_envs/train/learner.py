@@ -15,6 +15,7 @@ from sackson_envs.bots.networks.patches import ILLEGAL
 from sackson_envs.bots.networks.weights import MODULE, PATCHES, SPARSE, Weights, take_arrays
 from sackson_envs.core.game import Game
 from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import checked_views, observe_movers
 from sackson_envs.engine.position import legal_table
 from sackson_envs.jit.stores import ON
@@ -67,7 +68,9 @@ class Model:
         if type(self.network) is Network:
             return self.network.judge(positions)
         games, threads = np.arange(len(positions)), torch.get_num_threads()
-        planes, masks = observe_movers(self.game.rules, positions, games, np.uint8, threads)
+        planes, masks = observe_movers(
+            layout_of(self.game.rules, dtype=np.uint8), positions, games, threads
+        )
         actions, used = legal_table(positions)
         if symmetry:
             planes, masks = symmetry.planes(planes), symmetry.policy(masks)

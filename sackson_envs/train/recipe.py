@@ -24,9 +24,9 @@ from sackson_envs.base.limits import (
 )
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.networks.trained import PredictorBot, TrainedBot, require_chances
 from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, checked_size, read_weights
 from sackson_envs.bots.specs import Player
+from sackson_envs.bots.trained import PredictorBot, TrainedBot, require_chances
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.engine.random_streams import key_of

@@ -262,5 +262,5 @@ def test_padding_gives_powers_of_two_and_changes_no_game():
         sizes.clear()
         padded = se.selfplay(THRUST, [make(pad=True), "random"], 50, seed=0)
         assert sizes <= {1, 2, 4, 8, 16, 32, 64} and np.array_equal(padded.scores, plain.scores)
-    with pytest.raises(se.InvalidOptionError, match="pad is for a function"):
+    with pytest.raises(se.InvalidOptionError, match="are for a function"):
         se.as_bot("greedy", pad=True)

@@ -17,8 +17,8 @@ import sackson_envs as se
 from sackson_envs.base.limits import MAX_ARCHIVE_BYTES
 from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.patches import features
-from sackson_envs.bots.networks.trained import NETWORKS
 from sackson_envs.bots.networks.weights import read_weights
+from sackson_envs.bots.trained import NETWORKS
 from sackson_envs.engine.observations import positions_shown
 
 SAMPLE = DATA / "checkpoint-format-1.npz"

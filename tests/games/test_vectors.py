@@ -17,7 +17,9 @@ def test_single_action(line):
     assert se.load_state(line["after"]).legal_actions() == state.legal_actions()
 
 
-@pytest.mark.parametrize("line", vectors("games"), ids=lambda line: line["start"]["game"])
+@pytest.mark.parametrize(
+    "line", vectors("games") + vectors("options"), ids=lambda line: line["start"]["game"]
+)
 def test_whole_game(line):
     state, throws = se.load_state(line["start"]), list(line["dice"])
     for move, legal in zip(line["moves"], line["legal_counts"], strict=True):
@@ -26,7 +28,7 @@ def test_whole_game(line):
         if throws and state.moves[-1][1]:
             throws.pop(0)
     assert state.over and not throws
-    assert state.to_dict() == line["end"]
+    assert state.to_dict() == line["end"] == se.load_state(line["end"]).to_dict()
     assert state.scores() == line["scores"]
 
 

@@ -1,1 +1,1 @@
-"""Trained networks, their files, and the bots that play them."""
+"""The recipes' networks without PyTorch, and their files."""

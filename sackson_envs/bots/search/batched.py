@@ -178,8 +178,8 @@ def _descend(
         leaf = guided.find_leaf(board, position, nodes, streams[game], settings, found[game])
         if position.status == PLAYING:
             leaves[count].game, leaves[count].node = game, leaf
-            write_planes(planes[count], board, position, mover(position), False)
-            write_mask(masks[count], position, mover(position), False)
+            write_planes(planes[count], board, position, mover(position), None, None)
+            write_mask(masks[count], position, mover(position), None)
             count += 1
     return count
 

@@ -7,7 +7,7 @@ Trained weights depend on what each row means, so a change here needs a new form
 
 import numpy as np
 
-from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import end_list, first_rows, graded, note
 from sackson_envs.engine.position import legal_action, mover
@@ -34,6 +34,7 @@ _PLAIN, _MIXED = 6, 10  # The prices of a peg.
 _LIKELY_WIN = 4 * _MIXED
 _FEW, _MANY, _NEEDS = 4, 16, 48
 _USES = 3 * 3  # Of a hole: to the player's own tree, and as another player's peg.
+_AIMS, _GRADES = 4, 24  # Of the odds that a throw opens a way.
 _PLACES = (SIZE // 2) ** 2
 
 # About a player.
@@ -43,9 +44,10 @@ _TURN, _PHASE, _NEED, _LEAD, _PEGS, _GOALS, _AT_RISK, _NEXT, _BEST_NEXT, _LEFT, 
 # About a way out of a hole, and about all that a path can reach.
 _BEYOND, _REACH, _SPAN, _ACTION = first_rows(2 * _USES * _FEW, _FEW * _FEW, 2 * _FEW, start=_PATH)
 # About an action.
-_KIND, _PLACE, _USE, _SAVED, _HARM, _SLACK, _PROSPECT, _GUARD, _WIN, FACT_COUNT = first_rows(
+_KIND, _PLACE, _USE, _SAVED, _HARM, _SLACK, _PROSPECT, _GUARD, _WIN, _ODDS = first_rows(
     5, _PLACES, _USES, _MANY, 2 * _MANY, 2 * _MANY, 2 * _MANY, 2 * _FEW, 1, start=_ACTION
 )
+FACT_COUNT = _ODDS + _AIMS * _GRADES
 _PEG, _MASTER, _STOP, _DICE, _SETUP = range(5)
 
 _PLAYER = np.dtype(
@@ -60,7 +62,9 @@ _PLAYER = np.dtype(
         ("weak", np.int64),  # Other players' pegs that their own trees need.
     ]
 )
-_SURVEY = np.dtype([("prices", PRICES), ("players", _PLAYER, (MOST_PLAYERS,))])
+_SURVEY = np.dtype(
+    [("prices", PRICES), ("players", _PLAYER, (MOST_PLAYERS,)), ("odds", COSTS, (_AIMS,))]
+)
 
 
 @kernel
@@ -77,9 +81,10 @@ def _survey(board: Board, position: Position, known: Struct) -> None:
     links, plain, held, weak = rules.links(board, position), plain_links(board, position), 0, 0
     for player in range(board.players):
         own, pegs = known.players[player], position.pegs[player]
-        own.need = costs_through(board, pegs, known.prices, _PLAIN, own.through)
-        own.needed = costing_at_most(own.through, own.need)
-        own.near = costing_at_most(own.through, min(own.need + _PLAIN - 1, UNREACHABLE))
+        own.need = costs_through(board, pegs, known.prices, _MIXED, own.through)
+        # A tree's price for its root may be too high by the difference of the two prices.
+        own.needed = costing_at_most(own.through, min(own.need + _MIXED - _PLAIN, UNREACHABLE))
+        own.near = costing_at_most(own.through, min(own.need + _MIXED - 1, UNREACHABLE))
         held, weak = held | pegs, weak | pegs & own.needed
     for player in range(board.players):
         own = known.players[player]
@@ -92,6 +97,24 @@ def _survey(board: Board, position: Position, known: Struct) -> None:
             _add_ways(own.prospect, holes & free, links, amount)
             _add_ways(own.prospect, holes & free, plain, 2 * amount)
         add_to_cells(own.use, held, 1)
+
+
+@kernel
+def _count_throws(board: Board, position: Position, own: Struct, odds: Array) -> None:
+    """For each hole, the throws that open a way from it: to a hole that the player needs, to two
+    in a row, to a peg that another player needs, and to any hole."""
+    goals = own.needed & own.free
+    fill(odds, 0)
+    for hand in range(len(board.hands)):
+        through, throws = (
+            rules.opened_by(board, position, board.hands[hand]),
+            board.hand_throws[hand],
+        )
+        pairs = goals & neighbours(goals, through)
+        for aim, holes in enumerate((goals, pairs, own.weak)):
+            holes |= neighbours(holes, through) & own.free
+            add_to_cells(odds[aim], neighbours(holes, through), throws)
+        add_to_cells(odds[_AIMS - 1], neighbours(own.free, through), throws)
 
 
 @kernel
@@ -172,7 +195,7 @@ def _note_peg(board: Board, after: Position, known: Struct, hole: int, facts: St
     for player in range(board.players):
         its = known.players[player]
         if has(its.near, hole) and (player == mover(after) or has(own.weak, hole)):
-            change = cost_to_link(board, after.pegs[player], known.prices, _PLAIN) - its.need
+            change = cost_to_link(board, after.pegs[player], known.prices, _MIXED) - its.need
             if player == mover(after):
                 note(facts, _SAVED + graded(-change, _MANY))
             else:
@@ -190,6 +213,8 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
     plain, others = plain_links(board, position), position.masters & ~position.pegs[player]
     beside, likely = neighbours(others, links), neighbours(others, plain)
     within_two = beside | neighbours(beside, links)
+    if position.phase in (rules.SETUP, rules.MOVE_MASTER):
+        _count_throws(board, position, own, known.odds)
     for index in range(position.choices):
         action = legal_action(position, index)
         if rules.MASTER <= action < rules.STOP:
@@ -197,6 +222,9 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
             note(facts, _KIND + (_SETUP if position.phase == rules.SETUP else _MASTER))
             _note_hole(own, hole, facts)
             _note_ways(own, hole, links, plain, facts)
+            for aim in range(_AIMS):
+                throws = natural(known.odds[aim].bytes[hole])
+                note(facts, _ODDS + _GRADES * aim + graded((throws + 7) // 8, _GRADES))
             exposure = has(within_two, hole) + has(beside, hole) + has(likely, hole)
             note(facts, _GUARD + 2 * exposure + has(own.needed, hole))
         else:

@@ -60,6 +60,12 @@ BOARD = board_dtype(
     ("hand_throws", np.int8, (len(HANDS),)),
     ("skill", np.bool_),
     ("triangles", np.bool_),
+    ("scores_at_limit", np.bool_),
+    # Of the raw planes: their number, and the first ones, which hold one value in all cells, each
+    # as its place among all planes.
+    ("raw_depth", np.int64),
+    ("raw_constants", np.int64),
+    ("raw_sources", np.uint8, (16,)),
 )
 POSITION = position_dtype(
     ("discs", np.int64, (len(DISCS), 2)),  # By colour and triangle.
@@ -83,8 +89,11 @@ def passages(step: int) -> list[int]:
     ]
 
 
-def build_board(players: int, variant: str, board: str, edges: int, max_rounds: int) -> Array:
+def build_board(
+    players: int, variant: str, board: str, edges: int, max_rounds: int, at_limit: str = "truncate"
+) -> Array:
     record = np.zeros(1, BOARD)
+    record["scores_at_limit"] = at_limit == "score"
     record["triangles"], record["skill"] = board == "triangle", variant == "skill"
     diagonals = passages(DIAGONAL) if board == "triangle" else []
     record["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]

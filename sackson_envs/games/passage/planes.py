@@ -27,7 +27,7 @@ from sackson_envs.jit.stores import ON
 _COLOUR_NAMES = ("yellow", "orange", "red", "violet", "blue", "green")
 _DISC_NAMES = (*_COLOUR_NAMES, "black")
 # The planes that every board has. Those up to `rounds_high` hold one value in all cells.
-_FIXED_PLANES = (
+FIXED_PLANES = (
     *(f"showing_{colour}" for colour in _COLOUR_NAMES),
     *(f"phase_{phase}" for phase in rules.PHASES[: rules.OVER]),
     *("seat", "to_move", "needed", "rounds_low", "rounds_middle", "rounds_high"),
@@ -38,14 +38,14 @@ _FIXED_PLANES = (
     "own",
 )
 SHOWING, PHASE, SEAT, TO_MOVE, NEEDED, ROUNDS, MASTERS, PATH_END, REACHABLE = (
-    _FIXED_PLANES.index(name)
+    FIXED_PLANES.index(name)
     for name in (
         *("showing_yellow", "phase_setup", "seat", "to_move", "needed", "rounds_low"),
         *("masters", "path_end", "reachable"),
     )
 )
 BEST_GROUP, GOALS, NEAR, OPEN, DISC, OWN = (
-    _FIXED_PLANES.index(name)
+    FIXED_PLANES.index(name)
     for name in ("best_group", "goals", "near_south", "open_east", "disc_yellow", "own")
 )
 
@@ -77,7 +77,7 @@ _NEAR = np.dtype([("cells", bytes_dtype(SIDES), (SIZE,))])
 
 
 def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
-    names = [*_FIXED_PLANES, *(f"opponent_{k}" for k in range(1, players))]
+    names = [*FIXED_PLANES, *(f"opponent_{k}" for k in range(1, players))]
     if triangles:
         names += ["open_diagonal", *(f"lower_disc_{colour}" for colour in _DISC_NAMES)]
     if skill:
@@ -86,7 +86,7 @@ def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
 
 
 @kernel
-def _fill_constants(
+def fill_constants(
     board: Board, position: Position, observer: int, needed: int, levels: Array
 ) -> None:
     fill(levels, 0)
@@ -142,12 +142,20 @@ def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
 
 
 @kernel
+def paint_dice(position: Position, depth: int, planes: Array) -> None:
+    """These are the last planes."""
+    for hole in range(SPOTS):
+        for die in range(DICE):
+            planes[natural((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE
+
+
+@kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
     found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.plane_size) // SPOTS
     bitboards, near = scratch(_BITBOARDS), scratch(_NEAR)
     survey(board, position, observer, found)
-    _fill_constants(board, position, observer, found.needed, work.constants)
+    fill_constants(board, position, observer, found.needed, work.constants)
     _fill_bitboards(board, position, observer, found, bitboards.all)
     transpose(work.first, bitboards.first)
     transpose(work.second, bitboards.second)
@@ -164,9 +172,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
             _paint_cell_with_distances(planes, at + MASTERS, work.first[y], x, near.cells[x])
             paint_cell(planes, at + _SECOND, work.second[y], x)
     if board.skill:
-        for hole in range(SPOTS):
-            for die in range(DICE):
-                planes[natural((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE
+        paint_dice(position, depth, planes)
 
 
 @kernel

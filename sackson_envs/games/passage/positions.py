@@ -140,7 +140,9 @@ def _enter_phase(
         require(at == NO_HOLE, "at must be null")
     if phase == rules.TURN_DICE:
         require(options["variant"] == "skill", "only the skill variant turns the dice")
-    if phase == rules.OUT_OF_ROUNDS:
+    if phase in (rules.OUT_OF_ROUNDS, rules.LIMIT):
+        needed = "score" if phase == rules.LIMIT else "truncate"
+        require(options.get("at_limit", "truncate") == needed, f"it needs at_limit={needed!r}")
         at_end = (player, round_) == (0, options["max_rounds"])
         require(at_end, "player must be 0, and round must be max_rounds")
     fits = resume_all(board, position)

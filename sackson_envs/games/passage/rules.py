@@ -34,11 +34,12 @@ from sackson_envs.jit.scratch import scratch
 
 Passages: TypeAlias = tuple[Cells, Cells, Cells]  # East, north and diagonal.
 
-PHASES = ("setup", "dice", "place", "master", "over", "truncated")
-SETUP, TURN_DICE, PLACE, MOVE_MASTER, OVER, OUT_OF_ROUNDS = range(6)
+PHASES = ("setup", "dice", "place", "master", "over", "truncated", "limit")
+SETUP, TURN_DICE, PLACE, MOVE_MASTER, OVER, OUT_OF_ROUNDS, LIMIT = range(7)
 THROW = len(PHASES)  # Between two turns, until the dice fall. Only compiled code sees it.
 PEG, MASTER, STOP, TURN = 0, SPOTS, 2 * SPOTS, 2 * SPOTS + 1  # The first action of each kind.
 MOST_PER_EDGE = 5
+EDGES_AT_LIMIT = 2
 
 _COLOURS = len(COLOURS)
 _SET = _COLOURS * DISCS_PER_COLOUR + 1
@@ -117,23 +118,32 @@ def group_score(group: Cells) -> int:
 
 
 @kernel
-def winning_score(board: Board, position: Position, player: int) -> int:
-    """The score of the player's best group that touches enough edges, or 0 if none does."""
-    pegs, best = position.pegs[player], 0
-    if edges_touched(pegs) < board.edges:
-        return 0
-    through, unseen = links(board, position), pegs & board.anchors
+def best_group_score(pegs: Cells, through: Passages, edges: int, anchors: Cells) -> int:
+    """Of the groups that touch that many edges, or 0. Each of those holds an anchor."""
+    best, unseen = 0, pegs & anchors
     while unseen:
         group = spread(1 << lowest_cell(unseen), pegs, through)
-        if edges_touched(group) >= board.edges:
+        if edges_touched(group) >= edges:
             best = max(best, group_score(group))
         unseen &= ~group
     return best
 
 
 @kernel
+def winning_score(board: Board, position: Position, player: int) -> int:
+    """The score of the player's best group that touches enough edges, or 0 if none does."""
+    pegs = position.pegs[player]
+    if edges_touched(pegs) < board.edges:
+        return 0
+    return best_group_score(pegs, links(board, position), board.edges, board.anchors)
+
+
+@kernel
 def score(board: Board, position: Position, player: int) -> int:
-    """Only the winner scores."""
+    """Only the winner scores. At the limit everyone may, with a group that links two edges."""
+    if position.phase == LIMIT:
+        pegs = position.pegs[player]
+        return best_group_score(pegs, links(board, position), EDGES_AT_LIMIT, pegs)
     won = position.phase == OVER and player == position.player
     return winning_score(board, position, player) if won else 0
 
@@ -152,6 +162,15 @@ def offer(position: Position, phase: int, first: int, holes: Cells) -> None:
 @kernel
 def finish(position: Position, phase: int, status: int) -> None:
     position.phase, position.status, position.choices, position.at = phase, status, 0, NO_HOLE
+
+
+@kernel
+def end_at_limit(board: Board, position: Position) -> None:
+    """After the last round the game is truncated or, with `at_limit="score"`, over."""
+    if board.scores_at_limit:
+        finish(position, LIMIT, TERMINATED)
+    else:
+        finish(position, OUT_OF_ROUNDS, TRUNCATED)
 
 
 @kernel
@@ -215,7 +234,7 @@ def next_turn(board: Board, position: Position) -> bool:
     if position.player == board.players:
         position.player = 0
         if position.round == board.max_rounds:
-            finish(position, OUT_OF_ROUNDS, TRUNCATED)
+            end_at_limit(board, position)
             return False
         position.round += 1
     if position.round == 0:
@@ -318,8 +337,8 @@ def resume(board: Board, position: Position) -> bool:
         begin_master(position)
     elif phase == OVER:
         end_placing(board, position)
-    elif phase == OUT_OF_ROUNDS:
-        finish(position, OUT_OF_ROUNDS, TRUNCATED)
+    elif phase in (OUT_OF_ROUNDS, LIMIT):
+        end_at_limit(board, position)
     return position.phase == phase
 
 

@@ -17,6 +17,7 @@ from sackson_envs.games.passage import (
     planes,
     planner,
     positions,
+    raw_planes,
     rules,
     text,
 )
@@ -37,6 +38,7 @@ hooks.supply(
     plan=planner.plan,
     describe=facts.describe,
     paint=planes.paint,
+    paint_raw=raw_planes.paint,
     unpaint=planes.unpaint,
 )
 
@@ -51,7 +53,10 @@ class Passage(Ruleset):
         Option("variant", "dice", ("dice", "skill"), "throw the dice each turn, or turn them"),
         Option("board", "square", ("square", "triangle"), "the shape of the grid"),
         Option("edges", None, range(2, 5), "the edges to link; 4, 3, 2 for 2, 3, 4 players"),
-        Option("max_rounds", 200, range(1, MAX_ROUNDS + 1), "the rounds before truncation"),
+        Option("max_rounds", 200, range(1, MAX_ROUNDS + 1), "the rounds before the limit"),
+        Option(
+            "at_limit", "truncate", ("truncate", "score"), "how a game ends then", is_quiet=True
+        ),
     )
     position_keys = positions.KEYS
     stored_fields = positions.KEYS
@@ -72,6 +77,8 @@ class Passage(Ruleset):
         self.plane_names = planes.plane_names(
             players, options["variant"] == "skill", options["board"] == "triangle"
         )
+        self.raw_plane_names = raw_planes.plane_names(self.plane_names, options)
+        raw_planes.add_tables(self.board, self.raw_plane_names)
         self.has_chance = options["variant"] == "dice"
         # A turn is at most the dice, a peg in every hole without a Master, and the Master.
         longest_turn = 1 + len(geometry.HOLES) - players + 1

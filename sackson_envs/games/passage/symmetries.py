@@ -18,7 +18,6 @@ from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.passage.geometry import (
     COLOURS,
     DIAGONAL,
-    DICE,
     DISCS,
     EAST,
     EDGES,
@@ -131,14 +130,15 @@ class PassageMap(SymmetryMap):
             sources[:, first : first + len(COLOURS)] = sources[:, first + before]
         return sources
 
-    def change_levels(self, planes: Array) -> None:
-        """In `skill`, the last planes show each die's colour as a level."""
-        if "die_1" in self.plane_names and self.colours != COLOURS:
+    def change_levels(self, planes: Array, names: tuple[str, ...]) -> None:
+        """In `skill`, some planes show a die's colour as a level."""
+        dice = [index for index, name in enumerate(names) if name.startswith("die_")]
+        if dice and self.colours != COLOURS:
             levels = np.arange(len(COLOURS), dtype=np.float32) * (ON // (len(COLOURS) - 1))
             if planes.dtype != np.uint8:
                 levels *= np.float32(1 / ON)
-            faces = np.rint(planes[..., -DICE:] / levels[1]).astype(int)
-            planes[..., -DICE:] = levels[(faces + COLOURS.index(self.colours[0])) % len(COLOURS)]
+            faces = np.rint(planes[..., dice] / levels[1]).astype(int)
+            planes[..., dice] = levels[(faces + COLOURS.index(self.colours[0])) % len(COLOURS)]
 
     def action_images(self, actions: Array) -> Array:
         holes = _IMAGES[self.motion]

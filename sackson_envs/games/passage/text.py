@@ -56,6 +56,9 @@ def text(options: Mapping[str, Any], board: Array, position: Array, scores: list
         lines.append(f"Game over: {who} wins with {scores[data['player']]}")
     elif phase == rules.OUT_OF_ROUNDS:
         lines.append("Game over: no rounds are left, and no one scores")
+    elif phase == rules.LIMIT:
+        points = ", ".join(f"player_{player} {score}" for player, score in enumerate(scores))
+        lines.append(f"Game over: no rounds are left. Scores: {points}")
     else:
         lines.append(f"{who} to {TASKS[phase]}" + (f", from {data['at']}" if data["at"] else ""))
     return "\n".join(line.rstrip() for line in lines)

@@ -160,6 +160,7 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
         # cell, so the test for an own piece on the landing cell refuses it too.
         ("routes", [("passed", sides), ("target", sides)], (RANGES, cells)),
         ("column", field.bitboard, (cells,)),
+        ("counted", field.bitboard, (cells,)),  # The cells of the column that count for range.
         ("home", field.bitboard),
         ("last_cells", field.bitboard),  # Those with no cell ahead.
         ("strides", [("cells", field.bitboard), ("length", np.int64)], (strides,)),
@@ -177,6 +178,7 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
         # each player's level there, and the plane for each owner.
         ("planes_at", np.uint16, (cells,)),
         ("seat_at", np.uint16, (seats, sum(y == 0 for _, y in field.points))),
+        ("seat_spots", np.uint16, (seats, sum(y == 0 for _, y in field.points))),
         ("seat_levels", np.uint8, (seats,)),
         ("owner_planes", np.uint8, (seats + 1,)),
     ]
@@ -186,7 +188,7 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
 
 
 @functools.cache
-def _view(field: Field, seat: int) -> Array:
+def _view(field: Field, seat: int, only_ahead: bool) -> Array:
     """The tables of one seat, by cell number."""
     points = field.seen_from(seat)
     bitboard = functools.partial(packed, dtype=field.bitboard)
@@ -201,6 +203,12 @@ def _view(field: Field, seat: int) -> Array:
         view["worth_digits"][digit] = bitboard(np.flatnonzero(view["worth"] >> digit & 1).tolist())
     columns = {x: bitboard(c for c, p in enumerate(points) if p[0] == x) for x in dict(points)}
     view["column"] = [columns[x] for x, _ in points]
+    view["counted"] = view["column"]
+    if only_ahead:
+        view["counted"] = [
+            bitboard(cell for cell, other in enumerate(points) if other[0] == x and other[1] > y)
+            for x, y in points
+        ]
     view["last_cells"] = bitboard(set(range(len(points))) - set(field.cells_ahead(seat)))
     for number, (length, cells) in enumerate(_strides(field, seat).items()):
         view["strides"][number] = bitboard(cells), length
@@ -244,6 +252,8 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
         ("armies", np.int64),
         ("army_size", np.int64),
         ("per_colour", np.int64),
+        ("raw_depth", np.int64),  # The number of raw planes, and whether `seats` is among them.
+        ("raw_seats", np.int64),
     )
     position = position_dtype(
         # By player. A neutral piece is one that has a colour and is in no army.
@@ -261,12 +271,12 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
     return board, position
 
 
-def build_board(field: Field, players: int) -> Array:
+def build_board(field: Field, players: int, only_ahead: bool) -> Array:
     """The board record, but for the tables of the planes."""
     seats = [*field.seats[players], *field.neutral_seats(players)]
     board = new_board(dtypes(field)[0])
     for owner, seat in enumerate(seats):
-        board["views"][0, owner] = _view(field, seat)
+        board["views"][0, owner] = _view(field, seat, only_ahead)
     board["players"], board["armies"] = players, len(seats)
     board["army_size"], board["per_colour"] = field.army_size, field.per_colour
     board["full_set"]["bytes"] = [*range(len(COLOURS))] * field.per_colour

@@ -38,7 +38,7 @@ _COLOURS = len(COLOURS)
 _PER_STEP = ON // (RANGES - 1)
 _PER_POINT_GAINED = 7
 _EVEN, _PER_POINT_AHEAD = 128, 2
-_PER_OWNER = 4  # A piece's code is its colour's number, plus this times its player's, from 1.
+PER_OWNER = 4  # A piece's code is its colour's number, plus this times its player's, from 1.
 _BEST = np.dtype([("gains", np.uint8, (_COLOURS, 2))])  # By colour and side.
 
 
@@ -76,7 +76,7 @@ def _owners_with(position: Position, digit: int) -> Cells:
 
 
 @kernel
-def _encode(position: Position, codes: Struct) -> None:
+def encode(position: Position, codes: Struct) -> None:
     """Give each piece its code, so that one loop can serve all armies."""
     colours = load(position.colours[1]), load(position.colours[2])
     owners = _owners_with(position, 0), _owners_with(position, 1), _owners_with(position, 2)
@@ -101,7 +101,7 @@ def _paint_own(
     lead = min(max(_EVEN + _PER_POINT_AHEAD * _lead(board, position, observer), 0), ON)
     to_move = ON * ((observer == position.player) & (position.status == PLAYING))
     for cell in each(own):
-        colour = natural(codes[cell]) % _PER_OWNER
+        colour = natural(codes[cell]) % PER_OWNER
         steps = range_of(view, own, cell, load(position.colours[colour]))
         _set(planes, view, cell, colour, ON)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)
@@ -113,8 +113,8 @@ def _paint_own(
 @kernel
 def _paint_piece(planes: Array, view: Struct, cell: int, code: int, number: int) -> None:
     fetch_ahead(planes, number)
-    _set(planes, view, cell, code % _PER_OWNER, ON)
-    _set(planes, view, cell, view.owner_planes[code // _PER_OWNER], ON)
+    _set(planes, view, cell, code % PER_OWNER, ON)
+    _set(planes, view, cell, view.owner_planes[code // PER_OWNER], ON)
 
 
 @kernel
@@ -129,7 +129,7 @@ def _paint_others(
     reached = load_vector(view.routes[0, 0].passed)  # No cells.
     for number, cell in enumerate(each(awake)):
         code = natural(codes[cell])
-        owner, colour = divmod(natural(code - _PER_OWNER), _PER_OWNER)
+        owner, colour = divmod(natural(code - PER_OWNER), PER_OWNER)
         steps = range_of(
             board.views[owner], army(position, owner), cell, load(position.colours[colour])
         )
@@ -179,7 +179,7 @@ def _paint_pick_gains(position: Position, view: Struct, codes: Array, planes: Ar
                 best[index, side] = max(best[index, side], gain(view, position, cell, colour, side))
     for cell in each(own):
         for side in (LEFT, RIGHT):
-            level = best[natural(codes[cell]) % _PER_OWNER, side] * _PER_POINT_GAINED
+            level = best[natural(codes[cell]) % PER_OWNER, side] * _PER_POINT_GAINED
             _set(planes, view, cell, GAIN + side, level)
 
 
@@ -187,7 +187,7 @@ def _paint_pick_gains(position: Position, view: Struct, codes: Array, planes: Ar
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = natural(observer)
     view, codes = board.views[observer], copy_of(board.codes)
-    _encode(position, codes)
+    encode(position, codes)
     copy_planes(planes, board.background)
     _paint_own(board, position, observer, codes.bytes, planes)
     _paint_others(board, position, observer, codes.bytes, planes)

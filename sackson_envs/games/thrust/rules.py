@@ -63,8 +63,8 @@ def set_up(board: Board, position: Position, dice: Struct) -> None:
 
 @kernel
 def range_of(view: Struct, own: Cells, cell: int, colour: Cells) -> int:
-    """The pieces of that colour in the column, ahead and behind, that are not the player's own."""
-    return count(load(view.column[cell]) & ~own & colour)
+    """The others' pieces of that colour in the column: all, or with `range="ahead"` those ahead."""
+    return count(load(view.counted[cell]) & ~own & colour)
 
 
 @kernel

@@ -17,6 +17,7 @@ from sackson_envs.games.thrust import (
     notation,
     planes,
     positions,
+    raw_planes,
     rules,
     text,
 )
@@ -39,14 +40,19 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         forecast=expert.forecast,
         describe=facts.describe,
         paint=planes.paint,
+        paint_raw=raw_planes.paint,
         unpaint=planes.unpaint,
     )
+
+_RANGE = Option(
+    "range", "column", ("column", "ahead"), "which pieces in line count for range", is_quiet=True
+)
 
 
 class Thrust(Ruleset):
     name = "thrust"
     title = "THRUST"
-    known_options: ClassVar[tuple[Option, ...]] = ()
+    known_options: ClassVar[tuple[Option, ...]] = (_RANGE,)
     position_keys = positions.KEYS
     stored_fields = ("armies", "colours", "banked", "player", "phase", "at")
     field = geometry.RECTANGLE
@@ -58,12 +64,14 @@ class Thrust(Ruleset):
         field = self.field
         self.options = options
         players = options.get("players", 2)
-        self.board = geometry.build_board(field, players)
+        self.board = geometry.build_board(field, players, options.get("range") == "ahead")
         planes.add_tables(self.board, field, players)
+        raw_planes.add_tables(self.board, field, players)
         self.position_dtype = geometry.dtypes(field)[1]
         self.grid, self.is_solvable = field.grid, players == 2
         self.expert_budget = self.budgets[players]
         self.plane_names = planes.plane_names(field, players)
+        self.raw_plane_names = raw_planes.plane_names(field, players)
         self.hint_count = hints.count(players)
         self.action_planes = geometry.OTHER
         self.num_actions = field.num_actions
@@ -133,6 +141,6 @@ class Thrust(Ruleset):
 class HexThrust(Thrust):
     name = "hex_thrust"
     title = "Hex THRUST"
-    known_options = (Option("players", 6, range(2, 7), "the number of players"),)
+    known_options = (Option("players", 6, range(2, 7), "the number of players"), _RANGE)
     field = geometry.STAR
     budgets: ClassVar = {2: 22_000, 3: 2000, 4: 2000, 5: 2000, 6: 2000}

@@ -13,10 +13,11 @@ from numpy.typing import DTypeLike
 from sackson_envs.base.checks import brief, flag, one_of
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.machine import thread_count
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.positions import Positions
-from sackson_envs.engine.observations import plane_dtype
+from sackson_envs.core.starts import Starts, start_records
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.rewards import reward_terms
 from sackson_envs.interop.jax import host
 
@@ -55,17 +56,23 @@ class Env:
     """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
 
     def __init__(
-        self, game: Game, terms: Array, auto_reset: bool, dtype: Any, threads: int
+        self,
+        game: Game,
+        terms: Array,
+        auto_reset: bool,
+        layout: Layout,
+        threads: int,
+        starts: Array | None,
     ) -> None:
         self.game, self.auto_reset = game, auto_reset
         self.num_players, self.num_actions = game.num_players, game.num_actions
-        self.observation_shape = game.observation_shape
-        self._terms, self._dtype, self._threads = terms, dtype, threads
+        self.observation_shape, self.plane_names = layout.shape, layout.names
+        self._terms, self._layout, self._threads, self._starts = terms, layout, threads, starts
         self._sealed = host.sealed_dtype(game.rules.position_dtype, bool(terms["shaping"][0]))
         self._words = self._sealed.itemsize // 4
 
     def init(self, key: jax.Array) -> State:
-        """Deal a game from a JAX random key, typed or raw."""
+        """Begin a game from a JAX random key, typed or raw."""
         return self._call(host.START, jnp.zeros(self._words, jnp.uint32), 0, _key_words(key))
 
     def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
@@ -159,7 +166,7 @@ class Env:
         return [
             ((self._words,), np.uint32),
             ((), np.int32),
-            (self.observation_shape, self._dtype),
+            (self.observation_shape, self._layout.dtype),
             ((self.num_actions,), np.bool_),
             ((self.num_players,), np.float32),
             ((), np.bool_),
@@ -177,7 +184,8 @@ class Env:
         after, players, planes, masks, rewards, *flags = outputs
         given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
         written = after.view(self._sealed), players, planes, masks, rewards, *flags
-        options = self._terms, task, self.auto_reset, self.num_actions
+        shown = self.num_actions, self._layout.size, self._layout.for_loops
+        options = self._terms, task, self.auto_reset, *shown, self._starts
         host.run(range(len(numbers)), self._threads, self.game.rules.board, options, given, written)
 
     def __repr__(self) -> str:
@@ -211,6 +219,9 @@ def make(
     reward: str = "margin",
     shaping: bool = False,
     threads: int | None = None,
+    planes: Planes = "all",
+    channels_first: bool = False,
+    starts: Starts | None = None,
     **options: Any,
 ) -> Env:
     """An environment for JAX. The games run on the host's CPU, wherever the arrays live.
@@ -223,6 +234,9 @@ def make(
         reward: "margin", "outcome" or "score".
         shaping: Also pay the change in each player's standing after every action.
         threads: The most threads for one call, by default all.
+        planes: "all", "raw" or a list of the game's `plane_names`.
+        channels_first: Whether the planes come before the rows and columns.
+        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
         **options: The options of a named game.
 
     Raises:
@@ -233,6 +247,8 @@ def make(
         options, game = game.options | options, game.name
     chosen = game_from(game, options)
     terms = reward_terms(chosen.rules, reward, shaping, "forfeit")
-    return Env(
-        chosen, terms, flag("auto_reset", auto_reset), plane_dtype(dtype), thread_count(threads)
+    layout, resets = (
+        layout_of(chosen.rules, planes, channels_first, dtype),
+        flag("auto_reset", auto_reset),
     )
+    return Env(chosen, terms, resets, layout, thread_count(threads), start_records(chosen, starts))

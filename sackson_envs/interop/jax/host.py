@@ -14,7 +14,13 @@ from numba import types
 from sackson_envs.base.types import Array
 from sackson_envs.engine.batch_step import play_or_forfeit
 from sackson_envs.engine.observations import write_mask, write_planes
-from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, deal_playable, mover
+from sackson_envs.engine.position import (
+    PLAYING,
+    TERMINATED,
+    TRUNCATED,
+    mover,
+    new_game,
+)
 from sackson_envs.engine.random_streams import STREAM, scrambled
 from sackson_envs.engine.rewards import LEDGER, open_ledger
 from sackson_envs.jit.bitboards import natural
@@ -50,7 +56,7 @@ def _checksum(builder: Any, game: Memory) -> Any:
 @parallel_entry
 def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop: int) -> None:
     """All arrays are flat. `numbers` are the actions or, to `LOOK`, the observers."""
-    (all_terms, task, auto_reset, actions), board = options, boards[0]
+    (all_terms, task, auto_reset, actions, size, layout, starts), board = options, boards[0]
     before, numbers, keys, was_terminated, was_truncated = inputs
     after, players, all_planes, masks, all_rewards, terminated, truncated = outputs
     terms, dice, ledger = all_terms[0], scratch(STREAM), scratch(LEDGER)
@@ -58,7 +64,7 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
     fill(all_rewards[start * board.players : stop * board.players], 0)
     for i in range(natural(start), stop):
         game, number, status = after[i], integer(numbers[i]), PLAYING
-        planes = all_planes[natural(i * board.plane_size) :][: board.plane_size]
+        planes = all_planes[natural(i * size) :][:size]
         mask = as_bytes(masks[natural(i * actions) :][:actions])
         rewards = all_rewards[natural(i * board.players) :][: board.players]
         overwrite(game, before[i])
@@ -78,17 +84,17 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
             status = play_or_forfeit(board, position, number, dice, terms, own, rewards)
         deals = task == START or (task == PLAY and auto_reset and status != PLAYING)
         if deals:
-            deal_playable(board, position, dice)
+            new_game(board, position, dice, starts)
         if deals or task == RESUME:
             open_ledger(board, position, terms, own)
         game.checksum = _checksum(game)
         players[i], observer = mover(position), number if task == LOOK else mover(position)
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
         if (sound or deals) and 0 <= observer < board.players:
-            write_planes(planes, board, position, observer, False)
+            write_planes(planes, board, position, observer, layout, None)
         else:
             fill(planes, 0)
         if deals or status == PLAYING:
-            write_mask(mask, position, mover(position), False)
+            write_mask(mask, position, mover(position), None)
         else:
             fill(mask, 1)  # As in Pgx, so that a softmax over the mask stays finite.

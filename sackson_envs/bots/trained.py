@@ -21,7 +21,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 
-NETWORKS = files(__package__)
+NETWORKS = files(f"{__package__}.networks")
 """The package's weights, as `RECIPE/GAME.npz`."""
 
 # A network also plays where these differ from its training.

@@ -1,0 +1,118 @@
+"""A game under PettingZoo's parallel interface, for tools that take no other."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec
+
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.types import Array
+from sackson_envs.core.state import State
+from sackson_envs.envs.aec import TurnEnv
+
+P = ParamSpec("P")
+
+
+class ParallelTurnEnv(Picklable, ParallelEnv[str, Any, Any]):
+    """All agents observe at every step, and only the action of the one to move counts.
+
+    The others have empty masks, and their actions may be anything or be left out. Each info also
+    has `player`, the number of the one to move.
+
+    Args:
+        turns: The environment whose game it plays.
+    """
+
+    def __init__(self, turns: TurnEnv) -> None:
+        self._turns, self.game, self.render_mode = turns, turns.game, turns.render_mode
+        self.metadata = turns.metadata | {"is_parallelizable": True}
+        self.possible_agents, self.state_space = turns.possible_agents.copy(), turns.state_space
+        self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
+        self.agents: list[str] = []
+
+    @property
+    def position(self) -> State:
+        """The live state."""
+        return self._turns.position
+
+    @property
+    def max_cycles(self) -> int | None:
+        return self._turns.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int | None) -> None:
+        self._turns.max_cycles = cycles
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self._turns.observation_space(agent)
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self._turns.action_space(agent)
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Begin a game, as `TurnEnv.reset` does. Returns each agent's observation and info."""
+        self._turns.reset(seed, options)
+        self.agents = self.possible_agents.copy()
+        return self._views()
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        """Make the mover's action. Once the game is over, all five dicts are empty.
+
+        Raises:
+            IllegalActionError: If `actions` has none for the agent to move.
+            OrderError: Before a reset.
+        """
+        turns, mover = self._turns, self.possible_agents[self.position.player]
+        if not self.agents:
+            return {}, {}, {}, {}, {}
+        if not isinstance(actions, Mapping) or mover not in actions:
+            raise IllegalActionError(
+                f"step takes a dict with an action for {mover}, not {brief(actions)}."
+            )
+        turns.step(actions[mover])
+        seen, infos = self._views()
+        if turns.terminations[mover] or turns.truncations[mover]:
+            self.agents = []
+        return (
+            seen,
+            turns.rewards.copy(),
+            turns.terminations.copy(),
+            turns.truncations.copy(),
+            infos,
+        )
+
+    def state(self) -> Array:
+        return self._turns.state()
+
+    def render(self) -> Any:
+        return self._turns.render()
+
+    def _views(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        turns, mover = self._turns, {"player": self.position.player}
+        seen = {agent: turns.observe(agent) for agent in self.agents}
+        return seen, {agent: info | mover for agent, info in turns.infos.items()}
+
+    def _repr_svg_(self) -> str | None:
+        return self._turns._repr_svg_()
+
+
+def in_parallel(env: Callable[P, TurnEnv]) -> Callable[P, ParallelTurnEnv]:
+    """A module's `parallel_env`, with the keywords of its `env`."""
+
+    @functools.wraps(env, assigned=("__module__",))
+    def parallel_env(*args: P.args, **keywords: P.kwargs) -> ParallelTurnEnv:
+        return ParallelTurnEnv(env(*args, **keywords))
+
+    summary = "A parallel environment, in which only the action of the agent to move counts."
+    parallel_env.__doc__ = f"{summary}\n{(env.__doc__ or '').partition(chr(10))[2]}"
+    parallel_env.__qualname__ = parallel_env.__name__
+    signature = inspect.signature(env).replace(return_annotation=ParallelTurnEnv)
+    vars(parallel_env)["__signature__"] = signature
+    return parallel_env

@@ -1,0 +1,91 @@
+"""The planes of PASSAGE that show only the position, painted without working anything out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.types import Array, Board, Position
+from sackson_envs.games.passage import rules
+from sackson_envs.games.passage.geometry import BLACK, LOWER, SIZE, SPOTS, UPPER
+from sackson_envs.games.passage.planes import FIXED_PLANES, fill_constants, paint_dice
+from sackson_envs.games.passage.simd import paint_cell, transpose
+from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill, fill_from
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import scratch
+
+_WORKED_OUT = ("needed", "reachable", "best_group", "goals", "near_", "open_")
+_PART = 16  # Bitboards are painted so many at a time. Only the triangle board has a second part.
+_DISCS, _PEGS = 2, 2 + BLACK + 1  # Where they begin among the bitboards.
+_BITBOARDS = np.dtype(
+    {
+        "names": ["all", "first", "second"],
+        "formats": [(np.int64, (size,)) for size in (2 * _PART, _PART, _PART)],
+        "offsets": [0, 0, 8 * _PART],
+    }
+)
+_WORK = np.dtype(
+    {
+        "names": ["first", "second", "levels", "cell", "constants"],
+        "formats": [
+            *[(bytes_dtype(_PART), (SIZE,))] * 2,
+            *((np.uint8, (n,)) for n in (16, 64, 16)),
+        ],
+        "offsets": [0, 128, 256, 320, 320],  # `cell` is the constants, and then zeros.
+    }
+)
+
+
+def plane_names(names: tuple[str, ...], options: Mapping[str, Any]) -> tuple[str, ...]:
+    """Those among all the `names`."""
+    left_out = [*_WORKED_OUT, "showing_" if options["variant"] == "skill" else "phase_dice"]
+    digits = ("rounds_low", "rounds_middle", "rounds_high")
+    left_out += digits[-(-options["max_rounds"].bit_length() // 8) :]
+    return tuple(name for name in names if not name.startswith(tuple(left_out)))
+
+
+def add_tables(board: Array, names: tuple[str, ...]) -> None:
+    constants = [FIXED_PLANES.index(name) for name in names[: names.index("masters")]]
+    board["raw_depth"], board["raw_constants"] = len(names), len(constants)
+    board["raw_sources"][0, : len(constants)] = constants
+
+
+@kernel
+def _fill_bitboards(board: Board, position: Position, observer: int, bitboards: Array) -> None:
+    fill(bitboards, 0)
+    bitboards[0] = position.masters
+    bitboards[1] = 1 << position.at if position.phase == rules.PLACE else 0
+    for later in range(board.players):
+        owner = observer + later - board.players * (observer + later >= board.players)
+        bitboards[_PEGS + later] = position.pegs[natural(owner)]
+    for colour in range(BLACK + 1):
+        bitboards[_DISCS + colour] = position.discs[colour, UPPER]
+        if board.triangles:
+            bitboards[_PEGS + natural(board.players) + colour] = position.discs[colour, LOWER]
+
+
+@kernel
+def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
+    """Each store may spill into the next cell, which is painted after it. The last is a corner."""
+    work, bitboards = scratch(_WORK), scratch(_BITBOARDS)
+    depth, constants = natural(board.raw_depth), natural(board.raw_constants)
+    fill_constants(board, position, natural(observer), 0, work.levels)
+    fill(work.cell, 0)
+    for index in range(constants):
+        work.cell[index] = work.levels[board.raw_sources[index]]
+    _fill_bitboards(board, position, natural(observer), bitboards.all)
+    transpose(work.first, bitboards.first)
+    if board.triangles:
+        transpose(work.second, bitboards.second)
+    for y in range(SIZE):
+        for x in range(SIZE):
+            if x + y < 2 * (SIZE - 1):
+                at = natural(SIZE * y + x) * depth
+                copy_bytes(planes, at, work.constants)
+                paint_cell(planes, at + constants, work.first[y], x)
+                if board.triangles:
+                    paint_cell(planes, at + constants + _PART, work.second[y], x)
+    fill_from(planes[(SPOTS - 1) * depth :], work.cell)
+    if board.skill:
+        paint_dice(position, depth, planes)

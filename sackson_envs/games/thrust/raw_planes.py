@@ -1,0 +1,60 @@
+"""The planes of THRUST that show only the position, painted without working anything out."""
+
+from sackson_envs.base.types import Array, Board, Position
+from sackson_envs.engine.position import PLAYING, mover
+from sackson_envs.games.thrust import planes as all_planes
+from sackson_envs.games.thrust.geometry import COLOURS, Field
+from sackson_envs.games.thrust.planes import OWN, PER_OWNER, encode
+from sackson_envs.games.thrust.rules import CHAIN, SWITCH, occupied
+from sackson_envs.jit.bitboards import each, natural
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import copy_of
+from sackson_envs.jit.stores import ON, fetch_ahead
+
+_WORKED_OUT = ("range", "worth", "lead", "gain_left", "gain_right", "attacked")
+_SEATS = len(COLOURS)
+_PICKED, _CHAINING, _TO_MOVE, _BANK_LOW, _BANK_HIGH, _OWN = range(6)  # After colours and `seats`.
+
+
+def _needs_seats(field: Field, players: int) -> bool:
+    """Unless the players sit evenly around the board, each sees the others in other places."""
+    return len(field.views) % players != 0
+
+
+def plane_names(field: Field, players: int) -> tuple[str, ...]:
+    left_out = (*_WORKED_OUT, *["seats"] * (not _needs_seats(field, players)))
+    return tuple(name for name in all_planes.plane_names(field, players) if name not in left_out)
+
+
+def add_tables(board: Array, field: Field, players: int) -> None:
+    views = board["views"][0]
+    views["seat_spots"] = views["seat_at"] // len(all_planes.plane_names(field, players))
+    board["raw_depth"] = len(plane_names(field, players))
+    board["raw_seats"] = _needs_seats(field, players)
+
+
+@kernel
+def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
+    view, codes = board.views[natural(observer)], copy_of(board.codes)
+    depth, first = natural(board.raw_depth), _SEATS + natural(board.raw_seats)
+    encode(position, codes)
+    fill(planes, 0)
+    moving = 1 + mover(position) if position.status == PLAYING else -1
+    for number, cell in enumerate(each(occupied(position))):
+        fetch_ahead(planes, number)
+        at = natural(view.spot[cell]) * depth
+        owner, colour = divmod(natural(codes.bytes[cell]), PER_OWNER)
+        planes[at + colour] = ON
+        planes[at + first + _TO_MOVE] = ON * (owner == moving)
+        planes[natural(at + first + _OWN - OWN + view.owner_planes[owner])] = ON
+    for player in range(board.players):
+        for index in range(view.seat_spots.shape[1]):
+            at = natural(view.seat_spots[player, index]) * depth
+            if board.raw_seats:
+                planes[at + _SEATS] = view.seat_levels[player]
+            planes[at + first + _BANK_LOW] = position.banked[player] & ON
+            planes[at + first + _BANK_HIGH] = position.banked[player] >> 8
+    if position.phase in (SWITCH, CHAIN):
+        plane = _PICKED if position.phase == SWITCH else _CHAINING
+        planes[natural(view.spot[natural(position.at)]) * depth + first + plane] = ON
