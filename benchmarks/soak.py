@@ -1,4 +1,4 @@
-"""Play a billion batch steps and a million AEC steps over all 18 combinations, checking each one.
+"""Play a billion batch steps and a million AEC steps over all options, checking each one.
 
 It stops at the first broken invariant, and fails if the process's memory has grown.
 """
@@ -23,6 +23,9 @@ GAMES = [
         se.game("passage", players=players, variant=variant, board=board)
         for players, variant, board in product((2, 3, 4), ("dice", "skill"), ("square", "triangle"))
     ),
+    se.game("thrust", range="ahead"),
+    *(se.game("hex_thrust", players=players, range="ahead") for players in (3, 6)),
+    *(se.game("passage", players=players, at_limit="score") for players in (2, 3)),
 ]
 N = 512
 PASSES = 10
@@ -74,7 +77,7 @@ def check_passage(boards, before, after, actions, rewards, ended):
             for player in range(boards[0].players):
                 assert 0 <= rewards[i, player] <= 625, "a score is out of range"
                 winners += rewards[i, player] > 0
-            assert winners <= 1, "two players scored"
+            assert winners <= 1 or boards[0].scores_at_limit, "two players scored"
             continue
         for colour in range(7):
             for half in range(2):
@@ -114,6 +117,13 @@ def soak(batch, steps):
         ended = step.terminated | step.truncated
         check(batch.game.rules.board, before, positions, actions, step.rewards, ended)
         check_step(positions, step.action_mask, step.player, step.rewards, ended)
+        if turn % 100 == 0:
+            every = batch.positions().observe(dtype=np.uint8)
+            shown = every[..., [batch.game.plane_names.index(name) for name in batch.plane_names]]
+            assert np.array_equal(batch.arrays.layout.channels_last(step.observation), shown), (
+                "planes differ"
+            )
+            assert np.array_equal(batch.ended().scores, step.rewards[ended]), "ended() differs"
         if turn % 100 == 0 and ended.any():
             i = ended.argmax()
             state = se.State(batch.game, before[i : i + 1], dice[i : i + 1])
@@ -134,10 +144,13 @@ def main():
 
     terms = {"dtype": np.uint8, "copy": False, "reward": "score", "illegal": "raise"}
     batches = [game.batch(N, seed, args.threads, **terms) for seed, game in enumerate(GAMES)]
+    for game in (GAMES[0], GAMES[5], GAMES[-2]):  # The observation options, and starts.
+        options = {"planes": "raw", "channels_first": game is GAMES[0], "starts": game.deal(999, 0)}
+        batches.append(game.batch(N, 0, args.threads, **terms, **options))
     loops = [pettingzoo_loop(TurnEnv(g.name, illegal="raise", **g.options)) for g in GAMES]
     for batch in batches:
         batch.reset()
-    each_part = -(-args.steps // (PASSES * len(GAMES) * N)) * N
+    each_part = -(-args.steps // (PASSES * len(batches) * N)) * N
     began, memory, games, aec_steps = time.perf_counter(), [], 0, 0
     for done in range(1, PASSES + 1):
         games += sum(soak(batch, each_part) for batch in batches)
@@ -145,7 +158,7 @@ def main():
             aec_steps += sum(loop() for loop in loops)
         memory.append(psutil.Process().memory_info().rss)
         print(
-            f"{done * each_part * len(GAMES):,} batch steps in {games:,} games, "
+            f"{done * each_part * len(batches):,} batch steps in {games:,} games, "
             f"{aec_steps:,} AEC steps, {memory[-1] / 2**20:.1f} MiB, "
             f"{time.perf_counter() - began:.0f} s",
             flush=True,

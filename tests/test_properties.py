@@ -20,6 +20,8 @@ from hypothesis.extra import numpy as arrays
 
 import sackson_envs as se
 from sackson_envs import kernels
+from sackson_envs.bots.networks import sparse
+from sackson_envs.engine.observations import positions_shown
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.registration import gymnasium_id
 
@@ -268,6 +270,51 @@ def test_gymnasium(game, terms, mode, data):
         lambda _: env.reset(options={"position": starts(data, game)}),
     ]
     drive(data, calls, view, turns=25)
+
+
+@seeded
+@given(st.sampled_from([{}, {"range": "ahead"}]), st.data())
+def test_starts_masks_and_observation_options(options, data):
+    game = se.game("thrust", **options)
+    names = st.lists(st.sampled_from(game.plane_names), min_size=1, unique=True)
+    views = {
+        "planes": data.draw(st.just("raw") | names),
+        "channels_first": data.draw(st.booleans()),
+    }
+    batch = game.batch(N, 0, starts=game.deal(2, 0), channels_first=True, planes="raw")
+    batch.reset()
+    calls = [
+        lambda _: [(batch.step(batch.random_actions()), batch.ended()) for _ in range(40)],
+        lambda mask: batch.reset(mask=mask),
+        lambda seed: batch.reset(seed, starts(data, game), mask=[True, False, True]),
+        lambda _: batch.positions().observe(**views),
+        lambda planes: batch.positions().observe(planes=planes),
+        lambda first: game.symmetries[7].planes(batch.observe().observation, channels_first=first),
+        lambda pool: game.batch(1, starts=pool),
+        lambda _: TurnEnv("thrust", starts=[starts(data, game)], **options).reset(),
+    ]
+    drive(data, calls, lambda: (batch.observe(), batch.arrays.dice.copy(), batch.ended()[:3]))
+
+
+@seeded
+@given(st.sampled_from(POSITIONS), st.randoms())
+def test_raw_planes_and_networks_take_any_position(position, rng):
+    positions = se.Positions.of(se.load_state(position))
+    rules = positions.game.rules
+    raw = positions.observe(dtype=np.uint8, planes="raw")
+    assert same(
+        raw,
+        positions.observe(dtype=np.uint8)[..., np.isin(rules.plane_names, rules.raw_plane_names)],
+    )
+    planes = positions.observe(dtype=np.uint8)
+    for _ in range(rng.choice([0, 10, 3000])):
+        planes.flat[rng.randrange(planes.size)] = rng.choice([0, 255, rng.randrange(256)])
+    shapes = sparse.array_shapes(rules, 1)
+    table = sparse.table_of({name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+    records = np.concatenate([positions.array, positions_shown(rules, planes)])
+    assert np.isfinite(
+        sparse.outputs(rules, records.astype(rules.position_dtype), table, 1)["values"]
+    ).all()
 
 
 @seeded

@@ -15,9 +15,10 @@ from numpy.lib import format as npy
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError
-from sackson_envs.base.files import atomic_write, parse_json
+from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.types import Array
+from sackson_envs.base.writing import atomic_write
 
 _HEADER = "header.json"
 _ENTRY_MARK = b"PK\x01\x02"  # Begins each entry in the directory of a zip file.

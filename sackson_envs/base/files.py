@@ -1,28 +1,19 @@
-"""Reading users' JSON files, and writing files whole or not at all."""
+"""Reading users' JSON files."""
 
 import json
 import os
 import re
-import secrets
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidFileError, OrderError
-from sackson_envs.base.extras import require
+from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.limits import MAX_FILE_BYTES, MAX_NESTING
 
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _SLICE = 2**20
-
-unfinished_files: set[Path] = set()
-"""What `atomic_write` would have to remove if the process were interrupted now."""
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:
@@ -96,64 +87,3 @@ def _final_depth(data: bytes, source: str) -> int:
             raise InvalidFileError(f"{source} is nested deeper than the limit of {MAX_NESTING}.")
         depth, quotes = int(depths[-1]), int(seen[-1])
     return depth
-
-
-@contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A binary file that appears at `path` only when the block ends without an error."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InvalidFileError(f"Cannot write {path}: it exists and is not a regular file.")
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
-    unfinished_files.add(partial)
-    try:
-        with open(partial, "xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    except OSError as error:
-        if error.filename == str(partial):
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        if partial.exists():
-            partial.unlink()
-        unfinished_files.discard(partial)
-
-
-def require_writable(path: str | os.PathLike[str]) -> None:
-    """Refuse, before any work is done, a path that `atomic_write` could not write."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InvalidFileError(f"Cannot write {path}: it exists and is not a regular file.")
-    with _naming(path), tempfile.TemporaryFile(dir=target.parent):
-        pass
-
-
-@contextmanager
-def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Let the system's errors name the file that the user gave."""
-    try:
-        yield
-    except OSError as error:
-        if error.errno is not None:
-            error.filename = os.fspath(path)
-        raise
-
-
-@contextmanager
-def sole_writer(path: object, lock_file: Path, extra: str) -> Iterator[None]:
-    """Hold the lock of a path. The system frees it when the process ends, in whatever way."""
-    filelock = require("filelock", extra)
-    lock = filelock.FileLock(lock_file)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise OrderError(f"Another run is writing to {path}. Wait for it to end.") from None
-    try:
-        yield
-    finally:
-        with suppress(OSError):  # Windows lets only the release remove it.
-            lock_file.unlink()
-        lock.release()

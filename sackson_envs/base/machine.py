@@ -70,6 +70,12 @@ def available_memory() -> int:
 
     limits = [limit for group in _own_groups() for limit in _numbers(group / "memory.max")]
     limits += _numbers(_CGROUPS / "memory/memory.limit_in_bytes")
+    if sys.platform == "linux":  # `ulimit -v` and `ulimit -d`, which only Linux enforces.
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, size in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (most := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                limits.append(max(most - size, 0))
     return min([psutil.virtual_memory().available, *limits])
 
 

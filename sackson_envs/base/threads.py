@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
 
 import numpy as np
 
@@ -35,7 +36,12 @@ def run_interruptibly(
 
     with ThreadPoolExecutor(threads, "sackson") as pool:
         try:
-            running = {pool.submit(work) for _ in range(min(threads, count))}
+            running = set()
+            with suppress(RuntimeError):  # If no more threads can start, fewer do the work.
+                for _ in range(min(threads, count)):
+                    running.add(pool.submit(work))
+            if not running:
+                work()
             while running:
                 done, running = wait(running, _POLL_SECONDS, FIRST_EXCEPTION)
                 for future in done:

@@ -1,13 +1,15 @@
 """What every bot has."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from abc import ABC
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidOptionError, OrderError
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.base.machine import thread_count
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
@@ -18,27 +20,54 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.position import NO_ACTION, PLAYING
-from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams
+from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams, offshoot
 
 OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.
 
 
 class Bot(Picklable, ABC):
-    """A player. `sackson_envs.bot` makes one.
+    """A player. `sackson_envs.bot` makes one, or a subclass defines `act` or `act_batch`.
 
+    A subclass's `act` gets a copy of the state with other dice to come, and may answer with a
+    number or a name. Its `act_batch` gets the `Positions` of all the games that wait for it.
     The methods that take `choices` draw from the caller's streams instead of the bot's own, so that
     the seed of an environment or of `selfplay` fixes the bots too.
+
+    Args:
+        name: For reports. By default it is that of the class.
+        seed: Fixes the bot's own random choices.
     """
 
     code = OUTSIDE
     is_exact = False  # Whether its choice in one game is the same, whatever games it is shown with.
     _records: ClassVar = {"_choices": STREAM}
+    _streams_used = 1
 
-    def __init__(self, name: str, seed: int | None = None) -> None:
-        self.name = name
-        self._key = key_of(seed)
-        self._choices = new_streams(self._key, FOR_BOTS)
-        self._streams_used = 1
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        if not any(map(cls._defines, ("act", "act_batch", "act_in_state", "act_in_positions"))):
+            raise TypeError(f"{cls.__name__} must define act(state) or act_batch(positions).")
+        return super().__new__(cls)
+
+    def __init__(self, name: str | None = None, seed: int | None = None) -> None:
+        vars(self).update({"_key": key_of(seed)} | ({} if name is None else {"name": name}))
+
+    # A subclass's `__init__` need not call that one.
+
+    @cached_property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @cached_property
+    def _key(self) -> int:
+        return key_of(None)
+
+    @cached_property
+    def _choices(self) -> Array:
+        return new_streams(self._key, FOR_BOTS)
+
+    @classmethod
+    def _defines(cls, method: str) -> bool:
+        return getattr(cls, method) is not getattr(Bot, method)
 
     def check(self, game: Game) -> None:
         """Raise if the bot cannot play this game."""
@@ -74,14 +103,19 @@ class Bot(Picklable, ABC):
             actions[games] = self.act_in_positions(positions, games, choices, threads)
         return actions
 
-    @abstractmethod
     def act_in_state(self, state: State, choices: Array) -> int:
         """A legal action in a game that is not over."""
+        if self._defines("act") and not self._defines("act_in_positions"):
+            return answer_in_state(self, self.act, state, choices)
+        # A copy, since another thread may move the state while this one runs without the GIL.
+        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), choices, 1).item()
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
         """A legal action in each of some positions. `choices` has a stream for all of them."""
+        if self._defines("act_batch") and not self._defines("act_in_state"):
+            return legal_answers(self, self.act_batch(positions[games]), positions, games)
         actions = np.empty(len(games), np.int64)
         for k, i in enumerate(games):
             state = State(
@@ -97,12 +131,43 @@ class Bot(Picklable, ABC):
             "Use expert, alphabeta:N, mcts:N, alphazero:N or a SearchBot."
         )
 
-    def _act_alone(self, state: State, choices: Array) -> int:
-        # A copy, since another thread may move the state while this one runs without the GIL.
-        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), choices, 1).item()
-
     def __repr__(self) -> str:
         return f"<Bot {self.name}>"
+
+
+def answer_in_state(bot: Bot, act: Callable[[State], Any], state: State, choices: Array) -> int:
+    """Ask a user's code, which gets a copy with dice of its own."""
+    copy = state.copy()
+    copy.dice = offshoot(choices)
+    answer = act(copy)
+    with blamed(bot):
+        read = state.parse_action if isinstance(answer, str) else state.game.notation.action
+        return legal_answer(state, read(answer))
+
+
+def legal_answer(state: State, action: int) -> int:
+    if action not in state.legal_actions():
+        raise state.refusal(action)
+    return action
+
+
+def legal_answers(
+    bot: Bot, answer: Any, positions: Positions, games: Array, spare: int = 0
+) -> Array:
+    """A user's actions for some games, checked. Those of some `spare` rows follow them."""
+    with blamed(bot):
+        actions = positions.game.notation.actions(answer, len(games) + spare)[: len(games)]
+        positions.refuse_illegal(games, actions)
+    return actions
+
+
+@contextmanager
+def blamed(bot: Bot) -> Iterator[None]:
+    """Name the bot in an error about its answer."""
+    try:
+        yield
+    except IllegalActionError as error:
+        raise IllegalActionError(f"The bot {bot.name} is at fault. {error}") from None
 
 
 def in_play(state: object) -> State:

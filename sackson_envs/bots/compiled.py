@@ -159,9 +159,9 @@ class CompiledBot(Bot):
         self.code = code
 
     def act_in_state(self, state: State, choices: Array) -> int:
-        if self.code <= 0:
+        if self.code in (RANDOM, GREEDY):
             return _choose_one(state.game.rules.board, state.record, self.code, choices, NO_HALT)
-        return self._act_alone(state, choices)
+        return super().act_in_state(state, choices)
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int

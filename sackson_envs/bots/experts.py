@@ -41,9 +41,6 @@ class _Thinker(Bot):
     @abstractmethod
     def _findings(self, state: State, halt: Array) -> _Findings: ...
 
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return self._act_alone(state, choices)
-
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
@@ -163,9 +160,6 @@ class ExpertBot(Bot):
 
     def check(self, game: Game) -> None:
         _expert_for(game.rules)
-
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return self._act_alone(state, choices)
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int

@@ -68,9 +68,6 @@ class TrainedBot(CompiledBot):
     def table_for(self, game: Game) -> Array | None:
         return self._weights_for(game).table if self.is_exact else None
 
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return self._act_alone(state, choices)
-
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
@@ -111,9 +108,6 @@ class PredictorBot(Bot):
 
     def check(self, game: Game) -> None:
         require_game(self.name, self._game, game)
-
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return self._act_alone(state, choices)
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int

@@ -1,21 +1,18 @@
 """Users' own players as bots: functions of observations, and objects that act on positions."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, answer_in_state, blamed, legal_answer, legal_answers
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
-from sackson_envs.engine.random_streams import offshoot
 
 Policy: TypeAlias = Callable[[Array, Array], Any]
 """From float32 planes and int8 masks, each with a row for each game, to one action for each."""
@@ -52,8 +49,8 @@ class PolicyBot(Bot):
     def act_in_state(self, state: State, choices: Array) -> int:
         seen = state.view(state.player, layout_of(state.game.rules, *self._views))
         answer = self.policy(seen["observation"][None], seen["action_mask"][None])
-        with _blamed(self):
-            return _legal(state, int(state.game.notation.actions(answer, 1)[0]))
+        with blamed(self):
+            return legal_answer(state, int(state.game.notation.actions(answer, 1)[0]))
 
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
@@ -61,7 +58,7 @@ class PolicyBot(Bot):
         shown = padded(games)[0] if self._pad else games
         layout = layout_of(positions.game.rules, *self._views)
         views = observe_movers(layout, positions.array, shown, threads)
-        return _all_legal(self, self.policy(*views), positions, games, len(shown))
+        return legal_answers(self, self.policy(*views), positions, games, len(shown) - len(games))
 
 
 class StateBot(Bot):
@@ -72,12 +69,7 @@ class StateBot(Bot):
         self.player = player
 
     def act_in_state(self, state: State, choices: Array) -> int:
-        copy = state.copy()
-        copy.dice = offshoot(choices)
-        answer = getattr(self.player, "act", self.player)(copy)
-        with _blamed(self):
-            read = state.parse_action if isinstance(answer, str) else state.game.notation.action
-            return _legal(state, read(answer))
+        return answer_in_state(self, getattr(self.player, "act", self.player), state, choices)
 
 
 class PositionsBot(Bot):
@@ -87,36 +79,11 @@ class PositionsBot(Bot):
         super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
         self.player = player
 
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return self._act_alone(state, choices)
-
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
         answer = getattr(self.player, "act_batch", self.player)(positions[games])
-        return _all_legal(self, answer, positions, games, len(games))
-
-
-def _all_legal(bot: Bot, answer: Any, positions: Positions, games: Array, rows: int) -> Array:
-    with _blamed(bot):
-        actions = positions.game.notation.actions(answer, rows)[: len(games)]
-        positions.refuse_illegal(games, actions)
-    return actions
-
-
-def _legal(state: State, action: int) -> int:
-    if action not in state.legal_actions():
-        raise state.refusal(action)
-    return action
-
-
-@contextmanager
-def _blamed(bot: Bot) -> Iterator[None]:
-    """Name the bot in an error about its answer."""
-    try:
-        yield
-    except IllegalActionError as error:
-        raise IllegalActionError(f"The bot {bot.name} is at fault. {error}") from None
+        return legal_answers(self, answer, positions, games)
 
 
 def _name_of(player: object) -> str:

@@ -11,13 +11,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.version import __version__
+from sackson_envs.base.writing import require_writable_folder
 from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import one_line, progress_bar, table
 from sackson_envs.core.chunk import Chunk
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     if args.save is not None:
         if args.save.lower().endswith(".json"):
             raise InvalidOptionError("--save writes a file for each game, so it takes a folder.")
-        Path(args.save).mkdir(parents=True, exist_ok=True)
+        require_writable_folder(args.save)
     with runner_at(args.ray, args.threads) as runner, progress_bar(game.rules.title, games) as bar:
         play = partial(
             play_chunks, runner=runner if args.save is None else _saving(runner, args.save)

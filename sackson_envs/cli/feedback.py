@@ -12,7 +12,7 @@ from typing import Any
 from numba.core import event
 from tqdm import tqdm
 
-from sackson_envs.base.files import unfinished_files
+from sackson_envs.base.writing import unfinished_files
 from sackson_envs.jit.notice import MESSAGE, NOTICE
 
 _SAME_WAIT_SECONDS = 1.5  # Compiling that follows this soon is not announced again.

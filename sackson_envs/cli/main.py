@@ -46,6 +46,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed. Its number must not pass to a file that we write.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
@@ -62,6 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
     except (SacksonError, OSError) as error:
         print(f"sackson: {one_line(error)}", file=sys.stderr)
+        return _BAD_INPUT
+    except MemoryError as error:
+        print(f"sackson: out of memory. {one_line(error)}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         print("sackson: interrupted", file=sys.stderr)

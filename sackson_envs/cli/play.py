@@ -177,8 +177,6 @@ class _Dialogue:
 
     def _save(self, given: str | None) -> None:
         path = os.path.expanduser(given or self._file or f"{self._match.state.game.name}.json")
-        if "\0" in path:
-            raise InvalidOptionError("A file's name cannot hold a null character.")
         if path != self._file and os.path.isfile(path):
             answer = self._ask(f"{one_line(path)} exists. Replace it? [y/N] ")
             if squeezed(answer or "") not in ("y", "yes"):

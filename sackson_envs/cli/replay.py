@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from sackson_envs.base.writing import require_writable
 from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import progress_bar, table
 from sackson_envs.core.record import Record
@@ -26,6 +27,7 @@ def run(args: argparse.Namespace) -> None:
 
     record = Record.load(args.file)
     if args.output is not None:
+        require_writable(args.output)
         with progress_bar("Drawing", len(record.moves) + 1, " positions") as bar:
             export(record, args.output, bar.update)
     final, count = record.final(), len(record.moves)

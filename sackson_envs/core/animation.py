@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.files import atomic_write
 from sackson_envs.base.limits import MAX_DRAWN_MOVES
 from sackson_envs.base.types import Progress
+from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.picture import file_kind
 from sackson_envs.core.scenes import headline, scene, scenes

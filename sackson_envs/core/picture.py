@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import real_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.files import atomic_write
 from sackson_envs.base.types import Array
+from sackson_envs.base.writing import atomic_write
 from sackson_envs.render import svg
 from sackson_envs.render.shapes import Scene
 
@@ -44,10 +44,7 @@ class Picture:
     def _image(self, scale: float, mode: str) -> "Image":
         from sackson_envs.render import pixels  # SVG does without Pillow.
 
-        low, high = SCALES
-        if isinstance(scale, bool) or not (isinstance(scale, int | float) and low <= scale <= high):
-            raise InvalidOptionError(f"scale must be from {low} to {high}, not {brief(scale)}.")
-        return pixels.image(self._scene, scale, mode)
+        return pixels.image(self._scene, real_number("scale", scale, *SCALES), mode)
 
     def _png(self, scale: float) -> bytes:
         buffer = io.BytesIO()

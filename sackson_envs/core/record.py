@@ -12,9 +12,10 @@ from sackson_envs.base.errors import (
     InvalidPositionError,
     InvalidRecordError,
 )
-from sackson_envs.base.files import atomic_write, read_json
+from sackson_envs.base.files import read_json
 from sackson_envs.base.limits import MAX_RECORD_MOVES
 from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.game import Game, load_state
 from sackson_envs.core.names import player_names
 from sackson_envs.core.state import State

@@ -13,10 +13,11 @@ import numpy as np
 from sackson_envs.base.checks import brief, require_format, whole_number
 from sackson_envs.base.errors import InvalidFileError, SacksonError
 from sackson_envs.base.extras import require
-from sackson_envs.base.files import atomic_write, parse_json
+from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.machine import check_memory
 from sackson_envs.base.types import Array
+from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.engine.position import NO_THROW

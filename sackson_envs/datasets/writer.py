@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
-from sackson_envs.base.files import sole_writer
+from sackson_envs.base.writing import require_writable_folder, sole_writer, sweep
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.datasets import parquet
@@ -77,9 +77,8 @@ class Writer:
 def writing(folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> Iterator[Writer]:
     """The only writer of a folder. Without a seed it takes the folder's, or else a random one."""
     require("filelock", "dataset")
-    folder.mkdir(parents=True, exist_ok=True)
+    require_writable_folder(folder)
     with sole_writer(folder, folder / ".lock", "dataset"):
         writer = Writer(folder, game, bots, seed)
-        for leftover in folder.glob(f".{'[0-9a-f]' * 16}.partial"):  # From a run that was killed.
-            leftover.unlink()
+        sweep(folder, seconds=0)  # No other run is writing.
         yield writer

@@ -90,8 +90,7 @@ class GameArrays(Picklable):
     def _from_data(self, data: dict[str, Any]) -> None:
         rules = find_ruleset(*data["rules"])
         data.setdefault("layout", layout_of(rules, dtype=data.pop("dtype", np.float32)))
-        records = {
-            name: rules.unpack(data[name]) for name in ("positions", "starts") if data.get(name)
-        }
+        packed = [name for name in ("positions", "starts") if data.get(name) is not None]
+        records = {name: rules.unpack(data[name]) for name in packed}
         super()._from_data(data | records | {"rules": rules})
         self._add_helpers()

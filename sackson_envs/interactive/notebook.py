@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.checks import real_number
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.state import State
 from sackson_envs.interactive.human_game import HumanGame
@@ -32,9 +31,6 @@ def play(
     """
     from sackson_envs.interactive.widget import PlayBoard
 
-    if not (isinstance(pause, int | float) and 0 <= pause <= _LONGEST_PAUSE):
-        raise InvalidOptionError(
-            f"pause must be 0 to {_LONGEST_PAUSE} seconds, not {brief(pause)}."
-        )
+    pause = real_number("pause", pause, 0, _LONGEST_PAUSE)
     state = game.copy() if isinstance(game, State) else as_game(game).new(seed)
     return PlayBoard(HumanGame(state, opponent, seat, names, seed), pause)

@@ -29,7 +29,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
-from sackson_envs.base.files import atomic_write
+from sackson_envs.base.writing import atomic_write
 from sackson_envs.jit.fingerprint import PACKAGE_DIGEST, digest, outside_digest
 
 _NAME = "sackson-envs"

@@ -112,8 +112,11 @@ def parallel_entry(loop: Callable[..., None]) -> Callable[..., None]:
 
     def run(span: range, threads: int, *arguments: Any) -> None:
         threads = max(1, min(threads, len(span) // _GAMES_PER_THREAD))
-        for rank in range(1, threads):
-            (_workers.get(rank) or _workers.setdefault(rank, _Worker(rank))).wake()
+        try:
+            for rank in range(1, threads):
+                (_workers.get(rank) or _workers.setdefault(rank, _Worker(rank))).wake()
+        except RuntimeError:  # No more threads can start, so fewer do the work.
+            threads = rank
         compiled(_QUEUE, span.start, span.stop, threads, arguments)
 
     return run

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NAME_LENGTH
+from sackson_envs.base.writing import require_writable, require_writable_folder
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
@@ -28,6 +29,7 @@ def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
         raise InvalidOptionError("--save with a .json file needs a GAME.")
     elif not Path(path).parent.is_dir():
         raise InvalidOptionError(f"Cannot save to {path}: its folder does not exist.")
+    (require_writable if _is_file(path) else require_writable_folder)(path)
 
 
 def into_records(chunks: Iterator[Chunk], path: str, run: Run, suffix: str = "") -> Iterator[Chunk]:
@@ -35,7 +37,6 @@ def into_records(chunks: Iterator[Chunk], path: str, run: Run, suffix: str = "")
     game, names = run.game, [bot.name[-MAX_NAME_LENGTH:] for bot in run.bots]
     for chunk in chunks:
         if not _is_file(path):
-            Path(path).mkdir(parents=True, exist_ok=True)
             for i in range(len(chunk.scores)):
                 file = Path(path, f"{game.name}-seed{run.seed}-{chunk.first + i:06}{suffix}.json")
                 Record.of(chunk.final_state(game, i), names).save(file)

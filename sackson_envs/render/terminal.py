@@ -14,7 +14,7 @@ def takes_colour(stream: TextIO) -> bool:
         return False
     if os.environ.get("FORCE_COLOR"):
         return True
-    return stream.isatty() and os.environ.get("TERM") != "dumb"
+    return bool(stream) and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def on(colour: str, text: str) -> str:

@@ -11,8 +11,8 @@ from torch import nn
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
-from sackson_envs.base.files import require_writable, sole_writer
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
+from sackson_envs.base.writing import require_writable, sole_writer
 from sackson_envs.bots.networks import patches
 from sackson_envs.bots.networks.weights import MODULE, PATCHES, Weights
 from sackson_envs.core.game import Game

@@ -10,9 +10,9 @@ import numpy as np
 from sackson_envs.base.checks import brief, one_of, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
-from sackson_envs.base.files import atomic_write
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
 from sackson_envs.base.types import Array
+from sackson_envs.base.writing import atomic_write
 from sackson_envs.bots.bot import Bot
 from sackson_envs.core.game import Game
 from sackson_envs.matches.selfplay import WIN_PARTS, win_parts

@@ -1,6 +1,7 @@
 """What the recipes share: settings, the loop with its progress bar, and checkpoints."""
 
 import os
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -137,7 +138,11 @@ class Recipe(ABC):
             DivergedError: If the network's numbers stop being finite.
         """
         steps = whole_number("steps", steps, 1, MAX_TRAINING_STEPS)
-        shown = {"unit": "step", "unit_scale": True, "disable": not flag("progress", progress)}
+        shown = {
+            "unit": "step",
+            "unit_scale": True,
+            "disable": not (flag("progress", progress) and sys.stderr),
+        }
         if self.steps < steps:
             with (
                 checkpoints.claimed(self.checkpoint, getattr(self, "_stamp", None)),

@@ -83,7 +83,7 @@ def test_bench_measures_every_path(capsys):
     report = json.loads(capsys.readouterr().out)
     (game,) = report["games"]
     assert report["hardware"]["cores"] >= 1 and game["checksum"] == CHECKSUMS["thrust"]
-    assert len(game["rows"]) == 4 + 4 * 4 + 2 * 2
+    assert len(game["rows"]) == 4 + 5 * 4 + 3 * 2
     assert all(row["steps_per_second"] > 0 for row in game["rows"])
     memory = {row["path"]: row["bytes_per_game"] for row in game["rows"] if row["n"] == 200}
     assert 680 < memory["bytes"] < 4 * 680 < memory["batch"]

@@ -14,7 +14,7 @@ import sackson_envs as se
     [
         ("chess", {}, "one of thrust, hex_thrust, passage, not 'chess'"),
         (None, {}, "not None"),
-        ("thrust", {"players": 2}, "no option 'players'. It has no options"),
+        ("thrust", {"players": 2}, "no option 'players'. Its options are range"),
         ("passage", {"edge": 2}, "Its options are players, variant, board, edges, max_rounds"),
         ("hex_thrust", {"players": 7}, "players must be a whole number from 2 to 6, not 7"),
         ("hex_thrust", {"players": 3.0}, "not 3.0"),

@@ -144,7 +144,8 @@ def test_passage_v1_scores_at_the_limit_and_v0_truncates():
             ends += [[part[i] for part in step] for i in np.flatnonzero(step[1] | step[2])]
         rewards, terminated, truncated = np.transpose(ends)
         assert (terminated.all() and np.mean(rewards != 0) > 0.4) if version else truncated.any()
-    assert se.passage_v1.env().game == se.game("passage", at_limit="score") == envs.game
+    assert se.passage_v1.env(max_rounds=90).game == envs.game
+    assert envs.game == se.game("passage", at_limit="score", max_rounds=90)
 
 
 def test_the_new_options_stand_in_a_dict_only_where_they_differ():

@@ -9,13 +9,14 @@ import pytest
 from helpers import every_combination, every_game, random_game, same, short, thrust
 
 import sackson_envs as se
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.envs.spaces import observation_space
 
 
 @every_combination
 def test_random_play(name, options):
     game = se.game(name, **short(name, options))
-    space = observation_space(game)
+    space = observation_space(layout_of(game.rules))
     for seed in range(3):
         for state, twin in zip(random_game(game, seed), random_game(game, seed), strict=True):
             data, actions = state.to_dict(), state.legal_actions()

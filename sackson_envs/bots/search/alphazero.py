@@ -151,9 +151,6 @@ class SearchBot(Bot):
         self._by_gumbel = one_of("method", method, METHODS) == "gumbel"
         super().__init__(f"search:{self._simulations}", seed)
 
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return self._act_alone(state, choices)
-
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:

@@ -52,10 +52,11 @@ def read(field: Field, board: Array, data: Mapping[str, Any]) -> Array:
     for number, colour in enumerate(COLOURS):
         cells = (cell for cell, piece in pieces.items() if piece[1] == colour)
         position["colours"][0, number] = packed(cells, field.bitboard)
-    position["banked"][0, :players] = [
-        reading.number("A bank", bank, 0, field.most_banked(players))
-        for bank in reading.items("banked", data["banked"], players)
-    ]
+    for player, bank in enumerate(reading.items("banked", data["banked"], players)):
+        # A bank may start at the most that a game can earn. Each capture then raises its bound.
+        to_capture = sum(piece[0] != str(player) for piece in pieces.values())
+        most = 2 * field.most_banked(players) - to_capture * field.worth[-1]
+        position["banked"][0, player] = reading.number("A bank", bank, 0, most)
     position["player"] = player = reading.number("player", data["player"], 0, players - 1)
 
     phase = reading.phase(data["phase"], rules.PHASES)

@@ -206,8 +206,9 @@ def _knock(address: str, host: str, port: int) -> None:
             if encrypted:
                 return
             line.sendall(_GREETING)
-            if line.recv(4, socket.MSG_WAITALL)[3:] == _SETTINGS:
-                return
+            with line.makefile("rb") as answer:
+                if answer.read(4)[3:] == _SETTINGS:
+                    return
         reason = "another kind of server listens there"
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", None) or error).lower()

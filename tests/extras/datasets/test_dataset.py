@@ -316,3 +316,12 @@ def test_a_flipped_bit_is_refused_or_changes_no_step(sample):
 def test_a_bad_argument_is_named(call, cause):
     with pytest.raises(se.SacksonError, match=cause):
         call()
+
+
+def test_the_reader_takes_the_observation_options_and_the_rule_options(tmp_path):
+    game = se.game("passage", at_limit="score", max_rounds=40)
+    se.selfplay(game, "greedy", 5, seed=0, dataset=tmp_path)
+    usual = next(se.Dataset(tmp_path).batches(50)).observation
+    raw = next(se.Dataset(tmp_path).batches(50, planes="raw", channels_first=True)).observation
+    chosen = np.isin(game.plane_names, game.raw_plane_names)
+    assert np.array_equal(raw, usual[..., chosen].transpose(0, 3, 1, 2))

@@ -173,3 +173,19 @@ def test_the_ppo_example_learns():
 def test_the_mctx_example_beats_random():
     bot = runpy.run_path(str(ROOT / "examples" / "mctx_gumbel.py"))["Gumbel"](8)
     assert se.arena("thrust", [bot, "random"], games=40, seed=1).ratings[0].win_rate > 0.7
+
+
+def test_observation_options_starts_and_rule_options():
+    pool, options = (
+        se.game("thrust", range="ahead").deal(3, seed=0),
+        {"planes": "raw", "channels_first": True},
+    )
+    env = sackson_jax.make("thrust", range="ahead", auto_reset=True, starts=pool, **options)
+    keys = jax.random.split(jax.random.key(0), 40)
+    state = jax.vmap(env.init)(keys)
+    forfeited = jax.jit(jax.vmap(env.step))(state, jnp.full(40, 121), keys[::-1])
+    for each in (state, forfeited):
+        positions = env.to_positions(each)
+        assert set(positions.keys()) == set(pool.keys())
+        assert np.array_equal(each.observation, positions.observe(**options))
+    assert forfeited.terminated.all() and env.observation_shape == (10, 10, 4)

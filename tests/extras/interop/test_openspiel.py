@@ -186,3 +186,13 @@ def test_the_rl_environment_plays_a_game():
         assert len(seen["info_state"][0]) == np.prod(se.game("thrust").observation_shape)
         step = env.step([seen["legal_actions"][seen["current_player"]][0]])
     assert step.rewards == env.get_state.returns()
+
+
+def test_raw_planes_are_a_parameter():
+    game = pyspiel.load_game("sackson_passage(planes=raw,at_limit=score,max_rounds=3)")
+    state = game.new_initial_state()
+    while not state.is_terminal():
+        state.apply_action(state.legal_actions()[0])
+    planes = state.position.observe(1, planes="raw", channels_first=True)["observation"]
+    assert np.array_equal(state.observation_tensor(1), planes.ravel())
+    assert state.position.to_dict()["phase"] == "limit"

@@ -121,3 +121,36 @@ def test_what_cannot_work_is_refused():
         MaskablePPO(BoardPolicy, SeatVecEnv("thrust"), policy_kwargs={"net_arch": [64]})
     with pytest.raises(se.OrderError, match="step_async"):
         SeatVecEnv("thrust").step_wait()
+
+
+def test_the_policy_follows_the_observation_options_and_the_limit(tmp_path):
+    options = {"planes": "raw", "channels_first": True, "max_episode_steps": 3}
+    env = SeatVecEnv("hex_thrust", 2, players=2, opponent="random", **options)
+    assert env.metadata["render_fps"] == 2
+    MaskablePPO(BoardPolicy, env, n_steps=4, batch_size=8, n_epochs=1).learn(8).save(tmp_path / "m")
+    trunk = MaskablePPO.load(tmp_path / "m").policy.features_extractor.trunk
+    assert trunk.channels_first and trunk.cells == 17 * 17
+    env.reset()
+    for _ in range(3):
+        infos = env.step(np.argmax(env.env_method("action_masks"), axis=1))[3]
+    assert all(info["TimeLimit.truncated"] for info in infos)
+    assert set(env.get_attr("seat")) <= {0, 1}
+
+
+def test_a_module_with_act_is_asked_by_what_its_forward_takes():
+    class WithoutForward(torch.nn.Module):
+        def act(self, state):
+            return state.legal_actions()[0]
+
+    class OfPlanes(WithoutForward):
+        def forward(self, planes):
+            raise AssertionError
+
+    class OfPlanesAndMasks(WithoutForward):
+        def forward(self, planes, masks):
+            return masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+
+    state = se.game("thrust").new(0)
+    first, *_, last = state.legal_actions()
+    bots = (se.as_bot(kind()) for kind in (WithoutForward, OfPlanes, OfPlanesAndMasks))
+    assert [bot.act(state) for bot in bots] == [first, first, last]

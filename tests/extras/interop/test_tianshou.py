@@ -48,3 +48,11 @@ def test_the_env_keeps_to_its_space_and_survives_pickling():
     assert seen in env.observation_space
     action, twin = seen["mask"].argmax(), pickle.loads(pickle.dumps(env))
     np.testing.assert_equal(twin.step(action), env.step(action))
+
+
+def test_the_adapter_and_the_network_take_the_observation_options():
+    options = {"planes": ["own", "range"], "channels_first": True}
+    env = MaskedSeatEnv("thrust", dtype=np.uint8, **options)
+    seen = env.reset(seed=0)[0]
+    assert seen in env.observation_space and seen["obs"].shape == (2, 10, 4)
+    assert QNetwork("thrust", **options)(seen["obs"][None])[0].shape == (1, 122)

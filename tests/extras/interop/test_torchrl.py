@@ -1,5 +1,6 @@
 """TorchRL. Every environment raises on an illegal action."""
 
+import numpy as np
 import pytest
 import torch
 from helpers import every_game, short
@@ -45,3 +46,14 @@ def test_the_pettingzoo_wrapper_meets_its_specs(name):
 def test_an_option_that_cannot_work_is_refused():
     with pytest.raises(se.InvalidOptionError, match="autoreset_mode cannot be chosen"):
         vector_env("thrust", 2, autoreset_mode="next_step")
+
+
+@pytest.mark.parametrize("options", [{}, {"planes": "raw", "channels_first": True}])
+def test_the_actor_takes_bytes_as_it_takes_floats(options):
+    actor, critic = actor_and_critic("thrust", **options)
+    logits = []
+    for dtype in (np.uint8, np.float32):
+        (env := vector_env("thrust", 4, dtype=dtype, **options)).set_seed(0)
+        steps = critic(env.rollout(3, actor))
+        logits.append(steps["logits"][:, 0].detach())
+    assert np.allclose(*logits, atol=1e-5)

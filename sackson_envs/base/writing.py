@@ -1,0 +1,136 @@
+"""Writing files whole or not at all, so that no failure and no kill leaves a part of one."""
+
+import functools
+import os
+import secrets
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from sackson_envs.base.errors import InvalidFileError, OrderError
+from sackson_envs.base.extras import require
+
+_PARTIAL_FILES = f".{'[0-9a-f]' * 16}.partial"
+_ABANDONED_SECONDS = 3600  # Since a partial file was last written to.
+_RENAME_TRIES = 20 if os.name == "nt" else 1  # Windows cannot replace a file while it is read.
+
+unfinished_files: set[Path] = set()
+"""What `atomic_write` would have to remove if the process were interrupted now."""
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A binary file that appears at `path` only when the block ends without an error.
+
+    It takes the permissions of any file that it replaces. On Linux it has no name until it is
+    whole. Elsewhere a later write to the folder removes what a killed process left.
+    """
+    with _beside(path) as (target, partial):
+        _sweep_once(target.parent)
+        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+        unnamed = _unnamed_file(target.parent, 0o666 if mode is None else mode)
+        opener = functools.partial(os.open, mode=0o666 if mode is None else mode)
+        with unnamed or open(partial, "xb", opener=opener) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if unnamed:
+                _give_name(file, partial)
+        if mode is not None:
+            os.chmod(partial, mode)  # The umask may have taken some away.
+        for tries_left in reversed(range(_RENAME_TRIES)):
+            with suppress(*[PermissionError] * bool(tries_left)):
+                return os.replace(partial, target)
+            time.sleep(0.05)
+
+
+def require_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse, before any work is done, a path that `atomic_write` could not write."""
+    with _beside(path) as (_, partial):
+        partial.touch()
+
+
+def require_writable_folder(path: str | os.PathLike[str]) -> None:
+    """The same for the files of a folder, which is made if need be."""
+    with _naming(path):
+        Path(path).mkdir(parents=True, exist_ok=True)
+        require_writable(Path(path, secrets.token_hex(8)))
+
+
+def sweep(folder: Path, seconds: float = _ABANDONED_SECONDS) -> None:
+    """Remove the partial files that nothing has written to for that long."""
+    for leftover in folder.glob(_PARTIAL_FILES):
+        with suppress(OSError):
+            if not seconds or leftover.stat().st_mtime < time.time() - seconds:
+                leftover.unlink()
+
+
+_sweep_once = functools.lru_cache(maxsize=256)(sweep)
+
+
+@contextmanager
+def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
+    """The file that a path leads to, and a name beside it that is free again after the block."""
+    if "\0" in os.fspath(path):
+        raise InvalidFileError("A file's name cannot hold a null character.")
+    target = Path(os.path.realpath(path))
+    with _naming(path, target.parent):
+        if target.exists() and not target.is_file():
+            raise InvalidFileError(f"Cannot write {path}: it exists and is not a regular file.")
+        unfinished_files.add(partial := target.with_name(f".{secrets.token_hex(8)}.partial"))
+        try:
+            yield target, partial
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+            unfinished_files.discard(partial)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str], folder: Path | None = None) -> Iterator[None]:
+    """Let the system's errors about no file, or about one in the folder, name the user's path."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not (
+            error.filename and folder and folder != Path(error.filename).parent
+        ):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        raise
+
+
+def _unnamed_file(folder: Path, mode: int) -> IO[bytes] | None:
+    with suppress(AttributeError, OSError):  # Only Linux has them, on most file systems.
+        if os.path.isdir("/proc/self/fd"):
+            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
+    return None
+
+
+def _give_name(file: IO[bytes], path: Path) -> None:
+    """With a folder's descriptor, Python makes the call that follows the link in /proc."""
+    folder = os.open("/proc/self/fd", os.O_RDONLY)
+    try:
+        with _naming(path):
+            os.link(str(file.fileno()), path, src_dir_fd=folder)
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def sole_writer(path: object, lock_file: Path, extra: str) -> Iterator[None]:
+    """Hold the lock of a path. The system frees it when the process ends, in whatever way."""
+    filelock = require("filelock", extra)
+    lock = filelock.FileLock(lock_file)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise OrderError(f"Another run is writing to {path}. Wait for it to end.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows lets only the release remove it.
+            lock_file.unlink()
+        lock.release()
