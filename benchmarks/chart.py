@@ -5,7 +5,8 @@ from sackson_envs.base.extras import require
 # The paths that have an outside peer, with their headings and colours.
 GROUPS = {
     "AEC loop": ("PettingZoo loop", "#2f6fb3"),
-    "Batch": ("Batch of 1,024, all cores", "#d9822b"),
+    "Raw batch": ("Batch of 1,024, raw planes, all cores", "#c4562d"),
+    "Batch": ("Batch of 1,024, all planes, all cores", "#d9822b"),
     "Playouts": ("Playouts, one core", "#2e8b6a"),
     "Search": ("Tree search, one core", "#8a5cb8"),
 }
@@ -15,7 +16,7 @@ INK, PAPER = "#23272e", "#fbfaf7"
 def draw_chart(results, path):
     matplotlib = require("matplotlib", "bench")
     matplotlib.rcParams |= {"svg.hashsalt": "speed", "font.size": 10, "text.color": INK}
-    figure = require("matplotlib.figure", "bench").Figure(figsize=(8.6, 5), facecolor=PAPER)
+    figure = require("matplotlib.figure", "bench").Figure(figsize=(8.6, 6), facecolor=PAPER)
     axes = figure.add_axes((0.5, 0.08, 0.47, 0.8), facecolor=PAPER)
     place, y = axes.get_yaxis_transform(), 0.0
     for group, (heading, colour) in GROUPS.items():
@@ -29,6 +30,9 @@ def draw_chart(results, path):
             axes.text(-0.72, y, f"vs {peer}", transform=place, va="center", alpha=0.7)
             axes.barh(y, row["ratio"], height=0.7, color=colour)
             axes.text(row["ratio"], y, f" {row['ratio']:.1f}×", va="center", weight="bold")
+            if row["sizes"]:
+                sizes = "{:,} values an observation, against {:,}".format(*row["sizes"])
+                axes.text(1, y, sizes, transform=place, ha="right", va="center", size=8, alpha=0.7)
         y -= 1.4
     axes.axvline(1, color=INK, linewidth=1, linestyle=":")
     axes.text(1, y + 0.3, "the peer", ha="center", va="top", size=9, alpha=0.7)

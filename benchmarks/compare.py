@@ -58,6 +58,14 @@ def fills(game):
     return {way: workloads.fill(game, N, usable_cpus(), streams) for way, streams in ways.items()}
 
 
+def sizes(path, game, peer):
+    """The values in one observation, ours and the peer's, where the path is a batch."""
+    if path not in ("Batch", "Raw batch"):
+        return None
+    planes = game.new(0).observe(planes="all" if path == "Batch" else "raw")["observation"]
+    return planes.size, peers.pgx_size(peer.removeprefix("Pgx "))
+
+
 def comparisons():
     """Each as its path, our game, the peer's name, and functions that set up the two sides."""
     for game in GAMES:
@@ -66,6 +74,8 @@ def comparisons():
     for game, name in zip(GAMES, ("connect_four", "hex", "othello"), strict=True):
         ours = partial(workloads.batch, game, N, dtype=np.uint8, copy=False)
         yield "Batch", game, f"Pgx {name}", ours, partial(peers.pgx, name, N)
+        raw = partial(ours, planes="raw")
+        yield "Raw batch", game, f"Pgx {name}", raw, partial(peers.pgx, name, N)
     nearest = [(BREAKTHROUGH, 500), ("chinese_checkers(players=6)", 40), ("connect_four", 2000)]
     for game, (name, rollouts) in zip(GAMES, nearest, strict=True):
         peer, theirs = f"OpenSpiel {name}", partial(peers.openspiel_playouts, name, rollouts)
@@ -112,6 +122,7 @@ def main():
         rates = {way: np.median(values) for way, values in rounds.items()}
         ratios = {way: np.median(np.divide(rounds["ours"], rounds[way])) for way in ways}
         result = {"path": path, "game": game.rules.title, "peer": peer, "ours": rates.pop("ours")}
+        result["sizes"] = sizes(path, game, peer)
         results.append(result | {"theirs": rates, "ratios": ratios, "ratio": min(ratios.values())})
 
     rows = [

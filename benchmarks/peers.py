@@ -1,5 +1,6 @@
 """The peers' nearest games, each as a `Work` with the best settings that we could find."""
 
+import math
 import os
 
 from sackson_envs.base.extras import require
@@ -17,6 +18,10 @@ def pettingzoo_connect_four() -> Work:
     require("pygame", "bench")
     env = require("pettingzoo", "bench").make("aec", "classic/connect_four-v3")
     return pettingzoo_loop(env)
+
+
+def pgx_size(name: str) -> int:
+    return math.prod(require("pgx", "bench").make(name).observation_shape)
 
 
 def pgx(name: str, n: int) -> dict[str, Work]:

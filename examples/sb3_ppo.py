@@ -1,4 +1,9 @@
-"""Stable-Baselines3's MaskablePPO learns THRUST against a bot. Needs the `sb3` extra."""
+"""Stable-Baselines3's MaskablePPO learns a game against a bot. Needs the `sb3` extra.
+
+It plays THRUST, or with the argument `passage` the game of `sackson/Passage-v1`.
+"""
+
+import sys
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -8,19 +13,23 @@ from sackson_envs.interop.sb3 import BoardPolicy, SeatVecEnv
 
 
 def train(steps=40_000, seed=0):
-    """Returns a bot: a function from planes and masks to actions."""
+    """THRUST, with shaped rewards."""
     env = SeatVecEnv("thrust", 64, opponent="random", shaping=True, illegal="raise")
-    model = MaskablePPO(
-        BoardPolicy,
-        env,
-        learning_rate=2e-3,
-        n_steps=32,
-        batch_size=256,
-        n_epochs=2,
-        gae_lambda=0.8,
-        seed=seed,
-    )
-    model.learn(steps)
+    settings = {"learning_rate": 2e-3, "batch_size": 256, "n_epochs": 2, "gae_lambda": 0.8}
+    return learn(env, steps, seed=seed, **settings)
+
+
+def train_passage(steps=800_000, seed=0):
+    """PASSAGE, from wins and losses alone. That takes many games, so the network is smaller."""
+    env = SeatVecEnv("passage", 256, at_limit="score", opponent="random", reward="outcome")
+    settings = {"learning_rate": 3e-3, "batch_size": 512, "n_epochs": 1, "gae_lambda": 0.9}
+    small = {"features_extractor_kwargs": {"channels": 16, "layers": 1}}
+    return learn(env, steps, seed=seed, policy_kwargs=small, **settings)
+
+
+def learn(env, steps, **settings):
+    """Returns a bot: a function from planes and masks to actions."""
+    model = MaskablePPO(BoardPolicy, env, n_steps=32, **settings).learn(steps)
 
     def ppo(planes, masks):
         seen = {"observation": planes, "action_mask": masks}
@@ -30,6 +39,10 @@ def train(steps=40_000, seed=0):
 
 
 if __name__ == "__main__":
-    torch.set_num_threads(1)  # The network is too small to gain from more.
-    rating = se.arena("thrust", [train(), "random"], games=2000).ratings[0]
+    torch.set_num_threads(1)  # The networks are too small to gain from more.
+    if sys.argv[1:] == ["passage"]:
+        game, bot = se.game("passage", at_limit="score"), train_passage()
+    else:
+        game, bot = se.game("thrust"), train()
+    rating = se.arena(game, [bot, "random"], games=2000).ratings[0]
     print(f"Wins {rating.win_rate:.1%} of {rating.games} games against random.")

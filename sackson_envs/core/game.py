@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,7 @@ from sackson_envs.base.types import Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts
-from sackson_envs.core.state import State
+from sackson_envs.core.state import State, applier_of
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine.catalog import find_ruleset
@@ -57,6 +57,11 @@ class Game:
     @cached_property
     def notation(self) -> Notation:
         return Notation(self.rules)
+
+    @cached_property
+    def applier(self) -> Callable[..., tuple[int, int, int]]:
+        """For the package's own use: the compiled function that makes a state's action."""
+        return applier_of(self.rules)
 
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:

@@ -1,6 +1,7 @@
 """One game in progress."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -28,7 +29,8 @@ from sackson_envs.engine.pure_steps import key_each
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.reading import position_dict
 from sackson_envs.engine.rewards import write_scores
-from sackson_envs.jit.compiler import quick_entry
+from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.compiler import quick_entry, specialised
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
@@ -159,9 +161,7 @@ class State(Picklable):
 
     def try_apply(self, action: int, throw: int = NO_THROW) -> bool:
         """For the package's own use: `apply` for checked numbers. False if it is not legal."""
-        thrown, player, status = _apply(
-            self._game.rules.board, self.record, self.dice, action, throw
-        )
+        thrown, player, status = self._game.applier(self.record, self.dice, action, throw)
         if thrown == _REFUSED:
             return False
         self._history.append((self._player, action, thrown))
@@ -225,11 +225,9 @@ class State(Picklable):
 
     def view(self, player: int, layout: Layout) -> dict[str, Array]:
         """For the package's own use: `observe` for checked arguments."""
-        planes, mask = (
-            np.empty(layout.shape, layout.dtype),
-            np.empty(self._game.num_actions, np.int8),
-        )
-        _observe(layout.rules.board, self.record, player, layout.for_loops, planes.ravel(), mask)
+        rules = layout.rules
+        planes, mask = np.empty(layout.shape, layout.dtype), np.empty(rules.num_actions, np.int8)
+        _observer(layout)(rules.board, self.record, player, layout.for_loops, planes.ravel(), mask)
         return {"observation": planes, "action_mask": mask}
 
     def action_name(self, action: int) -> str:
@@ -297,6 +295,19 @@ class _Retraced(State):
     @cached_property
     def _history(self) -> list[tuple[int, int, int]]:  # type: ignore[override]
         return self._whole_history[: self._count]
+
+
+def applier_of(rules: Ruleset) -> Callable[..., tuple[int, int, int]]:
+    position, dice = np.empty(1, rules.position_dtype), np.empty(1, STREAM)
+    apply = specialised(_apply, rules.board, position, dice, np.int64(0), np.int64(0))
+    return functools.partial(apply, rules.board)
+
+
+@functools.lru_cache
+def _observer(layout: Layout) -> Callable[..., None]:
+    rules, outputs = layout.rules, (np.empty(1, layout.dtype), np.empty(1, np.int8))
+    position = np.empty(1, rules.position_dtype)
+    return specialised(_observe, rules.board, position, np.int64(0), layout.for_loops, *outputs)
 
 
 @quick_entry

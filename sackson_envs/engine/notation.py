@@ -25,7 +25,7 @@ class Notation:
 
     def action(self, value: object) -> int:
         """`value` as the number of an action, legal or not."""
-        number = as_integer(value)
+        number = value if type(value) is int else as_integer(value)
         if number is None or not 0 <= number < self._size:
             raise IllegalActionError(
                 f"An action must be an integer from 0 to {self._size - 1}, not {brief(value)}."

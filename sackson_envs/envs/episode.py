@@ -78,10 +78,11 @@ class Episode(Picklable):
         """
         state = self.state
         number = state.game.notation.action(action)
-        if not state.try_apply(number):
-            object_to(state, number, self._terms, stacklevel=3)
-            self.offender = state.player
-        return state.player, self.over
+        if state.try_apply(number):
+            return state.player, state.over
+        object_to(state, number, self._terms, stacklevel=3)
+        self.offender = state.player
+        return state.player, True
 
     def pay(self) -> list[float]:
         """Each player's reward since the last call."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numba import config, njit
+from numba import config, njit, typeof
 from numba.core.compiler import Compiler
 from numba.extending import overload
 
@@ -50,6 +50,14 @@ def entry(function: F, nogil: bool = True) -> F:
 def quick_entry(function: F) -> F:
     """An `entry` so short that it keeps the GIL, which also makes it atomic between threads."""
     return entry(function, nogil=False)
+
+
+def specialised(function: Any, *examples: Any) -> Callable[..., Any]:
+    """An entry for arguments of exactly these examples' types, which it does not check again.
+
+    Numba's check takes half a microsecond, which is more than an action does.
+    """
+    return function.compile(tuple(map(typeof, examples)))
 
 
 def compiled_for(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:

@@ -4,6 +4,8 @@ import nbformat
 from helpers import ROOT
 from nbclient import NotebookClient
 
+from sackson_envs.jit.notice import MESSAGE
+
 
 def test_the_tour_runs_and_shows_pictures_a_board_and_a_replay(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
@@ -11,4 +13,5 @@ def test_the_tour_runs_and_shows_pictures_a_board_and_a_replay(tmp_path):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = {kind for output in outputs for kind in output.get("data", {})}
     assert {"image/svg+xml", "text/html", "application/vnd.jupyter.widget-view+json"} <= kinds
-    assert not [output for output in outputs if output.get("name") == "stderr"]
+    warnings = [output["text"] for output in outputs if output.get("name") == "stderr"]
+    assert warnings in ([], [f"sackson-envs: {MESSAGE}\n"])

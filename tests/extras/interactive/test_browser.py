@@ -15,6 +15,7 @@ from nbconvert import HTMLExporter
 from playwright.sync_api import expect, sync_playwright
 
 import sackson_envs as se
+from sackson_envs.jit.notice import MESSAGE
 
 PATIENCE = 180  # Seconds. With an empty cache the kernel compiles three games and the search.
 NAMES = ["<script>alert(1)</script>", "a & b"]
@@ -283,7 +284,7 @@ def test_the_replays_slider_in_a_page_of_its_own(browser, record, tmp_path):
     [
         "se.game('thrust').new()",
         "env = se.hex_thrust_v0.env(); env.reset(); env",
-        "env = gymnasium.make('sackson/Passage-v0'); env.reset(); env",
+        "env = gymnasium.make('sackson/Passage-v1'); env.reset(); env",
         "env = se.thrust_v0.env(render_mode='human'); env.reset()\n"
         "env.step(env.position.legal_actions()[0]); env.render()",
     ],
@@ -292,4 +293,4 @@ def test_the_replays_slider_in_a_page_of_its_own(browser, record, tmp_path):
 def test_a_cell_shows_one_picture(lab, code):
     lab.run(code)
     expect(lab.output.locator(".jp-RenderedSVG img")).to_have_count(1)
-    assert lab.output.locator(".jp-OutputArea-child").count() == 1
+    assert lab.output.locator(".jp-OutputArea-child", has_not_text=MESSAGE).count() == 1

@@ -68,3 +68,9 @@ for extra in ("sb3", "tianshou", "torchrl"):
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert output.splitlines() == ["MissingExtraError True"] * 3
+
+
+def test_the_sb3_example_plays_passage_too():
+    bot = runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))["train_passage"](1)
+    result = se.selfplay(se.game("passage", at_limit="score", max_rounds=9), [bot, "random"], 20)
+    assert result.lengths.min() > 18 and not result.truncated.any()
