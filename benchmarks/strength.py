@@ -1,4 +1,4 @@
-"""The matches and the ladders of docs/strength.md, on deals that no tuning has seen.
+"""The matches and the ladders of docs/strength.md and trained.md, on deals that no tuning has seen.
 
     python benchmarks/strength.py            # All of it.
     python benchmarks/strength.py --only hex_thrust --part ladders
@@ -23,11 +23,20 @@ MATCHES = [
     (se.game("passage", variant="skill"), "expert", "greedy", 1000),
     *((game, "greedy", "random", 12_000) for game in (THRUST, HEX, PASSAGE)),
 ]
+# With its search, `alphazero:N` takes about as long for a move as `expert` does.
+NETWORKS = [
+    *((game, "trained", "greedy", 6000) for game in (THRUST, HEX, PASSAGE)),
+    *((game, "trained", "random", 3000) for game in (THRUST, HEX, PASSAGE)),
+    *((game, "alphazero:1000", "mcts:1000", 402) for game in (THRUST, PASSAGE, HEX)),
+    (THRUST, "alphazero:1000", "expert", 400),
+    (PASSAGE, "alphazero:100", "expert", 400),
+    (HEX, "alphazero:2000", "expert", 120),
+]
 # Elo counts from the last bot, which should be of middling strength.
 LADDERS = [
     (THRUST, ["expert", "alphabeta:50000", "alphazero:200", "mcts:1000"], 630),
-    (HEX, ["expert", "mcts:1000"], 150),
-    (PASSAGE, ["expert", "mcts:1000"], 1000),
+    (HEX, ["expert", "alphazero:200", "mcts:1000"], 150),
+    (PASSAGE, ["expert", "alphazero:200", "mcts:1000"], 1000),
 ]
 WEAK = ["trained", "random", "greedy"]
 
@@ -61,26 +70,32 @@ def times(game, bots, games, threads):
         states += list(batch.positions()) if number % 20 == 10 else []
         batch.step(se.bot("greedy", number).act_batch(batch))
     states = [state for state in states if len(state.legal_actions()) > 1]
-    for bot in map(se.bot, ["mcts:2000", *bots, *WEAK]):
+    for bot in map(se.bot, ["mcts:2000", "alphazero:1000", *bots, *WEAK]):
         bot.act(states[0])
-        some = states[::8] if bot.name.startswith("alphazero") else states
         began = time.perf_counter()
-        for state in some:
+        for state in states:
             bot.act(state)
-        yield f"{bot.name}: {1000 * (time.perf_counter() - began) / len(some):.3g} ms"
+        yield f"{bot.name}: {1000 * (time.perf_counter() - began) / len(states):.3g} ms"
 
 
 def main():
-    parts = {"matches": matches, "ladders": ladders, "exams": exams, "times": times}
+    parts = {
+        "matches": (matches, MATCHES),
+        "networks": (matches, NETWORKS),
+        "ladders": (ladders, LADDERS),
+        "exams": (exams, LADDERS),
+        "times": (times, LADDERS),
+    }
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--only", nargs="+", metavar="GAME")
     parser.add_argument("--threads", type=int)
     args = parser.parse_args()
     for part in args.part:
-        for game, *rest in MATCHES if part == "matches" else LADDERS:
+        measure, cases = parts[part]
+        for game, *rest in cases:
             if game.name in (args.only or [game.name]):
-                for line in parts[part](game, *rest, args.threads):
+                for line in measure(game, *rest, args.threads):
                     print(f"{game} {line}", flush=True)
 
 

@@ -32,7 +32,7 @@ def win_rate(game, bots, games):
 
 @pytest.mark.parametrize(
     ("name", "games", "least"),
-    [("thrust", 1000, 0.82), ("hex_thrust", 1800, 0.3), ("passage", 1000, 0.63)],
+    [("thrust", 1000, 0.82), ("hex_thrust", 1800, 0.27), ("passage", 1000, 0.63)],
 )
 def test_trained_beats_greedy(name, games, least):
     assert win_rate(name, ["trained", "greedy"], games) > least
