@@ -29,7 +29,7 @@ NETWORKS = [
     *((game, "trained", "random", 3000) for game in (THRUST, HEX, PASSAGE)),
     *((game, "alphazero:1000", "mcts:1000", 402) for game in (THRUST, PASSAGE, HEX)),
     (THRUST, "alphazero:1000", "expert", 400),
-    (PASSAGE, "alphazero:100", "expert", 400),
+    (PASSAGE, "alphazero:50", "expert", 400),
     (HEX, "alphazero:2000", "expert", 120),
 ]
 # Elo counts from the last bot, which should be of middling strength.

@@ -107,3 +107,7 @@ def __getattr__(name: str) -> object:
 
         return picture.Picture if name == "Picture" else plots.plot_planes
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

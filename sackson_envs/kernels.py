@@ -49,25 +49,53 @@ def _checked_player(board: Board, player: int) -> int:
 
 @quick_entry
 def player(p: Position) -> int:
-    """The player to move. A turn may take several actions."""
+    """Tell whose action it is. A turn may take several actions.
+
+    Args:
+        p: One element of `Positions.array`.
+
+    Returns:
+        The number of the player to move.
+    """
     return mover(p)
 
 
 @quick_entry
 def over(p: Position) -> bool:
-    """Whether the game has ended, by its rules or by truncation."""
+    """Tell whether the game has ended.
+
+    Args:
+        p: One element of `Positions.array`.
+
+    Returns:
+        True after its end, by its rules or by truncation.
+    """
     return p.status != PLAYING
 
 
 @quick_entry
 def num_legal(p: Position) -> int:
-    """The number of legal actions. It is 0 when the game is over, or dice must be thrown."""
+    """Count the legal actions.
+
+    Args:
+        p: One element of `Positions.array`.
+
+    Returns:
+        Their number, which is 0 when the game is over or dice must be thrown.
+    """
     return natural(p.choices)
 
 
 @quick_entry
 def legal(p: Position, i: int) -> int:
-    """Legal action number `i`. They come in no fixed order.
+    """Give one of the legal actions, which come in no fixed order.
+
+    Args:
+        p: One element of `Positions.array`.
+        i: Which of them.
+
+    Returns:
+        The action's number.
 
     Raises:
         InvalidOptionError: Unless `i` is from 0 to `num_legal(p) - 1`.
@@ -80,6 +108,11 @@ def legal(p: Position, i: int) -> int:
 @quick_entry
 def play(tables: Tables, p: Position, action: int) -> bool:
     """Make an action, which changes `p`.
+
+    Args:
+        tables: The game's `tables`.
+        p: One element of `Positions.array`.
+        action: The action's number.
 
     Returns:
         True if `throw` must be called before the next action.
@@ -97,13 +130,25 @@ def play(tables: Tables, p: Position, action: int) -> bool:
 
 @quick_entry
 def num_throws(tables: Tables) -> int:
-    """The number of equally likely throws: 216 in PASSAGE, and 1 in a game without dice."""
+    """Count the equally likely throws of the dice.
+
+    Args:
+        tables: The game's `tables`.
+
+    Returns:
+        216 in PASSAGE, and 1 in a game without dice.
+    """
     return board_of(tables).throws
 
 
 @quick_entry
 def throw(tables: Tables, p: Position, number: int) -> None:
     """Let the dice fall, which changes `p`. This can end a game.
+
+    Args:
+        tables: The game's `tables`.
+        p: One element of `Positions.array`.
+        number: Which of the throws.
 
     Raises:
         InvalidOptionError: Unless `number` is from 0 to `num_throws(tables) - 1`.
@@ -120,7 +165,15 @@ def throw(tables: Tables, p: Position, number: int) -> None:
 
 @quick_entry
 def score(tables: Tables, p: Position, player: int) -> int:
-    """A player's score if the game ended here.
+    """Score a position.
+
+    Args:
+        tables: The game's `tables`.
+        p: One element of `Positions.array`.
+        player: The player's number.
+
+    Returns:
+        The player's score if the game ended here.
 
     Raises:
         InvalidOptionError: If there is no such player.
@@ -132,7 +185,15 @@ def score(tables: Tables, p: Position, player: int) -> int:
 
 @quick_entry
 def evaluate(tables: Tables, p: Position, player: int) -> float:
-    """How well a player stands, by the estimate that `greedy` goes by. Higher is better.
+    """Estimate how well a player stands, as `greedy` does.
+
+    Args:
+        tables: The game's `tables`.
+        p: One element of `Positions.array`.
+        player: The player's number.
+
+    Returns:
+        A number that is higher for a better position.
 
     Raises:
         InvalidOptionError: If there is no such player.
@@ -144,7 +205,15 @@ def evaluate(tables: Tables, p: Position, player: int) -> float:
 
 @quick_entry
 def key(tables: Tables, p: Position) -> int:
-    """The uint64 that `State.key` gives for the position."""
+    """Hash a position.
+
+    Args:
+        tables: The game's `tables`.
+        p: One element of `Positions.array`.
+
+    Returns:
+        The uint64 that `State.key` gives for it.
+    """
     _require_own(tables, p)
     board, position = board_of(tables), as_position(tables, p)
     return hooks.key(board, position)

@@ -50,6 +50,9 @@ def env(
         max_cycles: Truncate a game after every player has had that many turns.
         **options: Any other keyword is refused, with a list of the game's options.
 
+    Returns:
+        The environment, whose `reset` must be called first.
+
     Raises:
         InvalidOptionError: For an unknown game or option, or a value out of range.
         InvalidPositionError: If a start is over, or one of another game.

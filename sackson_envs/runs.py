@@ -26,16 +26,28 @@ def selfplay(
     ray_address: str | None = None,
     dataset: str | os.PathLike[str] | None = None,
 ) -> SelfplayResult:
-    """Play whole games between bots: one for each player, or one for all.
+    """Play whole games between bots.
 
-    The seed fixes deals, dice and bots, whatever the number of threads or Ray workers. `progress`
-    is called with the number of games that have ended since its last call.
+    Args:
+        game: A game, or the name of one.
+        bots: A player for each seat, or one for all.
+        games: How many to play.
+        seed: Fixes deals, dice and bots, whatever the number of threads or Ray workers.
+        threads: The most threads or Ray workers to use, by default all.
+        progress: Is called with the number of games that have ended since its last call.
+        ray_address: "local" to start a Ray and stop it afterwards, "auto" for one that runs
+            already, or a cluster's address.
+        dataset: A folder to write the games to. Those that it holds already are not played again,
+            and count in all of the result but `seconds`.
 
-    `ray_address` is "local" to start a Ray and stop it afterwards, "auto" for one that runs
-    already, or a cluster's address. `threads` is then the most workers to use.
+    Returns:
+        Each game's scores and length, and the time that play took.
 
-    `dataset` is a folder to write the games to. Those that it holds already are not played again,
-    and count in all of the result but `seconds`.
+    Raises:
+        InvalidOptionError: For an argument out of range, a bot that cannot play the game, or a
+            folder that holds the games of another run.
+        IllegalActionError: If a user's bot answers with an action that is not legal.
+        ClusterError: If Ray cannot be joined, or a worker has another release.
     """
     run = Run.of(game, bots, games, seed, threads)
     check_memory(len(run.games), "results", 8 * run.game.num_players + 9)

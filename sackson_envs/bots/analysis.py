@@ -85,6 +85,9 @@ def analyse(state: State, bot: Player = "expert", seed: int | None = None) -> An
         bot: `expert`, `alphabeta:N`, `mcts:N`, `alphazero:N` or a `SearchBot`.
         seed: Fixes the random choices of a tree search.
 
+    Returns:
+        The values and the line, which draw themselves in a notebook.
+
     Raises:
         InvalidOptionError: If the bot does not search, or cannot play the game.
         OrderError: If the game is over.

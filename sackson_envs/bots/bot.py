@@ -55,6 +55,7 @@ class Bot(Picklable, ABC):
 
     @cached_property
     def name(self) -> str:
+        """What reports call the bot."""
         return type(self).__name__
 
     @cached_property
@@ -70,21 +71,46 @@ class Bot(Picklable, ABC):
         return getattr(cls, method) is not getattr(Bot, method)
 
     def check(self, game: Game) -> None:
-        """Raise if the bot cannot play this game."""
+        """Make sure that the bot can play a game.
+
+        Args:
+            game: The game, with its options.
+
+        Raises:
+            InvalidOptionError: If the bot cannot play this game.
+        """
 
     def table_for(self, game: Game) -> Array | None:
         """For the package's own use: the sparse network that compiled code plays it with."""
         return None
 
     def act(self, state: State) -> int:
-        """The bot's action for the player to move. The state does not change."""
+        """Choose an action for the player to move.
+
+        Args:
+            state: The state, which does not change.
+
+        Returns:
+            The number of a legal action.
+
+        Raises:
+            InvalidOptionError: If the bot cannot play this game.
+            OrderError: If the game is over.
+        """
         self.check(in_play(state).game)
         return self.act_in_state(state, self._choices)
 
     def act_batch(self, batch: Batch | Positions) -> Array:
-        """The bot's action in every game of a batch, or in every position. They do not change.
+        """Choose an action in each of many games.
 
-        A finished game among positions gets -1, which `Positions.step` ignores.
+        Args:
+            batch: A batch or an array of positions. It does not change.
+
+        Returns:
+            An action for each game. A finished one gets -1, which `Positions.step` ignores.
+
+        Raises:
+            InvalidOptionError: If the bot cannot play this game.
         """
         if isinstance(batch, Positions):
             return self._act_in_all(batch, thread_count(None))
@@ -104,7 +130,7 @@ class Bot(Picklable, ABC):
         return actions
 
     def act_in_state(self, state: State, choices: Array) -> int:
-        """A legal action in a game that is not over."""
+        """For the package's own use: a legal action in a game that is not over."""
         if self._defines("act") and not self._defines("act_in_positions"):
             return answer_in_state(self, self.act, state, choices)
         # A copy, since another thread may move the state while this one runs without the GIL.
@@ -113,7 +139,10 @@ class Bot(Picklable, ABC):
     def act_in_positions(
         self, positions: Positions, games: Array, choices: Array, threads: int
     ) -> Array:
-        """A legal action in each of some positions. `choices` has a stream for all of them."""
+        """For the package's own use: a legal action in each of some positions.
+
+        `choices` has a stream for all of them.
+        """
         if self._defines("act_batch") and not self._defines("act_in_state"):
             return legal_answers(self, self.act_batch(positions[games]), positions, games)
         actions = np.empty(len(games), np.int64)

@@ -32,10 +32,19 @@ _CODES = {"random": RANDOM, "greedy": GREEDY}
 
 
 def bot(spec: str, seed: int | None = None) -> Bot:
-    """The bot `random`, `greedy`, `expert`, `alphabeta:N`, `mcts:N`, `trained` or `alphazero:N`.
+    """Make one of the package's bots.
 
-    `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint or an export.
-    The seed fixes the bot's random choices.
+    Args:
+        spec: `random`, `greedy`, `expert`, `alphabeta:N`, `mcts:N`, `trained` or `alphazero:N`.
+            `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint or an export.
+        seed: Fixes the bot's random choices.
+
+    Returns:
+        The bot.
+
+    Raises:
+        InvalidOptionError: For an unknown spec, or an N out of range.
+        InvalidFileError: If the file holds no network.
     """
     name = squeezed(spec) if isinstance(spec, str) else ""
     key_of(seed)  # Checks it, also for the bots that need none.
@@ -93,6 +102,9 @@ def as_bot(
         planes: Those that a function gets: "all", "raw" or a list of names.
         channels_first: Whether a function's planes come before the rows and columns.
         dtype: That of a function's planes, `np.float32` or `np.uint8`.
+
+    Returns:
+        A bot that asks the player, and checks its answers.
 
     Raises:
         InvalidOptionError: If `player` is none of those, or does not take what the options say.

@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
-from sackson_envs.cli import arguments, rules
+from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import one_line, table
 from sackson_envs.cli.replay import standing
 from sackson_envs.core.record import Record
@@ -81,7 +81,7 @@ class _Dialogue:
             "moves": self._list_moves,
             "hint": self._hint,
             "undo": self._undo,
-            "rules": lambda: print(rules.prose(match.state.game)),
+            "rules": lambda: print(match.state.game.rules.prose),
             "help": self._help,
             "?": self._help,
         }

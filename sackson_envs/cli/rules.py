@@ -2,10 +2,8 @@
 
 import argparse
 import sys
-from importlib.resources import files
 
 from sackson_envs.cli import arguments
-from sackson_envs.core.game import Game
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,10 +14,6 @@ def run(args: argparse.Namespace) -> None:
     from sackson_envs.core.scenes import board_text
 
     game = arguments.chosen_game(args)
-    print(prose(game))
+    print(game.rules.prose)
     print(f"A GAME AT ITS START\n{board_text(game.new(seed=0), sys.stdout)}")
     print(f"\nTo try it: sackson play {game.name}")
-
-
-def prose(game: Game) -> str:
-    return files(game.rules.package).joinpath(f"{game.name}.txt").read_text("utf-8")

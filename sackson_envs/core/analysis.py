@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sackson_envs.base.images import Drawn
 from sackson_envs.core.state import State
 
 if TYPE_CHECKING:
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Drawn):
     """What `sackson_envs.analyse` returns. In a notebook it draws itself."""
 
     state: State
@@ -33,7 +34,14 @@ class Analysis:
         return names
 
     def label(self, value: float) -> str:
-        """A value, or a difference of two, as text."""
+        """Write a value in this analysis's unit.
+
+        Args:
+            value: A value, or a difference of two.
+
+        Returns:
+            Text such as "+3" or "62%".
+        """
         if self.unit == "chance to win":
             return f"{value:.0%}"
         return f"{value:+z.0f}" if self.exact else f"{value:+z.1f}"
@@ -42,10 +50,13 @@ class Analysis:
         """The board with each action's value, and beside it the best actions and the line."""
         from sackson_envs.core import picture, scenes  # Most programs draw nothing.
 
+        return picture.Picture(scenes.labelled_scene(self.state, *self._labelling()))
+
+    def _labelling(self) -> tuple[dict[int, str], str, list[str]]:
+        """Each action's label with the best first, their heading, and the line."""
         ranked = sorted(self.values, key=lambda a: (a != self.line[0], -self.values[a]))
         labels = {action: self.label(self.values[action]) for action in ranked}
-        heading = f"{'Proven' if self.exact else 'Estimated'}: {self.unit}"
-        return picture.Picture(scenes.labelled_scene(self.state, labels, heading, self.line_names))
+        return labels, f"{'Proven' if self.exact else 'Estimated'}: {self.unit}", self.line_names
 
     def _repr_svg_(self) -> str:
         return self.draw().svg()

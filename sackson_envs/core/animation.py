@@ -45,9 +45,9 @@ def export(record: "Record", path: str | os.PathLike[str], progress: Progress = 
 
 
 def notebook_html(record: "Record") -> str | None:
-    """None for a record too long to draw: a notebook then shows its final position."""
+    """The replay or, for a record that is too long for one, its final position."""
     if len(record.moves) > MAX_DRAWN_MOVES:
-        return None
+        return record.final().draw(names=record.names)._repr_html_()
     return slideshow.embedded(_page(record), scene(record.final(), record.names), _title(record))
 
 

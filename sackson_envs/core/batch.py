@@ -56,7 +56,10 @@ class Ended(NamedTuple):
 
 
 class Batch(Picklable):
-    """`Game.batch` makes one. `arrays` is for the package's own use."""
+    """Many games that step together. `Game.batch` makes one.
+
+    `arrays` is for the package's own use.
+    """
 
     _records: ClassVar = {"_terms": TERMS, "_timings": TIMING}
 
@@ -95,6 +98,7 @@ class Batch(Picklable):
 
     @property
     def game(self) -> "Game":
+        """The game that is played."""
         return self._game
 
     @property
@@ -104,6 +108,7 @@ class Batch(Picklable):
 
     @property
     def plane_names(self) -> tuple[str, ...]:
+        """The names of the planes that the batch gives, in order."""
         return self.arrays.layout.names
 
     def __len__(self) -> int:
@@ -116,13 +121,16 @@ class Batch(Picklable):
         *,
         mask: ArrayLike | None = None,
     ) -> Step:
-        """Begin new games, and return the arrays of all, with no rewards and no flags set.
+        """Begin new games.
 
         Args:
             seed: Fixes the new games. Without one, the random streams go on from where they were.
             positions: Where to begin in place of a deal: one for all games, or one for each.
             mask: A boolean for each game. Only those where it is true begin anew, and `positions`
                 may then have one for each of those.
+
+        Returns:
+            The arrays of all games, with no rewards and no flags set.
 
         Raises:
             InvalidOptionError: If the mask is no array of that many booleans.
@@ -149,7 +157,19 @@ class Batch(Picklable):
             return result
 
     def step(self, actions: ArrayLike) -> Step:
-        """Make one action in every game."""
+        """Make one action in every game.
+
+        Args:
+            actions: An integer for each game.
+
+        Returns:
+            What the players to move see next, with the rewards and flags of this step.
+
+        Raises:
+            IllegalActionError: For a value that is no action, or as `illegal="raise"` asks. No game
+                changes then.
+            OrderError: Before the first `reset`.
+        """
         with self.ready().in_use:
             numbers = self.game.notation.actions(actions, self.arrays.n)
             if not self._forfeit:
@@ -180,7 +200,18 @@ class Batch(Picklable):
             return self._suggestions.copy()
 
     def state(self, i: int) -> State:
-        """A copy of game `i`, with its dice to come."""
+        """Copy one game out of the batch.
+
+        Args:
+            i: Its index.
+
+        Returns:
+            A state with the same dice to come.
+
+        Raises:
+            InvalidOptionError: If there is no such game.
+            OrderError: Before the first `reset`.
+        """
         with self.ready().in_use:
             return State.within(self.game, self.arrays, i)
 
@@ -190,7 +221,16 @@ class Batch(Picklable):
             return Positions(self.game, arrays.positions)[:]
 
     def set_state(self, i: int, position: Start) -> None:
-        """Replace game `i` by a state, with its dice to come, or by a position's dict."""
+        """Replace one game of the batch.
+
+        Args:
+            i: Its index.
+            position: A state, whose dice to come are kept, or a position's dict.
+
+        Raises:
+            InvalidPositionError: If the position is over, or one of another game.
+            OrderError: Before the first `reset`.
+        """
         with (arrays := self.ready()).in_use:
             i = checked_index(i, arrays.n)
             arrays.positions[i : i + 1], dice = checked_start(self.game, position)

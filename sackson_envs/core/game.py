@@ -74,7 +74,17 @@ class Game:
         return Tables(self.rules)
 
     def new(self, seed: int | None = None) -> State:
-        """Deal a game. The seed fixes the deal and all dice."""
+        """Deal a game.
+
+        Args:
+            seed: Fixes the deal and all dice.
+
+        Returns:
+            The game's first state.
+
+        Raises:
+            InvalidOptionError: If the seed is no whole number from 0 up.
+        """
         return State.dealt(self, new_streams(key_of(seed), FOR_DICE))
 
     def deal(self, n: int, seed: int | None = None, *, threads: int | None = None) -> Positions:
@@ -84,6 +94,9 @@ class Game:
             n: How many.
             seed: Fixes the deals, which are those of a `batch` with that seed.
             threads: The most threads to use, by default all. They do not change the result.
+
+        Returns:
+            The first position of each game.
 
         Raises:
             InvalidOptionError: If that many would not fit in memory.
@@ -124,6 +137,9 @@ class Game:
             channels_first: Whether the planes come before the rows and columns.
             starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
 
+        Returns:
+            A batch, whose `reset` must be called first.
+
         Raises:
             InvalidOptionError: For a value out of range, or more games than fit in memory.
             InvalidPositionError: If a start is over, or one of another game.
@@ -154,7 +170,22 @@ _game_of = functools.lru_cache(maxsize=64)(Game)
 
 
 def game(name: str, **options: Any) -> Game:
-    """The game `thrust`, `hex_thrust` or `passage`, with these options."""
+    """Choose a game and its options.
+
+    Args:
+        name: "thrust", "hex_thrust" or "passage".
+        **options: Both THRUSTs take `range` ("column" or "ahead"), and hex THRUST takes `players`
+            (2 to 6, by default 6). PASSAGE takes `players` (2 to 4), `variant` ("dice" or "skill"),
+            `board` ("square" or "triangle"), `edges` (2 to 4), `max_rounds` (by default 200) and
+            `at_limit` ("truncate" or "score"). Where no default is named, it is the first value,
+            except that `edges` follows the number of players.
+
+    Returns:
+        The game, from which states, positions and batches are made.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
+    """
     return game_from(name, options)
 
 
@@ -173,9 +204,18 @@ def _unpickled(version: int, name: str, options: dict[str, Any]) -> Game:
 
 
 def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None = None) -> State:
-    """The state that `State.to_dict` described, from the dict or a JSON file of it.
+    """Load the state that `State.to_dict` described.
 
-    The seed fixes the dice to come.
+    Args:
+        d: The dict, or the path of a JSON file that holds it.
+        seed: Fixes the dice to come.
+
+    Returns:
+        A state without a history.
+
+    Raises:
+        InvalidPositionError: If the dict describes no position of its game.
+        InvalidFileError: If the file cannot be read as JSON.
     """
     rules, record = read_position(d)
     return State(_game_of(rules), record, new_streams(key_of(seed), FOR_DICE))

@@ -10,6 +10,7 @@ import numpy as np
 
 from sackson_envs.base.checks import real_number
 from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.images import Drawn
 from sackson_envs.base.types import Array
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.render import svg
@@ -21,21 +22,41 @@ if TYPE_CHECKING:
 SCALES = 0.25, 4
 
 
-class Picture:
+class Picture(Drawn):
     """A drawing that shows itself in a notebook, and gives SVG or pixels."""
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
 
     def svg(self) -> str:
+        """The picture as the text of an SVG file."""
         return svg.document(self._scene)
 
     def pixels(self, scale: float = 1) -> Array:
-        """A uint8 array of height × width × 3."""
+        """Render the picture.
+
+        Args:
+            scale: The factor on its size, from 0.25 to 4.
+
+        Returns:
+            A uint8 array of height × width × 3.
+
+        Raises:
+            InvalidOptionError: If the scale is out of range.
+        """
         return np.array(self._image(scale, "RGB"))
 
     def save(self, path: str | os.PathLike[str], scale: float = 1) -> None:
-        """Write a `.svg` or `.png` file, whole or not at all. `scale` enlarges a PNG."""
+        """Write the picture to a file, whole or not at all.
+
+        Args:
+            path: A `.svg` or `.png` file.
+            scale: The factor on the size of a PNG, from 0.25 to 4.
+
+        Raises:
+            InvalidOptionError: For another ending, or a scale out of range.
+            OSError: If the file cannot be written. Any file of that name then stays as it was.
+        """
         is_svg = file_kind(path, (".svg", ".png")) == ".svg"
         content = self.svg().encode() if is_svg else self._png(scale)
         with atomic_write(path) as file:

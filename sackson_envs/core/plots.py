@@ -31,6 +31,9 @@ def plot_planes(
         planes: "all", "raw" or a list of names. An observation needs it only for a list.
         channels_first: Whether the observation's planes come before its rows and columns.
 
+    Returns:
+        A picture with a heat map of each plane.
+
     Raises:
         InvalidOptionError: If the observation does not fit the game and these options.
     """

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from sackson_envs.base.checks import as_array, as_integer, brief, checked_index
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, InvalidPositionError
+from sackson_envs.base.images import Drawn
 from sackson_envs.base.machine import check_memory, thread_count
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array, Planes
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _DRAWN = 4
 
 
-class Positions(Picklable):
+class Positions(Drawn, Picklable):
     """An array of positions, for search, tables and replay buffers. No call changes it.
 
     `Game.deal`, `Batch.positions` and `Positions.of` make one. It holds neither moves nor dice to
@@ -52,7 +53,13 @@ class Positions(Picklable):
 
     @classmethod
     def of(cls, states: Iterable[State] | State) -> "Positions":
-        """The positions of some states of one game.
+        """Gather the positions of some states of one game.
+
+        Args:
+            states: A state, or any number of them.
+
+        Returns:
+            Copies of their positions, in order.
 
         Raises:
             InvalidPositionError: If there is no state, or they are of different games.
@@ -62,7 +69,13 @@ class Positions(Picklable):
 
     @classmethod
     def concatenate(cls, parts: Iterable["Positions"]) -> "Positions":
-        """Several arrays of one game's positions, one after another.
+        """Join several arrays of one game's positions.
+
+        Args:
+            parts: The arrays.
+
+        Returns:
+            All their positions, one array's after another's.
 
         Raises:
             InvalidPositionError: If there is no part, or they are of different games.
@@ -72,6 +85,7 @@ class Positions(Picklable):
 
     @property
     def game(self) -> "Game":
+        """The game that these are positions of."""
         return self._game
 
     @property
@@ -91,6 +105,7 @@ class Positions(Picklable):
 
     @property
     def truncated(self) -> Array:
+        """For each position, whether its game was cut off at the limit of rounds."""
         return self._array["status"] == TRUNCATED
 
     def __len__(self) -> int:
@@ -122,7 +137,18 @@ class Positions(Picklable):
         )
 
     def state(self, i: int, seed: int | None = None) -> State:
-        """Position `i` as a state of its own, whose dice to come the seed fixes."""
+        """Copy one position into a state of its own.
+
+        Args:
+            i: Its index.
+            seed: Fixes the state's dice to come.
+
+        Returns:
+            A state without a history.
+
+        Raises:
+            InvalidOptionError: If there is no such position.
+        """
         i = checked_index(i, len(self))
         record = self.checked(slice(i, i + 1)).copy()
         return State(self._game, record, new_streams(key_of(seed), FOR_DICE))
@@ -136,6 +162,9 @@ class Positions(Picklable):
             actions: An integer for each position. That of a finished game is ignored.
             seed: Fixes the dice. Each position gets a throw of its own.
             threads: The most threads to use, by default all. They do not change the result.
+
+        Returns:
+            The positions after the actions.
 
         Raises:
             IllegalActionError: If an action is not legal.
@@ -189,6 +218,9 @@ class Positions(Picklable):
             planes: "all", "raw" or a list of the game's `plane_names`.
             channels_first: Whether the planes come before the rows and columns.
             threads: The most threads to use, by default all.
+
+        Returns:
+            The planes, with the positions on the first axis.
         """
         array, layout = self.checked(), layout_of(self._game.rules, planes, channels_first, dtype)
         players = self.player if player is None else self._players(player)
@@ -214,6 +246,9 @@ class Positions(Picklable):
 
         Args:
             reward: "margin", "outcome" or "score", as in the environments.
+
+        Returns:
+            An array of positions × players.
         """
         terms = reward_terms(self._game.rules, reward, False, "raise")
         rewards = np.empty((len(self), self._game.num_players), np.float32)

@@ -46,12 +46,35 @@ class Record(Picklable):
 
     @classmethod
     def of(cls, state: State, names: Sequence[str] | None = None) -> "Record":
-        """The state's start and all moves since, with a name for each player if you like."""
+        """Record a state's start and all moves since.
+
+        Args:
+            state: The state, which is copied.
+            names: A name for each player.
+
+        Returns:
+            The record.
+
+        Raises:
+            InvalidOptionError: If that is no state, or there is not one name for each player.
+            InvalidRecordError: If there are more moves than a record may hold.
+        """
         return cls(state, names)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Record":
-        """Read a file that `save` wrote, and check each move."""
+        """Read a file that `save` wrote, and check each move.
+
+        Args:
+            path: The JSON file.
+
+        Returns:
+            The record.
+
+        Raises:
+            InvalidFileError: If the file cannot be read as JSON.
+            InvalidRecordError: If it is no record, or a move in it is not legal.
+        """
         data = read_json(path)
         try:
             return cls.from_dict(data)
@@ -60,7 +83,17 @@ class Record(Picklable):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Record":
-        """The record that `to_dict` described, with each move checked."""
+        """Rebuild the record that `to_dict` described, and check each move.
+
+        Args:
+            data: The dict.
+
+        Returns:
+            The record.
+
+        Raises:
+            InvalidRecordError: If it is no record, or a move in it is not legal.
+        """
         _check_outline(data)
         try:
             state = load_state(data["start"])
@@ -75,14 +108,17 @@ class Record(Picklable):
 
     @property
     def game(self) -> Game:
+        """The game that was played."""
         return self._final.game
 
     @property
     def names(self) -> tuple[str, ...] | None:
+        """The players' names, if they were given."""
         return self._names
 
     @property
     def moves(self) -> tuple[str, ...]:
+        """The name of each move, in order."""
         return self._moves
 
     @property
@@ -99,6 +135,7 @@ class Record(Picklable):
         return self._final.copy()
 
     def to_dict(self) -> dict[str, Any]:
+        """The record as plain data, which `from_dict` reads."""
         return {
             "format": RECORD_FORMAT,
             "names": None if self._names is None else list(self._names),
@@ -108,7 +145,14 @@ class Record(Picklable):
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a JSON file, whole or not at all."""
+        """Write a JSON file, whole or not at all.
+
+        Args:
+            path: The file, which is replaced if it exists.
+
+        Raises:
+            OSError: If the file cannot be written. Any file of that name then stays as it was.
+        """
         lines = [
             f' "{key}": {json.dumps(value, ensure_ascii=False)}'
             for key, value in self.to_dict().items()
@@ -117,7 +161,15 @@ class Record(Picklable):
             file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Draw every move to a `.gif` or `.html` file, or the end to a `.svg` or `.png` file."""
+        """Draw the game to a file.
+
+        Args:
+            path: A `.gif` or `.html` file shows every move, and a `.svg` or `.png` file the end.
+
+        Raises:
+            InvalidOptionError: For another ending, or too many moves to draw.
+            OSError: If the file cannot be written. Any file of that name then stays as it was.
+        """
         from sackson_envs.core import animation
 
         animation.export(self, path)

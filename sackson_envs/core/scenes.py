@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
 from typing import TYPE_CHECKING, Any, TextIO, TypeAlias
 
 import numpy as np
@@ -18,7 +18,8 @@ from sackson_envs.render.terminal import takes_colour
 if TYPE_CHECKING:
     from sackson_envs.core.state import State
 
-_Turn: TypeAlias = list[tuple["State", int]]  # Actions of one player in a row, each with its state.
+Turn: TypeAlias = list[tuple["State", int]]
+"""One player's actions in a row, each with the state before it."""
 
 
 def scene(
@@ -26,24 +27,40 @@ def scene(
     names: Sequence[str] | None = None,
     offered: Sequence[int] = (),
     picked: str | None = None,
+    marked: Sequence[Turn] | None = None,
 ) -> Scene:
-    [(_, last_turn)] = deque(_turns(state), maxlen=1)
-    return _scene(state, last_turn, names, offered, picked)
+    """`marked` are the latest turns, whose moves are drawn. By default that is the last one."""
+    if marked is None:
+        [(_, last_turn)] = deque(_turns(state), maxlen=1)
+        marked = [last_turn]
+    return _scene(state, marked, names, offered, picked)
 
 
 def scenes(final: "State", names: Sequence[str] | None) -> Iterator[Scene]:
     """A scene for each state of a game, from its start to `final`."""
-    return (_scene(state, last_turn, names, (), None) for state, last_turn in _turns(final))
+    return (_scene(state, [last_turn], names, (), None) for state, last_turn in _turns(final))
+
+
+def turns(final: "State") -> list[Turn]:
+    """All of a game so far. The last may be unfinished."""
+    moves = zip(final.retrace(), (move[1] for move in final.history), strict=False)
+    return [list(turn) for _, turn in groupby(moves, lambda move: move[0].player)]
 
 
 def labelled_scene(
-    state: "State", labels: dict[int, str], heading: str, line: Sequence[str]
+    state: "State",
+    labels: dict[int, str],
+    heading: str,
+    line: Sequence[str],
+    names: Sequence[str] | None = None,
+    picked: str | None = None,
 ) -> Scene:
-    """A position with a label for each legal action, the best first, and a line of moves."""
+    """A position with a label for each legal action, the best first, and any line of moves."""
     rules, actions = state.game.rules, list(labels)
     listed = [f"{state.action_name(action)} {label}" for action, label in labels.items()]
-    lists = {"last_mover": state.player, "last_moves": line, "legal_moves": listed}
-    plain = _scene(state, [], None, actions, None, headings=("BEST LINE", heading.upper()), **lists)
+    lists = {"last_mover": state.player if line else None, "last_moves": line}
+    lists |= {"legal_moves": listed, "headings": ("BEST LINE", heading.upper())}
+    plain = _scene(state, [], names, actions, picked, **lists)
     tags: list[Shape] = []
     stacked: Counter[str] = Counter()
     for action, label in labels.items():
@@ -78,9 +95,9 @@ def _winners(state: "State") -> list[int]:
     return np.flatnonzero(shares > shares.min()).tolist()
 
 
-def _turns(final: "State") -> Iterator[tuple["State", _Turn]]:
+def _turns(final: "State") -> Iterator[tuple["State", Turn]]:
     """Each state of a game, with the latest turn so far."""
-    turn: _Turn = []
+    turn: Turn = []
     yield final.start(), turn
     for (before, after), move in zip(pairwise(final.retrace()), final.history, strict=True):
         goes_on = turn and turn[-1][0].player == before.player
@@ -90,12 +107,13 @@ def _turns(final: "State") -> Iterator[tuple["State", _Turn]]:
 
 def _scene(
     state: "State",
-    last_turn: _Turn,
+    marked: Sequence[Turn],
     names: Sequence[str] | None,
     offered: Sequence[int],
     picked: str | None,
     **changes: Any,
 ) -> Scene:
+    last_turn = marked[-1] if marked else []
     standing = Standing(
         headline=headline(state, names),
         names=shown_names(state.game.num_players, names),
@@ -106,6 +124,6 @@ def _scene(
         last_moves=[before.action_name(action) for before, action in last_turn],
         legal_moves=[state.action_name(action) for action in offered],
     )
-    played = [Played(before.record, action) for before, action in last_turn]
+    played = [Played(before.record, action) for before, action in chain(*marked)]
     view, rules = View(state.record, standing.scores, played, offered, picked), state.game.rules
     return sheet(drawing_of(rules).board(rules, view), replace(standing, **changes))

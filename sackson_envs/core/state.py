@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, checked_index, flag, squeezed, whole_number
 from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.images import Drawn
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.names import player_names
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 _REFUSED = -2
 
 
-class State(Picklable):
+class State(Drawn, Picklable):
     """A position, the moves that led to it and the dice to come.
 
     `Game.new` and `load_state` make states. `record` and `dice` are the arrays that compiled code
@@ -72,6 +73,7 @@ class State(Picklable):
 
     @property
     def game(self) -> "Game":
+        """The game that this is a state of."""
         return self._game
 
     @property
@@ -86,6 +88,7 @@ class State(Picklable):
 
     @property
     def truncated(self) -> bool:
+        """Whether the game was cut off at its limit of rounds, without a score."""
         return self._status == TRUNCATED
 
     @property
@@ -149,9 +152,14 @@ class State(Picklable):
         return mask
 
     def apply(self, action: int | str, dice: str | None = None) -> None:
-        """Make an action, given by number or by name.
+        """Make an action, which changes the state.
 
-        `dice`, such as "YOR", fixes the throw that the action leads to, if it leads to one.
+        Args:
+            action: Its number, or its name such as "b4L".
+            dice: A throw such as "YOR". It fixes the dice if the action leads to a throw.
+
+        Raises:
+            IllegalActionError: If the action is not legal. The state then stays as it was.
         """
         notation = self._game.notation
         number = self.parse_action(action) if isinstance(action, str) else notation.action(action)
@@ -215,6 +223,12 @@ class State(Picklable):
             dtype: `np.float32` for values from 0 to 1, or `np.uint8` for 0 to 255.
             planes: "all", "raw" or a list of the game's `plane_names`.
             channels_first: Whether the planes come before the rows and columns.
+
+        Returns:
+            A dict of the two arrays.
+
+        Raises:
+            InvalidOptionError: For an unknown player, plane or type.
         """
         game = self._game
         if player is None:
@@ -231,12 +245,32 @@ class State(Picklable):
         return {"observation": planes, "action_mask": mask}
 
     def action_name(self, action: int) -> str:
-        """What an action's number means for the player to move."""
+        """Name an action as the player to move would write it.
+
+        Args:
+            action: Its number. It need not be legal.
+
+        Returns:
+            A name such as "b4L" or "peg d5".
+
+        Raises:
+            IllegalActionError: If the game has no such number.
+        """
         notation = self._game.notation
         return notation.names[self._player][notation.action(action)]
 
     def parse_action(self, text: str) -> int:
-        """The number of a named action, legal or not. Letter case and spaces do not matter."""
+        """Find the number of a named action, legal or not.
+
+        Args:
+            text: The name. Letter case and spaces do not matter.
+
+        Returns:
+            The action's number for the player to move.
+
+        Raises:
+            IllegalActionError: If the game has no such move.
+        """
         numbers = self._game.notation.numbers[self._player]
         if not isinstance(text, str) or (number := numbers.get(squeezed(text))) is None:
             raise IllegalActionError(
@@ -257,7 +291,18 @@ class State(Picklable):
         return position_dict(self._game.rules, self._game.rules.write(self.record))
 
     def draw(self, *, legal: bool = False, names: Sequence[str] | None = None) -> "Picture":
-        """A picture of the position. `legal` marks the legal moves; `names` are the players'."""
+        """Draw the position.
+
+        Args:
+            legal: Whether to mark the legal moves.
+            names: A name for each player.
+
+        Returns:
+            A picture, which a notebook shows and which can be saved.
+
+        Raises:
+            InvalidOptionError: If there is not one name for each player.
+        """
         from sackson_envs.core import picture, scenes  # Most programs draw nothing.
 
         offered = self.legal_actions() if flag("legal", legal) else []

@@ -29,10 +29,12 @@ class Symmetry(Picklable):
 
     @property
     def game(self) -> "Game":
+        """The game in which the symmetry holds."""
         return self._game
 
     @property
     def name(self) -> str:
+        """What the symmetry does, in a few words."""
         return self._map.name
 
     @property
@@ -43,12 +45,15 @@ class Symmetry(Picklable):
     def planes(
         self, planes: ArrayLike, *, names: Planes | None = None, channels_first: bool = False
     ) -> Array:
-        """The planes of the mapped position.
+        """Map the planes of a position.
 
         Args:
             planes: Floats or bytes, with any axes in front.
             names: The `planes` option that they were made with. It is needed only for a list.
             channels_first: Whether the planes come before the rows and columns.
+
+        Returns:
+            The planes of the mapped position, in the same shape and type.
 
         Raises:
             InvalidOptionError: If the shape does not fit, or the mapped planes need one that the
@@ -77,27 +82,77 @@ class Symmetry(Picklable):
         return (sources.T if layout.channels_first else sources).ravel()
 
     def policy(self, policy: ArrayLike) -> Array:
-        """Chances, logits or counts, one for each action, with any axes in front."""
+        """Map a number for each action.
+
+        Args:
+            policy: Probabilities, logits or counts, with any axes in front.
+
+        Returns:
+            The same numbers, each at the place of its action's image.
+
+        Raises:
+            InvalidOptionError: If the last axis does not have an entry for each action.
+        """
         given = _numbers("A policy or mask", policy, (self.game.num_actions,))
         return given.take(np.argsort(self._action_images()), axis=-1)
 
     def mask(self, mask: ArrayLike) -> Array:
-        """The action mask of the mapped position."""
+        """Map an action mask.
+
+        Args:
+            mask: The mask, with any axes in front.
+
+        Returns:
+            The mask of the mapped position.
+
+        Raises:
+            InvalidOptionError: If the last axis does not have an entry for each action.
+        """
         return self.policy(mask)
 
     def action(self, action: int) -> int:
-        """The action that does the same in the mapped position."""
+        """Map an action.
+
+        Args:
+            action: Its number.
+
+        Returns:
+            The action that does the same in the mapped position.
+
+        Raises:
+            IllegalActionError: If the game has no such number.
+        """
         return int(self._action_images()[self.game.notation.action(action)])
 
     def dice(self, dice: str) -> str:
-        """A throw such as "YOR" as the mapped game must see it, for `State.apply`."""
+        """Map a throw, for `State.apply`.
+
+        Args:
+            dice: A throw such as "YOR".
+
+        Returns:
+            The throw as the mapped game must see it.
+
+        Raises:
+            InvalidOptionError: If the game has no dice.
+        """
         names = self.game.rules.throw_names
         if not names:
             raise InvalidOptionError(f"{self.game.rules.title} has no dice.")
         return self._map.recoloured(names[self.game.notation.throw(dice)])
 
     def state(self, state: State) -> State:
-        """The mapped position, without a history. The dice to come are copied, not mapped."""
+        """Map a state.
+
+        Args:
+            state: The state, which does not change.
+
+        Returns:
+            The mapped position, without a history. The dice to come are copied, not mapped.
+
+        Raises:
+            InvalidPositionError: If it is no state of this game.
+        """
         if not isinstance(state, State) or state.game != self.game:
             other = f"one of {state.game}" if isinstance(state, State) else brief(state)
             raise InvalidPositionError(f"This symmetry maps a State of {self.game}, not {other}.")

@@ -57,7 +57,15 @@ def dataset_folder(path: object) -> Path:
 
 
 class Dataset:
-    """The games in a folder that `selfplay(dataset=...)` wrote. Its length is their number."""
+    """The games in a folder that `selfplay(dataset=...)` wrote. Its length is their number.
+
+    Args:
+        path: The folder.
+
+    Raises:
+        InvalidFileError: If the folder holds no dataset, or a damaged file.
+        MissingExtraError: Without the `dataset` extra.
+    """
 
     game: Game
     bots: tuple[str, ...]
@@ -94,9 +102,25 @@ class Dataset:
         planes: Planes = "all",
         channels_first: bool = False,
     ) -> Iterator[Samples]:
-        """Every step of every game once, in batches of `size`. The last may be smaller.
+        """Go through every step of every game once.
 
-        `shuffle` mixes the files, the games of a file, and the steps of some thousands of games.
+        Args:
+            size: The steps in a batch. The last may have fewer.
+            shuffle: Whether to mix the files, the games of a file, and the steps of some thousands
+                of games.
+            seed: Fixes the shuffling.
+            reward: What the returns are: "margin", "outcome" or "score".
+            dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
+            threads: The most threads to use, by default all. They do not change the result.
+            planes: "all", "raw" or a list of the game's `plane_names`.
+            channels_first: Whether the planes come before the rows and columns.
+
+        Returns:
+            An iterator over the batches.
+
+        Raises:
+            InvalidOptionError: For an argument out of range.
+            InvalidFileError: When it comes to a damaged file.
         """
         terms = reward_terms(self.game.rules, reward, False, "raise")
         size = whole_number("size", size, 1, MAX_GAMES)
@@ -107,7 +131,17 @@ class Dataset:
         return _batched(arrays, self._steps(terms, mixer if flag("shuffle", shuffle) else None))
 
     def record(self, number: int) -> Record:
-        """The game with this number, to replay or draw."""
+        """Take one game out of the dataset, to replay or draw.
+
+        Args:
+            number: The game's number.
+
+        Returns:
+            Its record.
+
+        Raises:
+            InvalidOptionError: If there is no such game.
+        """
         from sackson_envs.datasets.parquet import flat, read_part
 
         number = whole_number("The game's number", number, 0)

@@ -21,7 +21,7 @@ class View(NamedTuple):
 
     position: Array
     scores: Sequence[int]
-    last_turn: Sequence[Played]
+    last_turn: Sequence[Played]  # The latest actions, in order. They may span several turns.
     offered: Sequence[int]  # Some of the legal actions.
     picked: str | None  # The name of a spot that was clicked.
 
@@ -43,12 +43,23 @@ class Gesture:
     icon: Scene | None = None
 
 
+class Capture(NamedTuple):
+    place: str
+    owner: int | None  # Nobody owns a neutral piece.
+
+
 class Drawing(Protocol):
     """What a game's `drawing` module has."""
 
     def board(self, ruleset: Ruleset, view: View) -> Board: ...
 
     def gesture(self, ruleset: Ruleset, record: Array, action: int) -> Gesture: ...
+
+    def capture(self, ruleset: Ruleset, record: Array, action: int) -> Capture | None:
+        """What a legal action takes off the board."""
+
+    def prompt(self, ruleset: Ruleset, record: Array, turn: Sequence[int]) -> str:
+        """What the player to move can click, and why, after these actions of the same turn."""
 
     def coloured(self, text: str) -> str:
         """The game's text board with a terminal's colour codes."""

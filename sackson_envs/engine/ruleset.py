@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.resources import files
 from typing import Any, ClassVar
 
 import numpy as np
@@ -148,6 +149,11 @@ class Ruleset(ABC):
     @abstractmethod
     def text(self, position: Array, scores: list[int]) -> str:
         """The board as plain text."""
+
+    @property
+    def prose(self) -> str:
+        """The rules, for people."""
+        return files(self.package).joinpath(f"{self.name}.txt").read_text("utf-8")
 
     def __eq__(self, other: Any) -> bool:
         return type(other) is type(self) and self.options == other.options

@@ -84,9 +84,11 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         self._episode: Episode | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """The space of an agent's planes and mask, which is alike for all."""
         return self.observation_spaces[self.possible_agents[self._player(agent)]]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's `Discrete` space, which is alike for all."""
         return self.action_spaces[self.possible_agents[self._player(agent)]]
 
     @property
@@ -137,7 +139,10 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             self.render()
 
     def step(self, action: Any) -> None:
-        """Make the action of `agent_selection`, which is `None` once that agent is done.
+        """Make the action of `agent_selection`.
+
+        Args:
+            action: Its number, or `None` once that agent is done.
 
         Raises:
             IllegalActionError: For a value that is no action, or as `illegal="raise"` asks.
@@ -165,7 +170,18 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """An agent's planes, and its mask, which is empty unless it is to move."""
+        """Show the game to an agent.
+
+        Args:
+            agent: Its name, such as "player_0".
+
+        Returns:
+            Its `observation` planes, and its `action_mask`, which is empty unless it is to move.
+
+        Raises:
+            InvalidOptionError: If there is no such agent.
+            OrderError: Before a reset.
+        """
         return (self._episode or self._running()).observe(self._player(agent), self._layout)
 
     def state(self) -> Array:
@@ -173,16 +189,30 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         return self.position.view(0, self._layout)["observation"]
 
     def render(self) -> Any:
+        """Show the game as `render_mode` says."""
         return self._frame(self.position)
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the agent to move, until all have left or `max_iter` are yielded."""
         self._running()
         return _Turns(self, max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Tell the agent to move what has happened since its last action.
+
+        Args:
+            observe: With `False`, the observation is `None`.
+
+        Returns:
+            Its observation, its reward since then, whether it is terminated or truncated, and its
+            info.
+
+        Raises:
+            OrderError: Before a reset, or after every agent has left.
+        """
         episode = self._episode or self._running()
         if not self.agents:
             raise OrderError(_ALL_LEFT)

@@ -10,6 +10,7 @@ from pettingzoo import ParallelEnv
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.images import Drawn
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
 from sackson_envs.core.state import State
@@ -18,7 +19,7 @@ from sackson_envs.envs.aec import TurnEnv
 P = ParamSpec("P")
 
 
-class ParallelTurnEnv(Picklable, ParallelEnv[str, Any, Any]):
+class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
     """All agents observe at every step, and only the action of the one to move counts.
 
     The others have empty masks, and their actions may be anything or be left out. Each info also
@@ -57,13 +58,28 @@ class ParallelTurnEnv(Picklable, ParallelEnv[str, Any, Any]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Begin a game, as `TurnEnv.reset` does. Returns each agent's observation and info."""
+        """Begin a game.
+
+        Args:
+            seed: Fixes the deal and all dice.
+            options: Its `position`, a position's dict or a `State`, takes the place of the deal.
+
+        Returns:
+            Each agent's observation, and each agent's info.
+        """
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
         return self._views()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
-        """Make the mover's action. Once the game is over, all five dicts are empty.
+        """Make the action of the agent to move.
+
+        Args:
+            actions: An action for that agent's name. Those of the others are ignored.
+
+        Returns:
+            Five dicts by agent: observations, rewards, terminations, truncations and infos. Once
+            the game is over, they are empty.
 
         Raises:
             IllegalActionError: If `actions` has none for the agent to move.
@@ -89,9 +105,11 @@ class ParallelTurnEnv(Picklable, ParallelEnv[str, Any, Any]):
         )
 
     def state(self) -> Array:
+        """The whole position, as `player_0` sees it."""
         return self._turns.state()
 
     def render(self) -> Any:
+        """Show the game as `render_mode` says."""
         return self._turns.render()
 
     def _views(self) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """The render modes that all environments share, and their pictures in notebooks."""
 
+import functools
 import sys
 import time
 from typing import Any
@@ -8,6 +9,7 @@ import gymnasium
 
 from sackson_envs.base.checks import one_of
 from sackson_envs.base.errors import OrderError
+from sackson_envs.base.images import Drawn
 from sackson_envs.base.machine import notebook_shell
 from sackson_envs.core.state import State
 
@@ -20,7 +22,7 @@ def render_mode_of(mode: object) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
-class Renders:
+class Renders(Drawn):
     """Gives an environment its render modes, and a picture at the end of a notebook cell."""
 
     render_mode: str | None
@@ -69,9 +71,11 @@ class Renders:
 def draw_through_wrappers() -> None:
     """`gymnasium.make` returns a wrapper, which would hide the environment's picture."""
     if shell := notebook_shell():
-        shell.display_formatter.formatters["image/svg+xml"].for_type(gymnasium.Wrapper, _inner_svg)
+        formatters = shell.display_formatter.formatters
+        for kind, method in (("image/svg+xml", "_repr_svg_"), ("text/html", "_repr_html_")):
+            formatters[kind].for_type(gymnasium.Wrapper, functools.partial(_inner_picture, method))
 
 
-def _inner_svg(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> str | None:
-    drawn = wrapper if hasattr(wrapper, "_repr_svg_") else wrapper.unwrapped
-    return drawn._repr_svg_() if hasattr(drawn, "_repr_svg_") else None
+def _inner_picture(method: str, wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> str | None:
+    drawn = wrapper if hasattr(wrapper, method) else wrapper.unwrapped
+    return getattr(drawn, method)() if hasattr(drawn, method) else None

@@ -83,7 +83,18 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        """Deal a game, or start from `options["position"]`, and play up to the learner's turn."""
+        """Begin a game, and play up to the learner's turn.
+
+        Args:
+            seed: Fixes the deal, the dice, the seat and the opponents.
+            options: Its `position`, a position's dict or a `State`, takes the place of the deal.
+
+        Returns:
+            The observation and the info.
+
+        Raises:
+            InvalidPositionError: If the position is over, or one of another game.
+        """
         position = reset_option(options, "position")
         if seed is None and (last := self._episode):
             dice, choices = last.state.dice.copy(), last.learner["choices"]
@@ -108,6 +119,19 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         return seen, info
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
+        """Make the learner's action, and all replies up to the learner's next one.
+
+        Args:
+            action: Its number.
+
+        Returns:
+            The observation, the reward, whether the episode is terminated or truncated, and the
+            info.
+
+        Raises:
+            IllegalActionError: For a value that is no action, or as `illegal="raise"` asks.
+            OrderError: Before a reset, or after the episode's end.
+        """
         episode = self._running()
         if episode.over:
             raise OrderError("The episode is over. Call reset().")
@@ -124,6 +148,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         return episode.state.action_mask().view(np.bool_) & (not episode.over)
 
     def render(self) -> Any:
+        """Show the game as `render_mode` says."""
         return self._frame(self.position)
 
     def _unseeded_key(self) -> int:

@@ -126,10 +126,18 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        """Deal the games anew and play up to the learner's turns.
+        """Begin new games, and play up to the learner's turns.
 
-        With a list of seeds, each game is the single environment's for its seed. The option
-        `position` is one start for all games or a list; `reset_mask` chooses the games to reset.
+        Args:
+            seed: Fixes all games. With a list, each game is the single environment's for its seed.
+            options: Its `position` is one start for all games or a list of them, and its
+                `reset_mask` chooses the games to reset.
+
+        Returns:
+            The observations and the infos, as arrays over the games.
+
+        Raises:
+            InvalidPositionError: If a position is over, or one of another game.
         """
         arrays, position = self._arrays, reset_option(options, "position")
         with arrays.in_use, self._games.undone_on_error():
@@ -149,6 +157,19 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         return {"observation": out.planes, "action_mask": out.masks}, self._infos(out, chosen)
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
+        """Make the learner's action in every game, and all replies.
+
+        Args:
+            actions: An integer for each game.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, as arrays over the
+            games.
+
+        Raises:
+            IllegalActionError: For a value that is no action, or as `illegal="raise"` asks.
+            OrderError: Before a reset.
+        """
         games = self._ready()
         with (
             self._arrays.in_use,
@@ -180,7 +201,17 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             return masks.view(np.bool_) & ~games.episodes["ended"][:, None]
 
     def state(self, i: int) -> State:
-        """A copy of game `i`, with its dice to come."""
+        """Copy one game out of the environment.
+
+        Args:
+            i: Its index.
+
+        Returns:
+            A state with the same dice to come.
+
+        Raises:
+            InvalidOptionError: If there is no such game.
+        """
         self._ready()
         with self._arrays.in_use:
             return State.within(self.game, self._arrays, i)

@@ -85,6 +85,14 @@ class HumanGame:
         """Go back to before a person's last action. The dice to come stay the same."""
         self.state, self._choices = self._decisions.pop()
 
+    def deal_again(self) -> None:
+        """Begin a new game with the same players. `undo` brings the old one back."""
+        self._decisions.append((self.state, self._choices.copy()))
+        self.state = self.state.game.new()
+
+    def is_person(self, seat: int) -> bool:
+        return seat not in self._bots
+
     def hint(self) -> int:
         return bot(ADVISER, self._seed).act(self.state)
 

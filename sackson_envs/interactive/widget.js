@@ -1,40 +1,111 @@
 // The front end of se.play. It shows the view that Python sends and reports clicks; it knows no rules.
 
 const SVG = "http://www.w3.org/2000/svg";
+const NARROW = 560; // Pixels. Below that, words take the place of the picture's side panel.
+const PATIENCE = 4000; // Milliseconds for which the kernel may be silent.
+const SILENT = "The kernel does not answer. It is busy with a cell, or the board is disconnected.";
+const GONE = "Disconnected: the kernel was restarted or shut down. Run the cell again to play.";
 
 function render({ model, el }) {
   el.classList.add("sackson-board");
+  el.tabIndex = -1;
+  let trouble = null;
+  let timer = null;
+  let awaitsFile = false;
+
+  function report(message) {
+    trouble = message;
+    el.dataset.connected = !trouble;
+    el.querySelector("[role=status]").textContent = trouble ?? model.get("view").message;
+  }
+
+  // Python answers every message at once. The serial lets it ignore a click on an old picture.
+  function send(message) {
+    timer ??= setTimeout(() => report(trouble ?? SILENT), PATIENCE);
+    model.send(message);
+  }
+
+  function receive({ kind, name, text }) {
+    clearTimeout(timer);
+    timer = null;
+    report(null);
+    if (kind !== "file" || !awaitsFile) return;
+    awaitsFile = false;
+    const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+    element("a", { href, download: name }).click();
+  }
 
   function show() {
     const view = model.get("view");
-    // The serial lets Python ignore a click on a picture that is out of date.
-    const send = (kind, name) => model.send({ kind, name, serial: view.serial });
+    const click = (kind, name) => () => {
+      if (view.busy) return;
+      awaitsFile = name === "Save record";
+      send({ kind, name, serial: view.serial });
+    };
+    const buttons = (kind, all) => all.map((each) => button(each, click(kind, each.name)));
     const hadFocus = el.contains(document.activeElement);
 
-    el.innerHTML = view.svg;
-    el.dataset.serial = view.serial;
-    el.dataset.busy = view.busy;
-    const picture = el.querySelector("svg");
-    picture.setAttribute("role", "group");
-    picture.append(...view.spots.map((spot) => spotElement(spot, () => send("spot", spot.name))));
-
-    const moves = view.moves.map((move) => buttonElement(move, () => send("move", move.name)));
-    const tools = view.tools.map((name) => buttonElement({ name }, () => send("tool", name)));
-    const message = document.createElement("span");
-    message.setAttribute("role", "status");
-    message.textContent = view.message;
-    el.append(row("sackson-moves", moves), row("sackson-tools", [...tools, message]));
-
-    el.tabIndex = -1;
+    const picture = element("div", { className: "sackson-picture", innerHTML: view.svg });
+    picture.firstElementChild.setAttribute("role", "group");
+    picture.firstElementChild.append(...view.spots.map((s) => spot(s, click("spot", s.name))));
+    const turns = view.turns.map((turn, i) => element("li", {}, button(turn, click("turn", i))));
+    const list = element("ol", { ariaLabel: "Turns", hidden: !turns.length }, ...turns);
+    el.replaceChildren(
+      element("style", {}, `.${view.still}, .jp-OutputArea-child:has(.${view.still}) { display: none }`),
+      element("p", { role: "status" }),
+      view.replay ? element("div", { innerHTML: view.replay }) : picture,
+      element("p", { className: "sackson-standing" }, view.standing),
+      element("div", { className: "sackson-moves" }, ...buttons("move", view.moves)),
+      element("div", { className: "sackson-tools" }, ...buttons("tool", view.tools)),
+      view.rules ? element("pre", {}, view.rules) : list,
+    );
+    Object.assign(el.dataset, { serial: view.serial, busy: view.busy });
+    const marked = turns.findLast((turn) => turn.firstChild.ariaPressed === "true");
+    if (marked) list.scrollTop = marked.offsetTop + marked.offsetHeight - list.clientHeight;
+    fit();
+    report(trouble);
     if (hadFocus) el.focus({ preventScroll: true });
   }
 
+  function fit() {
+    const picture = el.querySelector(".sackson-picture > svg");
+    if (!picture) return;
+    const { width, height } = picture;
+    const isNarrow = el.clientWidth < NARROW;
+    const shown = isNarrow ? model.get("view").boardWidth - 14 : width.baseVal.value;
+    picture.setAttribute("viewBox", `0 0 ${shown} ${height.baseVal.value}`);
+    picture.style.aspectRatio = shown / height.baseVal.value;
+    el.dataset.narrow = isNarrow;
+  }
+
+  const sizes = new ResizeObserver(fit);
+  sizes.observe(el);
   model.on("change:view", show);
+  model.on("msg:custom", receive);
+  // Jupyter sends this when the link breaks or comes back, and does not tell which.
+  model.on("comm_live_update", () => {
+    report(GONE);
+    try {
+      send({ kind: "ping" });
+    } catch {
+      // The link is closed.
+    }
+  });
   show();
-  return () => model.off("change:view", show);
+  send({ kind: "ping" });
+  return () => {
+    sizes.disconnect();
+    clearTimeout(timer);
+  };
 }
 
-function spotElement({ name, x, y, radius }, click) {
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function spot({ name, x, y, radius }, click) {
   const circle = document.createElementNS(SVG, "circle");
   const attributes = { cx: x, cy: y, r: radius, role: "button", tabindex: 0, "aria-label": name };
   for (const [key, value] of Object.entries(attributes)) circle.setAttribute(key, value);
@@ -48,20 +119,9 @@ function spotElement({ name, x, y, radius }, click) {
   return circle;
 }
 
-function buttonElement({ name, icon }, click) {
-  const button = document.createElement("button");
-  button.innerHTML = icon ?? "";
-  button.append(name);
-  button.setAttribute("aria-label", name);
-  button.onclick = click;
-  return button;
-}
-
-function row(className, children) {
-  const element = document.createElement("div");
-  element.className = className;
-  element.append(...children);
-  return element;
+function button({ name, icon, label, marked }, onclick) {
+  const properties = { innerHTML: icon ?? "", ariaLabel: name, ariaPressed: marked, onclick };
+  return element("button", properties, name, ...(label ? [element("b", {}, label)] : []));
 }
 
 export default { render };

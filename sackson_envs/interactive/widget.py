@@ -1,17 +1,20 @@
 """A board in a notebook on which a person plays by clicking, made with anywidget."""
 
+import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from sackson_envs.base.extras import require
+from sackson_envs.base.images import scaling_image
 from sackson_envs.core.record import Record
-from sackson_envs.core.scenes import headline, scene
 from sackson_envs.core.state import State
-from sackson_envs.engine.drawing import Gesture, drawing_of
+from sackson_envs.interactive import overlays
+from sackson_envs.interactive.board_view import Focus, board_view, gesture_of, gestures_of
 from sackson_envs.interactive.human_game import HumanGame
-from sackson_envs.render import svg
+from sackson_envs.jit.notice import MESSAGE, NOTICE
 
 if TYPE_CHECKING:
     import anywidget
@@ -29,13 +32,20 @@ class PlayBoard(anywidget.AnyWidget):
     _css = files(__package__).joinpath("widget.css").read_text("utf-8")
     view = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, match: HumanGame, pause: float) -> None:
+    def __init__(
+        self, match: HumanGame, pause: float, policy: overlays.Policy | None = None
+    ) -> None:
         for _ in match.replies():
             pass
         super().__init__()
-        self._match, self._pause = match, pause
-        self._picked: str | None = None
-        self._serial = 0
+        self._match, self._pause, self._focus = match, pause, Focus()
+        self._overlays: dict[str, Callable[[State], overlays.Labelling]]
+        self._overlays = {"Analysis": overlays.values}
+        if policy is not None:
+            self._overlays["Policy"] = partial(overlays.probabilities, policy)
+        self._switch = "Policy" if policy is not None else None  # The one switch that is on.
+        self._labelled: tuple[State, str, overlays.Labelling] | None = None
+        self._serial, self._is_displayed = 0, False
         self.on_msg(self._clicked)
         self._show()
 
@@ -49,41 +59,71 @@ class PlayBoard(anywidget.AnyWidget):
         """The game so far."""
         return self._match.record()
 
+    def _ipython_display_(self) -> None:
+        """The widget, and a still picture that it hides for as long as a front end can show it."""
+        from IPython.display import display
+
+        data, metadata = self._repr_mimebundle_() or ({}, {})
+        display(data, metadata=metadata, raw=True)
+        display(self._still(), raw=True, display_id=self.model_id)
+        self._is_displayed = True
+
+    def _still(self) -> dict[str, str]:
+        image = scaling_image(self.view["svg"], self.view["standing"])
+        note = "This is a still picture. To play on, show the board again in a running notebook."
+        return {"text/html": f'<div class="{self.view["still"]}">{image}<p>{note}</p></div>'}
+
     def _clicked(self, widget: object, click: dict[str, Any], buffers: object) -> None:
+        self.send({"kind": "alive"})
         if click.get("serial") != self._serial:
             return
-        kind, name, match = click["kind"], click["name"], self._match
+        kind, name = click["kind"], click["name"]
         try:
-            if kind == "spot":
-                self._click_spot(name)
-            elif kind == "move":
-                self._play(name)
-            elif name == "Hint":
-                self._show("Thinking...", busy=True)
-                self._offer_hint(match.hint())
-            elif name == "Ask the bot again":
-                self._await_replies()
-            else:
-                match.undo()
-                self._picked = None
-                self._show()
+            with NOTICE.sent_to(partial(self._say, MESSAGE)):
+                if kind == "tool":
+                    self._tools()[name]()
+                else:
+                    {"spot": self._click_spot, "move": self._play, "turn": self._look}[kind](name)
         except (Exception, KeyboardInterrupt) as error:
             # A user's bot may fail. Jupyter would put the error in a log that few people open.
+            self._switch = None
             self._show(f"{type(error).__name__}: {error}")
             raise
 
+    def _tools(self) -> dict[str, Callable[[], None]]:
+        """The buttons that have a use now."""
+        match = self._match
+        is_past = self._focus.earlier is not None
+        is_stuck = not (match.awaits_person or match.state.over)
+        tools: list[tuple[str, Callable[[], None], bool]] = [
+            ("Back to the game", partial(self._look, None), is_past),
+            ("Hint", self._hint, match.awaits_person and not is_past),
+            ("Undo", partial(self._change, match.undo), match.can_undo),
+            ("Ask the bot again", self._await_replies, is_stuck),
+            *((name, partial(self._flip, name), True) for name in self._overlays),
+            *((name, partial(self._flip, name), True) for name in ("Rules", "Replay")),
+            ("Save record", self._save, True),
+            ("New game", partial(self._change, match.deal_again), True),
+        ]
+        return {name: tool for name, tool, is_usable in tools if is_usable}
+
     def _click_spot(self, name: str) -> None:
         """Complete a gesture, or pick the first spot of one. A second click lets go of it."""
-        for gesture in self._gestures():
-            if [spot.name for spot in gesture.spots] in ([name], [self._picked, name]):
+        focus = self._focus
+        for gesture in gestures_of(self._match.state):
+            if [spot.name for spot in gesture.spots] in ([name], [focus.picked, name]):
                 self._play(gesture.action)
                 return
-        self._picked = None if name == self._picked else name
+        if name != focus.picked or focus.hint is None:
+            self._focus = Focus(None if name == focus.picked else name)
         self._show()
 
     def _play(self, action: int | str) -> None:
-        self._match.play(action)
-        self._picked = None
+        self._change(partial(self._match.play, action))
+
+    def _change(self, change: Callable[[], None]) -> None:
+        change()
+        self._focus = Focus()
         self._await_replies()
 
     def _await_replies(self) -> None:
@@ -94,59 +134,58 @@ class PlayBoard(anywidget.AnyWidget):
 
     def _show_briefly(self) -> None:
         """Give the eye time for a position from which a bot moves on."""
-        if not (self._match.awaits_person or self._match.state.over):
-            self._show(busy=True)
+        match = self._match
+        if not (match.awaits_person or match.state.over):
+            self._show(f"{match.names[match.state.player]} is thinking...", busy=True)
             time.sleep(self._pause)
 
-    def _offer_hint(self, action: int) -> None:
-        state = self._match.state
-        spots = _gesture(state, action).spots
-        self._picked = spots[0].name if len(spots) > 1 else None
-        self._show(f"Hint: {state.action_name(action)}", only=action)
+    def _hint(self) -> None:
+        self._say("Thinking...")
+        action = self._match.hint()
+        spots = gesture_of(self._match.state, action).spots
+        self._focus = Focus(spots[0].name if len(spots) > 1 else None, action)
+        self._show()
 
-    def _gestures(self) -> list[Gesture]:
-        state = self._match.state
-        actions = state.legal_actions() if self._match.awaits_person else []
-        return [_gesture(state, action) for action in actions]
+    def _look(self, turn: int | None) -> None:
+        self._focus = Focus(earlier=turn)
+        self._show()
 
-    def _show(self, message: str = "", busy: bool = False, only: int | None = None) -> None:
-        match, state = self._match, self._match.state
-        gestures = [] if busy else self._gestures()
-        begun = [g for g in gestures if g.spots and g.spots[0].name == self._picked]
-        spots = [*(g.spots[0] for g in gestures if g.spots), *(g.spots[-1] for g in begun)]
-        offered = [g.action for g in begun or gestures] if only is None else [only]
-        stuck = not (match.awaits_person or state.over)
-        tools = {
-            "Hint": match.awaits_person,
-            "Undo": match.can_undo,
-            "Ask the bot again": stuck,
-        }
+    def _flip(self, switch: str) -> None:
+        self._switch, self._focus = None if switch == self._switch else switch, Focus()
+        self._show()
+
+    def _save(self) -> None:
+        text = json.dumps(self.record.to_dict(), ensure_ascii=False, indent=1)
+        self.send({"kind": "file", "name": f"{self._match.state.game.name}.json", "text": text})
+        self._show()
+
+    def _labelling(self) -> overlays.Labelling | None:
+        state, switch = self._match.state, self._switch
+        if switch not in self._overlays or not self._match.awaits_person:
+            return None
+        if not self._labelled or self._labelled[:2] != (state, switch):
+            self._say("Thinking...")
+            self._labelled = state, switch, self._overlays[switch](state)
+        return self._labelled[2]
+
+    def _say(self, message: str) -> None:
+        """Change only the message, while work goes on."""
+        self.view = self.view | {"message": message, "busy": True}
+
+    def _show(self, message: str = "", busy: bool = False) -> None:
+        match, switch = self._match, self._switch
+        view = board_view(match, self._focus, None if busy else self._labelling(), busy)
         self._serial += 1
-        self.view = {
+        self.view = view | {
             "serial": self._serial,
             "busy": busy,
-            "svg": svg.document(scene(state, match.names, offered, self._picked)),
-            "spots": [
-                {"name": name, "x": x, "y": y, "radius": radius}
-                for name, (x, y), radius in dict.fromkeys(spots)
-            ],
-            "moves": [
-                {"name": state.action_name(g.action), "icon": g.icon and svg.document(g.icon)}
-                for g in gestures
-                if not g.spots
-            ],
-            "tools": [tool for tool, usable in tools.items() if usable and not busy],
-            "message": message or self._advice(gestures),
+            "still": f"sackson-still-{self.model_id}",
+            "rules": match.state.game.rules.prose if switch == "Rules" else None,
+            "replay": self.record._repr_html_() if switch == "Replay" and not busy else None,
+            "tools": [{"name": name, "marked": name == switch} for name in self._tools()],
+            "message": message or view["message"],
         }
+        if self._is_displayed and not busy:
+            from IPython.display import update_display
 
-    def _advice(self, gestures: Sequence[Gesture]) -> str:
-        if not gestures:
-            return headline(self._match.state, self._match.names)
-        if self._picked:
-            return f"Click where {self._picked} is to land, or choose again."
-        clicks = max(len(gesture.spots) for gesture in gestures)
-        return ("Press a button.", "Click a marked place.", "Click a piece with an arrow.")[clicks]
-
-
-def _gesture(state: State, action: int) -> Gesture:
-    return drawing_of(state.game.rules).gesture(state.game.rules, state.record, action)
+            update_display(self._still(), raw=True, display_id=self.model_id)

@@ -56,6 +56,10 @@ class ActionHead(torch.nn.Module):
 
     The actions of a cell are scored from that cell's features, with the same weights everywhere, so
     what is learnt in one place holds in all.
+
+    Args:
+        trunk: The trunk whose features it takes.
+        num_actions: The game's.
     """
 
     def __init__(self, trunk: BoardTrunk, num_actions: int) -> None:

@@ -36,10 +36,18 @@ _FIXED: dict[str, Any] = {"autoreset_mode": "same_step", "copy": True, "dtype": 
 
 
 class SeatVecEnv(VecEnv):
-    """`num_envs` games against bots, stepped by one compiled call.
+    """Many games against bots, stepped by one compiled call.
 
-    It takes the keywords of `gymnasium.make_vec`, and plays the same games as a `DummyVecEnv` of
-    single environments with the same seed.
+    It plays the same games as a `DummyVecEnv` of single environments with the same seed.
+
+    Args:
+        game: "thrust", "hex_thrust" or "passage".
+        num_envs: How many.
+        **options: The game's options and the keywords of `SeatVectorEnv`, such as `opponent`,
+            `reward` and `planes`.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
     """
 
     def __init__(self, game: str, num_envs: int = 1, **options: Any) -> None:
@@ -118,7 +126,13 @@ def _one_for_each(infos: dict[str, Array]) -> list[dict[str, Any]]:
 
 
 class BoardExtractor(BaseFeaturesExtractor):
-    """A `BoardTrunk` on the planes. The stock CNN's filters are larger than these boards."""
+    """A `BoardTrunk` on the planes. The stock CNN's filters are larger than these boards.
+
+    Args:
+        observation_space: The environment's.
+        channels: The features of each cell.
+        layers: The number of convolutions.
+    """
 
     def __init__(self, observation_space: spaces.Dict, channels: int = 32, layers: int = 2) -> None:
         planes = observation_space["observation"]

@@ -25,7 +25,16 @@ from sackson_envs.interop.pytorch import ActionHead, BoardTrunk
 
 
 class MaskedSeatEnv(gymnasium.ObservationWrapper[Any, Any, dict[str, Array]]):
-    """Takes the keywords of `gymnasium.make`. The planes are `obs`, and `mask` is boolean."""
+    """One seat against bots, with the planes as `obs` and a boolean `mask`.
+
+    Args:
+        game: "thrust", "hex_thrust" or "passage".
+        **options: The game's options and the keywords of `SeatEnv`, such as `opponent`, `reward`
+            and `planes`.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
+    """
 
     def __init__(self, game: str, **options: Any) -> None:
         super().__init__(env := SeatEnv(game, **options))
@@ -40,7 +49,12 @@ class MaskedSeatEnv(gymnasium.ObservationWrapper[Any, Any, dict[str, Array]]):
 class QNetwork(torch.nn.Module):
     """A `BoardTrunk` with an `ActionHead`, called as `DiscreteQLearningPolicy` calls its model.
 
-    `planes` and `channels_first` are the environment's options.
+    Args:
+        game: A game, or the name of one.
+        channels: The features of each cell.
+        layers: The number of convolutions.
+        planes: The environment's option of that name.
+        channels_first: The environment's option of that name.
     """
 
     def __init__(

@@ -28,9 +28,19 @@ _FIXED: dict[str, Any] = {"autoreset_mode": "disabled", "copy": True}
 
 
 def vector_env(game: str, num_envs: int = 1, **options: Any) -> TransformedEnv:
-    """`num_envs` games against bots. It takes the keywords of `gymnasium.make_vec`.
+    """Make many games against bots, as a TorchRL environment.
 
-    `action_mask` is boolean, and TorchRL's own random actions keep to it.
+    Args:
+        game: "thrust", "hex_thrust" or "passage".
+        num_envs: How many.
+        **options: The game's options and the keywords of `SeatVectorEnv`, such as `opponent`,
+            `reward` and `planes`.
+
+    Returns:
+        An environment whose `action_mask` is boolean. TorchRL's own random actions keep to it.
+
+    Raises:
+        InvalidOptionError: For an unknown game or option, or a value out of range.
     """
     games = SeatVectorEnv(game, num_envs, **with_fixed(options, _FIXED, "TorchRL"))
     as_booleans = DTypeCastTransform(torch.int8, torch.bool, ["action_mask"], in_keys_inv=[])
@@ -56,6 +66,9 @@ def actor_and_critic(
         layers: The number of convolutions.
         planes: The environment's option of that name.
         channels_first: The same.
+
+    Returns:
+        The actor, which keeps to the mask, and the critic.
     """
     game = as_game(game)
     shape = layout_of(game.rules, planes, channels_first).shape

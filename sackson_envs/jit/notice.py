@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from sackson_envs.base.machine import notebook_shell
@@ -20,10 +20,23 @@ class _Notice:
     def __init__(self) -> None:
         self.is_given = False
         self._began = self._ended = -math.inf
+        self._listener: Callable[[], None] | None = None
+
+    @contextmanager
+    def sent_to(self, listener: Callable[[], None]) -> Iterator[None]:
+        """Call `listener` whenever compiling starts, instead of printing."""
+        self._listener = listener
+        try:
+            yield
+        finally:
+            self._listener = None
 
     @contextmanager
     def compiling(self) -> Iterator[None]:
-        if self.is_given or not (notebook_shell() or (sys.stderr and sys.stderr.isatty())):
+        if self._listener:
+            self._listener()
+        is_watched = notebook_shell() or (sys.stderr and sys.stderr.isatty())
+        if self._listener or self.is_given or not is_watched:
             yield
             return
         if (now := time.monotonic()) > self._ended + _PAUSE:

@@ -47,6 +47,8 @@ class Rating:
 
 @dataclass(frozen=True)
 class ArenaResult:
+    """What `sackson_envs.arena` returns."""
+
     ratings: tuple[Rating, ...]
     """One for each different bot, in the order given. The intervals have 95% confidence."""
     games: int
@@ -72,16 +74,28 @@ def arena(
     source: Callable[..., Iterable[Chunk]] = play_chunks,
     starts: Positions | Sequence[Start] | None = None,
 ) -> ArenaResult:
-    """Rate a list of bots, or a dict of them by name, over at least `games` games in all.
+    """Rate bots against each other, with every bot in every seat of the same deals.
 
-    With fewer bots than seats, the last one fills the rest. With more, every choice of them gets a
-    table and deals of its own. A bot that is named twice has one rating.
+    Args:
+        game: A game, or the name of one.
+        bots: A list of players, or a dict of them by name. With fewer bots than seats, the last one
+            fills the rest. With more, every choice of them gets a table and deals of its own. A bot
+            that is named twice has one rating.
+        games: The least number of games in all.
+        seed: Fixes the deals, the dice and the bots.
+        threads: The most threads to use, by default all. They do not change the result.
+        progress: Is called with the number of games that have ended since its last call.
+        source: Plays each rotation's games. It is called as `source(game, bots, deals, seed,
+            threads, first=first)`, and its chunks may come in any order.
+        starts: Positions to begin from in place of deals. Every table takes them in order, and
+            again from the first when they run out. `source` then also gets the keyword `starts`.
 
-    `progress` is as for `selfplay`. `source` plays each rotation's games. It is called as
-    `source(game, bots, deals, seed, threads, first=first)`, and its chunks may come in any order.
+    Returns:
+        A rating for each bot, and the games' results.
 
-    `starts` are positions to begin from in place of deals. Every table takes them in order, and
-    again from the first when they run out. `source` then also gets the keyword `starts`.
+    Raises:
+        InvalidOptionError: For an argument out of range, or a bot that cannot play the game.
+        IllegalActionError: If a user's bot answers with an action that is not legal.
     """
     game = as_game(game)
     games = whole_number("games", games, 1, MAX_GAMES)

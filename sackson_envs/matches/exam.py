@@ -37,6 +37,8 @@ class Endgame(NamedTuple):
 
 @dataclass(frozen=True)
 class ExamResult:
+    """What `sackson_envs.exam` returns."""
+
     points_lost: float
     """For a move, on average: the final margin under best play, less that after the bot's move."""
     points_lost_interval: tuple[float, float]
@@ -65,6 +67,9 @@ def exam(
         seed: Fixes the bot's random choices.
         threads: The most threads to use, by default all. They do not change the result.
         progress: Is called with the number of positions done since its last call.
+
+    Returns:
+        The points lost for each move, with an interval.
 
     Raises:
         InvalidPositionError: If a position is malformed, over, or too hard for `solve`.

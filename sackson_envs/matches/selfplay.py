@@ -21,6 +21,8 @@ def win_parts(scores: Array, truncated: Array) -> Array:
 
 @dataclass(frozen=True)
 class SelfplayResult:
+    """What `sackson_envs.selfplay` returns."""
+
     scores: Array
     """Games × players. Bot `i` is player `i`."""
     steps: int

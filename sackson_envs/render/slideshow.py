@@ -8,8 +8,11 @@ from string import Template
 
 from sackson_envs.render import svg
 from sackson_envs.render.shapes import Scene
+from sackson_envs.render.sheet import PANEL_WIDTH
 
-CONTROLS_HEIGHT = 84
+CONTROLS_HEIGHT = 92
+NARROW = 560  # Pixels. Below that width the page leaves out the picture's side panel.
+NARROW_HEIGHT = 560  # The least for a frame, which then has taller controls.
 
 
 def page(slides: Iterable[tuple[Scene, str]], title: str) -> str:
@@ -33,6 +36,9 @@ def page(slides: Iterable[tuple[Scene, str]], title: str) -> str:
     return template.substitute(
         title=escape(title),
         width=scene.width,
+        height=scene.height,
+        board_width=scene.width - PANEL_WIDTH - 14,
+        narrow=NARROW,
         last_scene=svg.document(scene),
         last=len(shown) - 1,
         data=data.replace("<", "\\u003c"),  # so that nothing in it can end its script element
@@ -41,12 +47,11 @@ def page(slides: Iterable[tuple[Scene, str]], title: str) -> str:
 
 def embedded(html: str, scene: Scene, title: str) -> str:
     """A page inside another. The frame keeps its script alive in notebooks and their exports."""
-    # Padding in percent follows the width, so the frame keeps its shape on a narrow page.
-    ratio = 100 * scene.height / scene.width
+    size = (
+        f"width:100%;max-width:{scene.width}px;min-height:{NARROW_HEIGHT}px;max-height:80vh;"
+        f"aspect-ratio:{scene.width}/{scene.height + CONTROLS_HEIGHT}"
+    )
     return (
-        f'<div style="max-width:{scene.width}px"><div style="position:relative;'
-        f'padding-bottom:calc({ratio:.2f}% + {CONTROLS_HEIGHT}px)">'
         f'<iframe title="{escape(title)}" sandbox="allow-scripts" srcdoc="{escape(html)}"'
-        ' style="position:absolute;width:100%;height:100%;border:0;color-scheme:light">'
-        "</iframe></div></div>"
+        f' style="{size};border:0;color-scheme:light"></iframe>'
     )

@@ -1,7 +1,16 @@
 """A figure for each player, told apart by outline as well as by tint."""
 
-from sackson_envs.render.palette import INK, NEUTRAL_TINT, PLAYER_TINTS, SHADOW, legible_on, mix
-from sackson_envs.render.shapes import Circle, Point, Polygon, Shape, Text, around, square
+from sackson_envs.render.palette import (
+    INK,
+    NEUTRAL_TINT,
+    PLAYER_TINTS,
+    RED,
+    SHADOW,
+    WHITE,
+    legible_on,
+    mix,
+)
+from sackson_envs.render.shapes import Circle, Line, Point, Polygon, Shape, Text, around, square
 
 # Distances of the corners in radii, the turn of the first corner in degrees, and the rounding.
 _OUTLINES: dict[int | None, tuple[tuple[float, ...], float, float]] = {
@@ -60,3 +69,18 @@ def _cross(at: Point, radius: float) -> tuple[Point, ...]:
         points += [(at[0] + x, at[1] + y) for x, y in arm]
         arm = [(-y, x) for x, y in arm]
     return tuple(points)
+
+
+def crossed_out(player: int | None, at: Point) -> list[Shape]:
+    """A small token that stands for a captured one."""
+    x, y = at
+    strokes = [((x - 4.5, y - dy), (x + 4.5, y + dy)) for dy in (-4.5, 4.5)]
+    return [
+        Circle(at, 12.5, WHITE, RED, 1.5),
+        *token(player, at, 7.5),
+        *(
+            Line(ends, colour, width)
+            for colour, width in ((WHITE, 4), (RED, 2.2))
+            for ends in strokes
+        ),
+    ]

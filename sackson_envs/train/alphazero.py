@@ -49,7 +49,15 @@ class AlphaZero(Recipe):
         return min(self.game.rules.position_dtype["legal"].shape[0], MAX_LEGAL)
 
     def evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
-        """The network as the evaluator of `sackson_envs.search`."""
+        """Run the network as an evaluator for `sackson_envs.search`.
+
+        Args:
+            planes: Observations, with the games on the first axis.
+            masks: Their action masks.
+
+        Returns:
+            The logits, and each player's chance to win with the mover first.
+        """
         return with_chances(*self._model.predict(planes, masks))
 
     def _rounds(self, opponents: Opponents, rng: np.random.Generator) -> Iterator[int]:

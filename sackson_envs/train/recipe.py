@@ -127,11 +127,14 @@ class Recipe(ABC):
         """Play and learn without end. Yields the number of steps after each round of both."""
 
     def train(self, steps: int, progress: bool = True) -> Self:
-        """Train, and return the recipe.
+        """Train the network.
 
         Args:
             steps: How many are to be made in all, those before a resumption included.
             progress: Whether to show a progress bar.
+
+        Returns:
+            The recipe itself.
 
         Raises:
             OrderError: If another run is training with the same checkpoint.
@@ -154,10 +157,16 @@ class Recipe(ABC):
         return self
 
     def bot(self, simulations: int = 0) -> Bot:
-        """A copy of the network as a bot.
+        """Make a bot of the network as it is now.
 
         Args:
             simulations: With more than 0, AlphaZero's network guides a search of that many.
+
+        Returns:
+            A bot, which later training does not change.
+
+        Raises:
+            InvalidOptionError: If simulations are asked of PPO's network.
         """
         simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         name = f"{self.name}:{simulations}" if simulations else self.name
@@ -167,7 +176,15 @@ class Recipe(ABC):
         return PredictorBot(name, self.game, self._model.frozen().predict, simulations, self.seed)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights alone, in half precision. That takes a sixth of the space."""
+        """Write the weights alone, in half precision. That takes a sixth of the space.
+
+        Args:
+            path: The file, which `trained:FILE` can play.
+
+        Raises:
+            InvalidOptionError: If that is the checkpoint.
+            DivergedError: If a weight is too large for half precision.
+        """
         if self.checkpoint is not None and Path(path).resolve() == Path(self.checkpoint).resolve():
             raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
         weights = self._weights()
@@ -181,7 +198,14 @@ class Recipe(ABC):
         replace(weights, arrays={**weights.arrays, **halves}).save(path, self._header(), {})
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the learning curve in a PNG, SVG or PDF file."""
+        """Draw the learning curve.
+
+        Args:
+            path: A PNG, SVG or PDF file.
+
+        Raises:
+            OrderError: Before any training.
+        """
         if not self.curve:
             raise OrderError("There is no learning curve yet. Call train() first.")
         title = f"{self.game.rules.title}, {self.game.num_players} players: {type(self).__name__}"

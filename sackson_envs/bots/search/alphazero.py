@@ -80,6 +80,9 @@ def search(
         method: How the root chooses: by "puct", or by "gumbel" noise and sequential halving.
         pad: Whether `evaluate` gets spare rows, up to a power of two.
 
+    Returns:
+        For each game, the chosen action and what the search found.
+
     Raises:
         InvalidOptionError: For a bad argument or answer, or trees that would not fit in memory.
         OrderError: If a game is over.
@@ -124,9 +127,18 @@ def _roots(games: object) -> tuple[Game, Array]:
 
 
 class SearchBot(Bot):
-    """Plays the best action of a `search`, in all its games at once and without any noise.
+    """A bot that plays the best action of a `search`, in all its games at once and without noise.
 
-    The arguments are those of `search`.
+    Args:
+        evaluate: From planes and masks to logits and each player's chance to win.
+        simulations: For each move.
+        seed: Fixes the dice that the search throws for itself.
+        exploration: The constant of PUCT.
+        method: How the root chooses: by "puct", or by "gumbel" and its sequential halving.
+        pad: Whether `evaluate` gets spare rows, up to a power of two.
+
+    Raises:
+        InvalidOptionError: For an argument out of range.
     """
 
     _by_gumbel = _pad = False

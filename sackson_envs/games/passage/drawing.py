@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from sackson_envs.base.types import Array
-from sackson_envs.engine.drawing import Gesture, Spot, View
+from sackson_envs.engine.drawing import Capture, Gesture, Spot, View
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import (
@@ -40,7 +40,7 @@ from sackson_envs.render.shapes import (
     towards,
 )
 from sackson_envs.render.sheet import Board
-from sackson_envs.render.tokens import lettered_die, lettered_disc, tint, token
+from sackson_envs.render.tokens import crossed_out, lettered_die, lettered_disc, tint, token
 
 COLOURS = {
     "Y": palette.YELLOW,
@@ -56,6 +56,16 @@ HOLE = mix(palette.WOOD_EDGE, palette.BLACK, 0.4)
 PEG_RADIUS, MASTER_RADIUS = 11, 15.5
 HEIGHT = 672
 KEY_HEIGHT = 632  # Of the dice, and of the key beside them.
+PROMPTS = {
+    "setup": "Click a free hole for your Master. Each turn's path of pegs starts from it.",
+    "dice": "Turn the dice by up to three steps in all. Each button shows the dice that it gives.",
+    "place": "The dice open the dotted passages. Click a marked hole to put a peg there, or press "
+    "stop to end your path.",
+    "master": "To end your turn, click your Master on {master} to leave it where it is{swap}.",
+    "swap": ", or click one of your pegs to swap the two",
+    "shut": "No passage is open from your Master to a hole that you may enter, so you lay no peg.",
+    "end": "No passage is open for your path to go on.",
+}
 CROWN = ((-7, 5.5), (-8.5, -4.5), (-3.6, 0), (0, -7.5), (3.6, 0), (8.5, -4.5), (7, 5.5))
 
 
@@ -118,6 +128,9 @@ def board(ruleset: Ruleset, view: View) -> Board:
         shapes += _peg(layout.centre(hole), player, NAMES[hole] in position["masters"])
     for before, action in last_turn:
         shapes += _step(layout, before, action, palette.LAST_MOVE)
+        if taken := capture(ruleset, before, action):
+            x, y = layout.centre(HOLES[taken.place])
+            shapes += crossed_out(taken.owner, (x + 17, y - 17))
     for action in offered:
         shapes += _step(layout, record, action, palette.LEGAL)
 
@@ -149,6 +162,23 @@ def gesture(ruleset: Ruleset, record: Array, action: int) -> Gesture:
     _turn_dice(ruleset.board, after := record.copy(), action - rules.TURN)
     faces = ruleset.write(after)["dice"]
     return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), faces))
+
+
+def capture(ruleset: Ruleset, record: Array, action: int) -> Capture | None:
+    pegs = ruleset.write(record)["pegs"] if action < rules.MASTER else {}
+    place = NAMES.get(action)
+    return Capture(place, pegs[place]) if place in pegs else None
+
+
+def prompt(ruleset: Ruleset, record: Array, turn: Sequence[int]) -> str:
+    position = ruleset.write(record)
+    if position["phase"] != "master":
+        return PROMPTS[position["phase"]]
+    swap = PROMPTS["swap"] if record["choices"][0] > 1 else ""
+    task = PROMPTS["master"].format(master=position["masters"][position["player"]], swap=swap)
+    if rules.STOP in turn:
+        return task
+    return f"{PROMPTS['end' if any(a < rules.MASTER for a in turn) else 'shut']} {task}"
 
 
 @quick_entry

@@ -3,12 +3,13 @@
 import functools
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
 
 from sackson_envs.base.types import Array
-from sackson_envs.engine.drawing import Gesture, Played, Spot, View
+from sackson_envs.engine.drawing import Capture, Gesture, Played, Spot, View
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import (
     ADVANCE,
@@ -26,7 +27,7 @@ from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.render import palette, terminal
 from sackson_envs.render.shapes import Point, Polygon, Shape, Text, around, arrow, box, square
 from sackson_envs.render.sheet import Board
-from sackson_envs.render.tokens import lettered_disc, outline, tint, token
+from sackson_envs.render.tokens import crossed_out, lettered_disc, outline, tint, token
 
 COLOURS = {"r": palette.RED, "g": palette.GREEN, "b": palette.BLUE}
 TASKS = {
@@ -34,6 +35,16 @@ TASKS = {
     "switch": "Swap {at} with a piece, and thrust",
     "chain": "Capture again with {at}, or stop",
     "over": "Game over: a player could not move",
+}
+PROMPTS = {
+    "move": "Click a piece with an arrow, and then the cell where it is to land.",
+    "pick": "None of your pieces can thrust, so you may swap two of them and then thrust one. "
+    "Click the marked piece that is to thrust.",
+    "switch": "Click the piece to swap with {at}. The piece from {at} then thrusts from that cell.",
+    "chain": "{at} has captured, and may capture again. Click its next target, or press stop to "
+    "end your turn.",
+    "advance": "As you have lost four pieces or more, you may press advance: all your pieces go "
+    "one step straight forward, and your turn ends.",
 }
 LAST_MOVE = palette.LAST_MOVE_GLOW, palette.LAST_MOVE
 LEGAL = palette.LEGAL_GLOW, palette.LEGAL
@@ -124,6 +135,23 @@ def gesture(ruleset: Thrust, record: Array, action: int) -> Gesture:
     )
 
 
+def capture(ruleset: Thrust, record: Array, action: int) -> Capture | None:
+    if _kind(ruleset, action) not in (LEFT, RIGHT):
+        return None
+    place = ruleset.field.names[_paths(ruleset, record, action)[0][-1]]
+    piece = ruleset.write(record)["pieces"].get(place)
+    return Capture(place, _owner(piece[0])) if piece else None
+
+
+def prompt(ruleset: Thrust, record: Array, turn: Sequence[int]) -> str:
+    position = ruleset.write(record)
+    if position["phase"] != "move":
+        return PROMPTS[position["phase"]].format(**position)
+    kinds = {_kind(ruleset, action) for action in record["legal"][0, : record["choices"][0]]}
+    topics = {LEFT: "move", RIGHT: "move", PICK: "pick", OTHER: "advance"}
+    return " ".join(dict.fromkeys(PROMPTS[topics[kind]] for kind in topics if kind in kinds))
+
+
 def coloured(text: str) -> str:
     def piece(found: re.Match[str]) -> str:
         owner, colour = found.groups()
@@ -162,17 +190,20 @@ def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:
 def _captures(
     ruleset: Thrust, layout: Layout, last_turn: Sequence[Played], record: Array
 ) -> list[Shape]:
-    """A tag on each cell where the last turn took a piece, with the points that it banked."""
+    """On each cell where a piece was taken: that piece, and the points that were banked for it."""
     shapes: list[Shape] = []
+    stacked: Counter[str] = Counter()
     afters = [*(played.before for played in last_turn), record][1:]
     for (before, action), after in zip(last_turn, afters, strict=True):
-        gain = int((after["banked"] - before["banked"]).sum())
-        if gain:
-            x, y = layout.centre(_paths(ruleset, before, action)[0][-1])
-            top = y - layout.radius - 13
+        if taken := capture(ruleset, before, action):
+            gain = int((after["banked"] - before["banked"]).sum())
+            x, y = layout.centre(ruleset.field.cells[taken.place])
+            y -= layout.radius + 5 + 25 * stacked[taken.place]
+            stacked[taken.place] += 1
             shapes += [
-                Polygon(box(x - 15, top, 30, 16), palette.LAST_MOVE, palette.WHITE, 1.2, 8),
-                Text((x, top + 8), f"+{gain}", 11.5, palette.WHITE, bold=True),
+                Polygon(box(x - 10, y - 8, 38, 16), palette.LAST_MOVE, palette.WHITE, 1.2, 8),
+                Text((x + 13, y), f"+{gain}", 11.5, palette.WHITE, bold=True),
+                *crossed_out(taken.owner, (x - 14, y)),
             ]
     return shapes
 

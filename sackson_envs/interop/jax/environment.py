@@ -72,7 +72,14 @@ class Env:
         self._words = self._sealed.itemsize // 4
 
     def init(self, key: jax.Array) -> State:
-        """Begin a game from a JAX random key, typed or raw."""
+        """Begin a game.
+
+        Args:
+            key: A JAX random key, typed or raw.
+
+        Returns:
+            The game's first state.
+        """
         return self._call(host.START, jnp.zeros(self._words, jnp.uint32), 0, _key_words(key))
 
     def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
@@ -80,6 +87,9 @@ class Env:
 
         Args:
             key: A JAX random key. It is needed for dice, and with `auto_reset` for the next deal.
+
+        Returns:
+            The state after the action.
 
         Raises:
             InvalidOptionError: If a needed key is missing, or a shape is not that of one game.
@@ -91,12 +101,26 @@ class Env:
         return self._call(host.PLAY, state._bytes, action, words, state.terminated, state.truncated)
 
     def observe(self, state: State, player_id: jax.Array | int | None = None) -> jax.Array:
-        """The planes of a player, by default the one to move. They are zeros for no such player."""
+        """Show a game to a player.
+
+        Args:
+            state: The game.
+            player_id: Whose view, by default the mover's.
+
+        Returns:
+            The planes, which are zeros if there is no such player.
+        """
         player = state.current_player if player_id is None else player_id
         return self._call(host.LOOK, state._bytes, player).observation
 
     def from_positions(self, positions: Positions) -> State:
-        """The states of some positions, with the games in front. It is not for use under `jit`.
+        """Turn positions into states. It is not for use under `jit`.
+
+        Args:
+            positions: Positions of this game.
+
+        Returns:
+            Their states, with the games on the first axis.
 
         Raises:
             InvalidPositionError: If they are not `Positions` of this game.
@@ -113,7 +137,13 @@ class Env:
         return State(*map(jnp.asarray, self._answer(host.RESUME, *inputs)))
 
     def to_positions(self, state: State) -> Positions:
-        """The positions of a state or of many, to draw or to give to bots. Not for use under `jit`.
+        """Turn states into positions, to draw or to give to bots. It is not for use under `jit`.
+
+        Args:
+            state: One state, or many.
+
+        Returns:
+            Their positions.
 
         Raises:
             InvalidPositionError: If some bytes are no position of this game.
@@ -238,6 +268,9 @@ def make(
         channels_first: Whether the planes come before the rows and columns.
         starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
         **options: The options of a named game.
+
+    Returns:
+        The environment.
 
     Raises:
         InvalidOptionError: For an unknown game or option, or a value out of range.

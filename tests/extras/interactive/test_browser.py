@@ -1,25 +1,15 @@
-"""The clickable board and the replay, in headless Chromium against JupyterLab on loopback."""
-
-import json
-import os
-import secrets
-import shutil
-import subprocess
-import sys
-import time
+"""The clickable board and the replay, in a headless browser against JupyterLab on loopback."""
 
 import nbformat
 import pytest
 from helpers import DATA, vectors
 from nbconvert import HTMLExporter
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import sackson_envs as se
 from sackson_envs.jit.notice import MESSAGE
 
-PATIENCE = 180  # Seconds. With an empty cache the kernel compiles three games and the search.
 NAMES = ["<script>alert(1)</script>", "a & b"]
-expect.set_options(timeout=PATIENCE * 1000)
 
 
 def step_that_shows(rule, game, then=None):
@@ -45,107 +35,6 @@ def first_position_with(name, wanted, **options):
             if phases[i : i + len(wanted)] == wanted and "stop" not in moves:
                 return states[i : i + len(wanted)], moves
     raise AssertionError(f"Random play never went through {wanted}.")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "These tests need Chromium on the PATH."
-    with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """The address of a JupyterLab with its own settings, and the folder that it serves."""
-    home, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    settings = os.environ | {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token}
-    nbformat.write(
-        nbformat.v4.new_notebook(
-            cells=[nbformat.v4.new_code_cell()],
-            metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}},
-        ),
-        home / "test.ipynb",
-    )
-    flags = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
-        *("--expose-app-in-browser", "--LabApp.extension_manager=readonly"),
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.news_url=None",
-    ]
-    with open(home / "log", "w") as log:
-        command = [sys.executable, "-m", "jupyterlab", *flags]
-        process = subprocess.Popen(command, cwd=home, env=settings, stdout=log, stderr=log)
-    try:
-        deadline = time.time() + PATIENCE
-        while "is running at" not in (home / "log").read_text():
-            assert process.poll() is None and time.time() < deadline, (home / "log").read_text()
-            time.sleep(0.1)
-        [info] = (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
-        port = json.loads(info.read_text())["port"]
-        yield f"http://127.0.0.1:{port}/doc/tree/test.ipynb?token={token}", home
-    finally:
-        process.terminate()
-        process.wait()
-
-
-class Lab:
-    """An open notebook. Its first cell holds what is under test."""
-
-    def __init__(self, page, folder):
-        self.page, self.folder = page, folder
-        self.output = page.locator(".jp-Notebook .jp-OutputArea").first
-        self.board = self.output.locator(".sackson-board")
-        self.status = self.board.get_by_role("status")
-
-    def run(self, code):
-        self.page.evaluate(
-            """async (code) => {
-                const notebook = jupyterapp.shell.currentWidget.content;
-                notebook.activeCellIndex = 0;
-                notebook.model.cells.get(0).sharedModel.setSource(code);
-                await jupyterapp.commands.execute("notebook:run-cell");
-            }""",
-            f"import gymnasium, sackson_envs as se\n{code}",
-        )
-
-    def play(self, start, arguments):
-        self.run(f"board = se.play({start}, {arguments}, pause=0)\nboard")
-        expect(self.board).to_be_visible()
-
-    def click(self, *names):
-        """Click spots or buttons in turn, and wait for the answer to each."""
-        for name in names:
-            serial = self.board.get_attribute("data-serial")
-            self.board.get_by_role("button", name=name, exact=True).click()
-            expect(self.board).not_to_have_attribute("data-serial", serial)
-            expect(self.board).to_have_attribute("data-busy", "false")
-
-    def record(self):
-        """The board's record, as the kernel has it."""
-        self.page.evaluate(
-            """() => jupyterapp.shell.currentWidget.sessionContext.session.kernel
-                .requestExecute({ code: "board.record.save('game.json')" }).done"""
-        )
-        return se.Record.load(self.folder / "game.json")
-
-
-@pytest.fixture(scope="module")
-def lab(browser, server):
-    address, folder = server
-    page = browser.new_page(viewport={"width": 1400, "height": 1300})
-    page.set_default_timeout(PATIENCE * 1000)
-    dialogs = []
-    page.on("dialog", lambda dialog: (dialogs.append(dialog.message), dialog.dismiss()))
-    page.goto(address)
-    page.wait_for_function(
-        """() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel
-            ?.connectionStatus === "connected" """
-    )
-    yield Lab(page, folder)
-    assert not dialogs, "A name ran as a script."
 
 
 def landing(before, after):
@@ -226,6 +115,124 @@ def test_a_policy_that_fails_is_reported_on_the_board_and_the_game_is_kept(lab):
     assert lab.record().moves == ("master d4", "master b1")
 
 
+def test_every_turn_since_the_persons_last_is_shown_with_its_captures(lab):
+    lab.play("'hex_thrust'", "'greedy', seed=1")
+    for move in ("n4L", "o3L", "j4L", "i5L"):
+        before = lab.record().final()
+        (after := before.copy()).apply(move)
+        lab.click(move[:-1], landing(before, after))
+    news = lab.turns.locator("[aria-pressed=true]").all_text_contents()
+    assert len(news) == 5 and any("Takes j6 (You)" in turn for turn in news)
+    gains = [text for text in lab.texts() if text.startswith("+")]
+    assert len(gains) == sum(turn.partition("Takes")[2].count("(") for turn in news) > 0
+
+    now, moves = lab.texts(), lab.record().moves
+    lab.click(lab.turns.first.text_content())
+    expect(lab.status).to_have_text("This is the board after turn 1 of 24.")
+    assert "n4L" in lab.texts() and not lab.board.locator("circle[role=button]").count()
+    lab.click("Back to the game")
+    assert (lab.texts(), lab.record().moves) == (now, moves)
+
+
+def test_all_three_opponents_turns_are_shown_in_passage(lab):
+    lab.play("se.game('passage', players=4)", "seed=1")
+    lab.click("d4")
+    expect(lab.turns).to_have_count(4)
+    expect(lab.turns.locator("[aria-pressed=true]")).to_have_count(3)
+
+
+@pytest.mark.parametrize(
+    ("name", "phases", "said"),
+    [
+        ("passage", ["master", "master"], "No passage is open from your Master"),
+        ("passage", ["place", "master"], "to leave it where it is, or click one of your pegs"),
+        ("thrust", ["move", "switch"], "Click the piece to swap with"),
+    ],
+)
+def test_a_prompt_explains_the_choice(lab, name, phases, said):
+    states, _ = first_position_with(name, phases)
+    lab.play(f"se.load_state({states[1].to_dict()})", "'human'")
+    expect(lab.status).to_contain_text(said)
+
+
+def test_prompts_say_why_a_switch_is_on_offer_and_what_advance_does(lab):
+    states, _ = first_position_with("thrust", ["move", "switch"])
+    lab.play(f"se.load_state({states[0].to_dict()})", "'human'")
+    expect(lab.status).to_contain_text("None of your pieces can thrust")
+    lab.play(f"se.load_state({step_that_shows('advance', 'thrust')['position']})", "'human'")
+    expect(lab.status).to_contain_text("all your pieces go one step straight forward")
+
+
+def test_the_buttons_for_the_rules_the_record_its_replay_and_a_new_game(lab):
+    lab.play("'passage'", "seed=0")
+    lab.click("d4", "Rules")
+    expect(lab.board.locator("pre")).to_have_text(se.game("passage").rules.prose)
+    played = lab.record().to_dict()
+    with lab.page.expect_download() as download:
+        lab.click("Save record")
+    assert se.Record.load(download.value.path()).to_dict() == played
+    lab.click("Replay")
+    expect(lab.board.frame_locator("iframe").locator("#caption")).to_contain_text("Start of")
+    lab.click("Replay", "New game")
+    assert not lab.record().moves and lab.record().to_dict()["start"] != played["start"]
+    lab.click("Undo")
+    assert lab.record().to_dict() == played
+
+
+def test_a_hint_outlasts_a_click_on_its_piece_and_marks_its_button(lab):
+    lab.play("'thrust'", "seed=1")
+    lab.click("Hint")
+    hint = lab.status.text_content()
+    lab.click(hint.removeprefix("Hint: ")[:-1])
+    expect(lab.status).to_have_text(hint)
+
+    states, _ = first_position_with("passage", ["dice"], variant="skill")
+    lab.play(f"se.load_state({states[0].to_dict()})", "'human'")
+    lab.click("Hint")
+    marked = lab.board.locator(".sackson-moves [aria-pressed=true]")
+    expect(marked).to_have_attribute("aria-label", lab.status.text_content().removeprefix("Hint: "))
+
+
+def test_the_switches_show_a_policys_chances_and_the_analysis(lab):
+    state = se.game("thrust").new(1)
+    actions, analysis = state.legal_actions(), se.analyse(state, seed=0)
+    lab.play("'thrust'", "seed=1, policy=lambda planes, masks: 0.0 * masks")
+    assert lab.texts().count(f"{1 / len(actions):.0%}") == len(actions)
+    lab.click("Analysis")
+    values = [text for text in lab.texts() if text[0] in "+-−"]
+    assert len(values) == len(actions) and "BEST LINE" in lab.texts()
+    assert all(f">{value}<" in analysis.draw().svg() for value in values)
+    lab.click("Analysis")
+    assert "BEST LINE" not in lab.texts()
+
+
+SLOW_BOT = """
+import contextlib, os, time
+from sackson_envs.jit.notice import NOTICE
+
+def slow(planes, masks):
+    with {}:
+        while not os.path.exists("seen"):
+            time.sleep(0.05)
+    os.remove("seen")
+    return [65]
+"""
+
+
+@pytest.mark.parametrize(
+    ("work", "said"),
+    [("contextlib.nullcontext()", "slow is thinking..."), ("NOTICE.compiling()", MESSAGE)],
+    ids=["thinking", "compiling"],
+)
+def test_the_board_says_what_it_waits_for(lab, work, said):
+    lab.run(SLOW_BOT.format(work))
+    lab.play("'passage'", "slow")
+    lab.button("d4").click()
+    expect(lab.status).to_have_text(said)
+    (lab.folder / "seen").touch()
+    expect(lab.turns).to_have_count(2)
+
+
 def check_replay(frame, record):
     """Move the slider with the keyboard and the mouse, then let it play to the end."""
     slider, caption, picture = (frame.locator(each) for each in ("#slider", "#caption", "svg"))
@@ -292,5 +299,51 @@ def test_the_replays_slider_in_a_page_of_its_own(browser, record, tmp_path):
 )
 def test_a_cell_shows_one_picture(lab, code):
     lab.run(code)
-    expect(lab.output.locator(".jp-RenderedSVG img")).to_have_count(1)
+    expect(lab.output.locator("img")).to_have_count(1)
     assert lab.output.locator(".jp-OutputArea-child", has_not_text=MESSAGE).count() == 1
+
+
+def test_a_wide_picture_shrinks_to_the_notebook(lab):
+    lab.run("se.plot_planes(se.game('hex_thrust').new(0))")
+    picture = lab.output.locator("img")
+    expect(picture).to_have_js_property("complete", True)
+    box, room = picture.bounding_box(), lab.output.bounding_box()
+    assert box["x"] + box["width"] <= room["x"] + room["width"]
+    assert picture.evaluate("image => image.naturalWidth") > box["width"] > 600
+
+
+@pytest.mark.parametrize("name", ["hex_thrust", "passage"])
+@pytest.mark.parametrize(("width", "height"), [(1280, 800), (390, 700)])
+def test_an_exported_page_is_legible_with_its_controls_in_the_window(
+    browser, tmp_path, name, width, height
+):
+    (state := se.game(name).new(0)).apply(state.legal_actions()[0])
+    se.Record.of(state).export(tmp_path / "game.html")
+    page = browser.new_page(viewport={"width": width, "height": height})
+    page.goto((tmp_path / "game.html").as_uri())
+    for control in page.locator("button, input, #caption").all():
+        box = control.bounding_box()
+        assert box["x"] + box["width"] <= width and box["y"] + box["height"] <= height
+    assert all(button.bounding_box()["height"] >= 36 for button in page.locator("button").all())
+    assert page.locator("#standing").is_visible() == (width == 390)
+    assert page.evaluate("document.querySelector('svg').getScreenCTM().a") > 0.5
+
+
+def test_a_reload_keeps_the_board_and_a_restart_is_reported_and_leaves_a_picture(lab):
+    def reload():
+        lab.page.evaluate("() => jupyterapp.shell.currentWidget.context.save()")
+        lab.page.reload()
+        lab.await_kernel()
+
+    lab.play("'passage'", "seed=0")
+    lab.click("d4")
+    still = lab.output.locator("img")
+    expect(still).to_be_hidden()
+    reload()
+    expect(lab.turns.or_(still.filter(visible=True)).first).to_be_visible()
+
+    lab.play("'passage'", "seed=0")
+    lab.page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(lab.status).to_contain_text("Disconnected")
+    reload()
+    expect(still).to_be_visible()

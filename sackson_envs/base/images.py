@@ -1,0 +1,22 @@
+"""Pictures in a notebook's page."""
+
+import base64
+from collections.abc import Callable
+from html import escape
+
+
+def scaling_image(svg: str | None, label: str) -> str | None:
+    """HTML that shrinks a picture to the page. JupyterLab would cut off the SVG itself."""
+    if svg is None:
+        return None
+    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+    return f'<img src="{source}" alt="{escape(label)}" style="max-width:100%">'
+
+
+class Drawn:
+    """A thing that shows itself in a notebook by its `_repr_svg_`."""
+
+    _repr_svg_: Callable[..., str | None]
+
+    def _repr_html_(self) -> str | None:
+        return scaling_image(self._repr_svg_(), repr(self))

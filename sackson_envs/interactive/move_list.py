@@ -1,0 +1,34 @@
+"""The turns of a game in words, and which of them a person has yet to take in."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from sackson_envs.core.scenes import Turn
+from sackson_envs.engine.drawing import drawing_of
+from sackson_envs.interactive.human_game import HumanGame
+
+
+def mover(turn: Turn) -> int:
+    return turn[0][0].player
+
+
+def news(match: HumanGame, turns: Sequence[Turn]) -> Sequence[Turn]:
+    """The turns since the last one of the person to move, or of any person while bots move."""
+
+    def is_by_others(turn: Turn) -> bool:
+        seat = mover(turn)
+        return seat != match.state.player if match.awaits_person else not match.is_person(seat)
+
+    return turns[-max(1, len(list(takewhile(is_by_others, reversed(turns))))) :]
+
+
+def described(match: HumanGame, turn: Turn) -> str:
+    """Such as "greedy: b4L. Takes c5 (You)"."""
+    rules = match.state.game.rules
+    moves = ", ".join(before.action_name(action) for before, action in turn)
+    captures = [drawing_of(rules).capture(rules, before.record, action) for before, action in turn]
+    losses = [
+        f"{place} ({'neutral' if owner is None else match.names[owner]})"
+        for place, owner in filter(None, captures)
+    ]
+    return f"{match.names[mover(turn)]}: {moves}" + f". Takes {', '.join(losses)}" * bool(losses)

@@ -1,0 +1,39 @@
+"""Numbers to show on the board for each legal action: a search's values, or a policy's choices."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sackson_envs.base.checks import as_array
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.types import Array
+from sackson_envs.bots.analysis import analyse
+from sackson_envs.core.state import State
+from sackson_envs.interactive.human_game import ADVISER
+
+Labelling: TypeAlias = tuple[dict[int, str], str, list[str]]
+"""Each action's label with the best first, their heading, and any line of moves."""
+Policy: TypeAlias = Callable[[Array, Array], Any]
+
+
+def values(state: State) -> Labelling:
+    return analyse(state, ADVISER, 0)._labelling()
+
+
+def probabilities(policy: Policy, state: State) -> Labelling:
+    """`policy` answers with logits, or as an evaluator does, with logits and values."""
+    seen, actions = state.observe(), state.legal_actions()
+    answer = policy(seen["observation"][None], seen["action_mask"][None])
+    logits = as_array(answer[0] if isinstance(answer, tuple) else answer, "policy must give logits")
+    wanted = 1, state.game.num_actions
+    if logits.shape != wanted or logits.dtype.kind not in "iuf":
+        raise InvalidOptionError(
+            f"policy must give logits of shape {wanted}, not {logits.dtype} of {logits.shape}."
+        )
+    legal = logits[0, actions].astype(float)
+    if not np.isfinite(legal.max()):
+        raise InvalidOptionError(f"policy's best logit for a legal action is {legal.max()}.")
+    weights = np.exp(legal - legal.max())
+    order = np.argsort(-weights, kind="stable")
+    return {actions[i]: f"{weights[i] / weights.sum():.0%}" for i in order}, "Your policy", []

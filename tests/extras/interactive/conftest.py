@@ -1,0 +1,137 @@
+"""A headless browser, and a JupyterLab on loopback. `TEST_BROWSER=firefox` picks Firefox."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import sackson_envs as se
+
+PATIENCE = 180  # Seconds. With an empty cache the kernel compiles three games and the search.
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    name = os.environ.get("TEST_BROWSER", "chromium")
+    program = shutil.which(name) or shutil.which(f"{name}-browser")
+    assert program, f"These tests need {name} on the PATH."
+    with sync_playwright() as playwright:
+        if name == "firefox":
+            only_loopback = {"network.dns.disabled": True}
+            yield playwright.firefox.launch(
+                channel="moz-firefox", executable_path=program, firefox_user_prefs=only_loopback
+            )
+        else:
+            only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+            yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The address of a JupyterLab with its own settings, and the folder that it serves."""
+    home, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    settings = os.environ | {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token}
+    nbformat.write(
+        nbformat.v4.new_notebook(
+            cells=[nbformat.v4.new_code_cell()],
+            metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+        ),
+        home / "test.ipynb",
+    )
+    flags = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
+        *("--expose-app-in-browser", "--LabApp.extension_manager=readonly"),
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.news_url=None",
+    ]
+    with open(home / "log", "w") as log:
+        command = [sys.executable, "-m", "jupyterlab", *flags]
+        process = subprocess.Popen(command, cwd=home, env=settings, stdout=log, stderr=log)
+    try:
+        deadline = time.time() + PATIENCE
+        while "is running at" not in (home / "log").read_text():
+            assert process.poll() is None and time.time() < deadline, (home / "log").read_text()
+            time.sleep(0.1)
+        [info] = (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
+        port = json.loads(info.read_text())["port"]
+        yield f"http://127.0.0.1:{port}/doc/tree/test.ipynb?token={token}", home
+    finally:
+        process.terminate()
+        process.wait()
+
+
+class Lab:
+    """An open notebook. Its first cell holds what is under test."""
+
+    def __init__(self, page, folder):
+        self.page, self.folder = page, folder
+        self.output = page.locator(".jp-Notebook .jp-OutputArea").first
+        self.board = self.output.locator(".sackson-board")
+        self.status = self.board.get_by_role("status")
+        self.turns = self.board.get_by_role("listitem")
+
+    def button(self, name):
+        return self.board.get_by_role("button", name=name, exact=True)
+
+    def texts(self):
+        """All the words and numbers in the board's picture."""
+        return self.board.locator(".sackson-picture text").all_text_contents()
+
+    def await_kernel(self):
+        self.page.wait_for_function(
+            """() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel
+                ?.connectionStatus === "connected" """
+        )
+
+    def run(self, code):
+        self.page.evaluate(
+            """async (code) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = 0;
+                notebook.model.cells.get(0).sharedModel.setSource(code);
+                await jupyterapp.commands.execute("notebook:run-cell");
+            }""",
+            f"import gymnasium, sackson_envs as se\n{code}",
+        )
+
+    def play(self, start, arguments):
+        self.run(f"board = se.play({start}, {arguments}, pause=0)\nboard")
+        expect(self.board).to_be_visible()
+
+    def click(self, *names):
+        """Click spots or buttons in turn, and wait for the answer to each."""
+        for name in names:
+            serial = self.board.get_attribute("data-serial")
+            self.button(name).click()
+            expect(self.board).not_to_have_attribute("data-serial", serial)
+            expect(self.board).to_have_attribute("data-busy", "false")
+
+    def record(self):
+        """The board's record, as the kernel has it."""
+        self.page.evaluate(
+            """() => jupyterapp.shell.currentWidget.sessionContext.session.kernel
+                .requestExecute({ code: "board.record.save('game.json')" }).done"""
+        )
+        return se.Record.load(self.folder / "game.json")
+
+
+@pytest.fixture(scope="module")
+def lab(browser, server):
+    address, folder = server
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.set_default_timeout(PATIENCE * 1000)
+    dialogs = []
+    page.on("dialog", lambda dialog: (dialogs.append(dialog.message), dialog.dismiss()))
+    page.goto(address)
+    (lab := Lab(page, folder)).await_kernel()
+    yield lab
+    assert not dialogs, "A name ran as a script."
