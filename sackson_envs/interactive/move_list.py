@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from sackson_envs.core.names import shown_names
 from sackson_envs.core.scenes import Turn
 from sackson_envs.engine.drawing import drawing_of
 from sackson_envs.interactive.human_game import HumanGame
@@ -24,11 +25,11 @@ def news(match: HumanGame, turns: Sequence[Turn]) -> Sequence[Turn]:
 
 def described(match: HumanGame, turn: Turn) -> str:
     """Such as "greedy: b4L. Takes c5 (You)"."""
-    rules = match.state.game.rules
+    rules, names = match.state.game.rules, shown_names(match.state.game.num_players, match.names)
     moves = ", ".join(before.action_name(action) for before, action in turn)
     captures = [drawing_of(rules).capture(rules, before.record, action) for before, action in turn]
     losses = [
-        f"{place} ({'neutral' if owner is None else match.names[owner]})"
+        f"{place} ({'neutral' if owner is None else names[owner]})"
         for place, owner in filter(None, captures)
     ]
-    return f"{match.names[mover(turn)]}: {moves}" + f". Takes {', '.join(losses)}" * bool(losses)
+    return f"{names[mover(turn)]}: {moves}" + f". Takes {', '.join(losses)}" * bool(losses)

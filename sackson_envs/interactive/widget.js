@@ -2,6 +2,7 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const NARROW = 560; // Pixels. Below that, words take the place of the picture's side panel.
+const WIDE = 960; // From here on, the list of turns stands beside the picture.
 const PATIENCE = 4000; // Milliseconds for which the kernel may be silent.
 const SILENT = "The kernel does not answer. It is busy with a cell, or the board is disconnected.";
 const GONE = "Disconnected: the kernel was restarted or shut down. Run the cell again to play.";
@@ -60,14 +61,15 @@ function render({ model, el }) {
       view.rules ? element("pre", {}, view.rules) : list,
     );
     Object.assign(el.dataset, { serial: view.serial, busy: view.busy });
+    fit();
     const marked = turns.findLast((turn) => turn.firstChild.ariaPressed === "true");
     if (marked) list.scrollTop = marked.offsetTop + marked.offsetHeight - list.clientHeight;
-    fit();
     report(trouble);
     if (hadFocus) el.focus({ preventScroll: true });
   }
 
   function fit() {
+    el.dataset.wide = el.clientWidth >= WIDE;
     const picture = el.querySelector(".sackson-picture > svg");
     if (!picture) return;
     const { width, height } = picture;
@@ -121,7 +123,10 @@ function spot({ name, x, y, radius }, click) {
 
 function button({ name, icon, label, marked }, onclick) {
   const properties = { innerHTML: icon ?? "", ariaLabel: name, ariaPressed: marked, onclick };
-  return element("button", properties, name, ...(label ? [element("b", {}, label)] : []));
+  const made = element("button", properties, ...(label ? [element("b", {}, label)] : []));
+  if (icon) made.title = name;
+  else made.prepend(name);
+  return made;
 }
 
 export default { render };

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sackson_envs.base.extras import require
 from sackson_envs.base.images import scaling_image
+from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.interactive import overlays
@@ -136,7 +137,8 @@ class PlayBoard(anywidget.AnyWidget):
         """Give the eye time for a position from which a bot moves on."""
         match = self._match
         if not (match.awaits_person or match.state.over):
-            self._show(f"{match.names[match.state.player]} is thinking...", busy=True)
+            names = shown_names(match.state.game.num_players, match.names)
+            self._show(f"{names[match.state.player]} is thinking...", busy=True)
             time.sleep(self._pause)
 
     def _hint(self) -> None:
@@ -175,6 +177,8 @@ class PlayBoard(anywidget.AnyWidget):
     def _show(self, message: str = "", busy: bool = False) -> None:
         match, switch = self._match, self._switch
         view = board_view(match, self._focus, None if busy else self._labelling(), busy)
+        if switch == "Replay":
+            view["message"] = "This is the game so far. Press Replay again to go on playing."
         self._serial += 1
         self.view = view | {
             "serial": self._serial,

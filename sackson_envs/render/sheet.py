@@ -76,7 +76,7 @@ def sheet(board: Board, standing: Standing) -> Scene:
         shapes += _move_list(
             left, top, standing.headings[1], standing.legal_moves, palette.LEGAL, lines
         )
-    scores = ", ".join(f"{n} {s}" for n, s in zip(standing.names, standing.scores, strict=True))
+    scores = ", ".join(f"{s} for {n}" for n, s in zip(standing.names, standing.scores, strict=True))
     description = f"{board.title}. {standing.headline}. Scores: {scores}."
     return Scene(width, board.height, tuple(shapes), description, 1 + len(board.backdrop))
 

@@ -29,14 +29,20 @@ class AlphaZero(Recipe):
 
     name = "alphazero"
 
-    simulations: int = setting(32, 2, MAX_SIMULATIONS, "of the search for each action")
-    method: str = choice(("gumbel", "puct"), "how the search chooses at its root")
-    exploration: float = setting(0.4, 0, 1000, "the constant of PUCT in self-play")
-    noise: float = setting(0.25, 0, 1, "with `puct`, the share of Dirichlet noise at the root")
-    rollout: int = setting(32, 1, 100_000, "actions in each game between two updates")
-    value_lambda: float = setting(0.8, 0, 1, "how much a value target trusts later searches")
-    window: int = setting(100_000, 1, MAX_GAMES, "the latest positions, from which it learns")
-    reuse: float = setting(8.0, 0, 1000, "how often a position is learned from, on average")
+    simulations: int = setting(
+        32, 2, MAX_SIMULATIONS, "The number of simulations in the search for each action."
+    )
+    method: str = choice(
+        ("gumbel", "puct"), "How the search chooses at its root: `gumbel` or `puct`."
+    )
+    exploration: float = setting(0.4, 0, 1000, "The constant of PUCT in self-play.")
+    noise: float = setting(0.25, 0, 1, "The share of Dirichlet noise at the root, with `puct`.")
+    rollout: int = setting(
+        32, 1, 100_000, "The number of actions in each game between two updates."
+    )
+    value_lambda: float = setting(0.8, 0, 1, "How much a value target trusts later searches.")
+    window: int = setting(100_000, 1, MAX_GAMES, "How many of the latest positions it learns from.")
+    reuse: float = setting(8.0, 0, 1000, "How often it learns from a position, on average.")
 
     def _prepare(self) -> None:
         each = self.game.rules.position_dtype.itemsize + 4 * (self._slots + self.game.num_players)

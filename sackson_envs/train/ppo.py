@@ -28,12 +28,14 @@ class PPO(Recipe):
 
     name = "ppo"
 
-    rollout: int = setting(64, 8, 100_000, "actions in each game between two updates")
-    epochs: int = setting(1, 1, 1000, "passes over a rollout")
-    discount: float = setting(0.99, 0, 1, "from one of a seat's turns to its next")
-    gae_lambda: float = setting(0.6, 0, 1, "how far an advantage looks beyond the next decision")
-    entropy: float = setting(0.01, 0, 100, "the weight of the entropy bonus")
-    shaping: float = setting(1.0, 0, 100, "the weight of shaped rewards beside the outcome")
+    rollout: int = setting(
+        64, 8, 100_000, "The number of actions in each game between two updates."
+    )
+    epochs: int = setting(1, 1, 1000, "The number of passes over each rollout.")
+    discount: float = setting(0.99, 0, 1, "The discount from one of a seat's turns to its next.")
+    gae_lambda: float = setting(0.6, 0, 1, "How far an advantage looks beyond the next decision.")
+    entropy: float = setting(0.01, 0, 100, "The weight of the entropy bonus.")
+    shaping: float = setting(1.0, 0, 100, "The weight of the shaped rewards beside the outcome.")
 
     def _prepare(self) -> None:
         check_memory(self.games * self.rollout, "steps of a rollout", _BYTES_PER_STEP)

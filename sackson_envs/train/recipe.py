@@ -82,15 +82,21 @@ class Recipe(ABC):
     network: Any = field(default=None, repr=False)
     device: Any = "cpu"
     callback: Callable[[dict[str, float]], object] | None = None
-    seed: int = setting(0, 0, 2**64 - 1, "fixes the first weights, the games and the sampling")
-    width: int = setting(64, 1, MAX_WIDTH, "units in each layer of the package's network")
-    radius: int = setting(2, 0, MAX_RADIUS, "how far a network of format 1 looks around a cell")
-    games: int = setting(256, 1, MAX_GAMES, "games played side by side")
-    minibatch: int = setting(512, 1, 16_384, "positions in one gradient step")
-    learning_rate: float = setting(1e-3, 0, 1, "Adam's, which falls linearly to 2% of this")
-    test_games: int = setting(240, 1, MAX_GAMES, "games against each bot for a point of the curve")
+    seed: int = setting(0, 0, 2**64 - 1, "Fixes the first weights, the games and the sampling.")
+    width: int = setting(
+        64, 1, MAX_WIDTH, "The number of units in each layer of the package's network."
+    )
+    radius: int = setting(2, 0, MAX_RADIUS, "How far a network of format 1 looks around a cell.")
+    games: int = setting(256, 1, MAX_GAMES, "The number of games that are played side by side.")
+    minibatch: int = setting(512, 1, 16_384, "The number of positions in one gradient step.")
+    learning_rate: float = setting(
+        1e-3, 0, 1, "Adam's learning rate, which falls linearly to 2% of this."
+    )
+    test_games: int = setting(
+        240, 1, MAX_GAMES, "The games against each bot for a point of the curve."
+    )
     opponents: Sequence[Player] = field(
-        default=(), metadata={"help": "players that each take a share of the games from self-play"}
+        default=(), metadata={"help": "Players that each take a share of the games from self-play."}
     )
 
     def __post_init__(self) -> None:

@@ -219,6 +219,11 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
         action = legal_action(position, index)
         if rules.MASTER <= action < rules.STOP:
             hole = natural(action - rules.MASTER)
+            if not known.odds[_AIMS - 1].bytes[hole]:
+                # No throw opens a way from there. Networks would learn to block in such a hole, and
+                # against a player who does the same, the game would stand still until its limit.
+                end_list(facts)
+                continue
             note(facts, _KIND + (_SETUP if position.phase == rules.SETUP else _MASTER))
             _note_hole(own, hole, facts)
             _note_ways(own, hole, links, plain, facts)

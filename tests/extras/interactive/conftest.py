@@ -65,7 +65,7 @@ def server(tmp_path_factory):
         port = json.loads(info.read_text())["port"]
         yield f"http://127.0.0.1:{port}/doc/tree/test.ipynb?token={token}", home
     finally:
-        process.terminate()
+        process.kill()  # Asked to stop, it can hang on a kernel. The kernels end with it.
         process.wait()
 
 

@@ -122,7 +122,7 @@ def test_every_turn_since_the_persons_last_is_shown_with_its_captures(lab):
         (after := before.copy()).apply(move)
         lab.click(move[:-1], landing(before, after))
     news = lab.turns.locator("[aria-pressed=true]").all_text_contents()
-    assert len(news) == 5 and any("Takes j6 (You)" in turn for turn in news)
+    assert len(news) == 5 and any("Takes h6 (You)" in turn for turn in news)
     gains = [text for text in lab.texts() if text.startswith("+")]
     assert len(gains) == sum(turn.partition("Takes")[2].count("(") for turn in news) > 0
 
@@ -304,7 +304,7 @@ def test_a_cell_shows_one_picture(lab, code):
 
 
 def test_a_wide_picture_shrinks_to_the_notebook(lab):
-    lab.run("se.plot_planes(se.game('hex_thrust').new(0))")
+    lab.run("se.game('hex_thrust').deal(4)")
     picture = lab.output.locator("img")
     expect(picture).to_have_js_property("complete", True)
     box, room = picture.bounding_box(), lab.output.bounding_box()

@@ -1,0 +1,56 @@
+site_name: sackson-envs
+site_description: Fast reinforcement-learning environments for three of Sid Sackson's board games
+strict: true
+use_directory_urls: false  # So that the built site opens from its folder, without a server.
+exclude_docs: "*.py"
+hooks: [docs/repository_files.py]
+validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
+
+theme:
+  name: material
+  font: false  # The pages load nothing from other hosts.
+  features: [content.code.copy, navigation.sections, navigation.footer]
+  palette:
+    - { media: "(prefers-color-scheme: light)", scheme: default, primary: teal }
+    - { media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal }
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_source: false
+            docstring_section_style: list
+
+nav:
+  - Getting started:
+      - index.md
+      - coming-from.md
+      - glossary.md
+  - The games: [thrust.md, hex-thrust.md, passage.md]
+  - Train an agent:
+      - environments.md
+      - gymnasium.md
+      - vector.md
+      - batch.md
+      - libraries.md
+      - training.md
+      - symmetries.md
+      - datasets.md
+      - ray.md
+  - Measure an agent: [bots.md, trained.md, strength.md, arena.md, analysis.md]
+  - Write a search: [states.md, positions.md, search.md, kernels.md, jax.md, openspiel.md]
+  - See and play: [pictures.md, playing.md, records.md]
+  - Benchmark and look inside: [performance.md, limits.md, architecture.md]
+  - API reference: [reference.md, reference-extras.md]
