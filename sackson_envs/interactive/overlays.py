@@ -25,7 +25,9 @@ def probabilities(policy: Policy, state: State) -> Labelling:
     """`policy` answers with logits, or as an evaluator does, with logits and values."""
     seen, actions = state.observe(), state.legal_actions()
     answer = policy(seen["observation"][None], seen["action_mask"][None])
-    logits = as_array(answer[0] if isinstance(answer, tuple) else answer, "policy must give logits")
+    logits = answer[0] if isinstance(answer, tuple) else answer
+    logits = logits.detach() if hasattr(logits, "detach") else logits
+    logits = as_array(logits, "policy must give logits")
     wanted = 1, state.game.num_actions
     if logits.shape != wanted or logits.dtype.kind not in "iuf":
         raise InvalidOptionError(

@@ -7,11 +7,16 @@ from nbclient import NotebookClient
 from sackson_envs.jit.notice import MESSAGE
 
 
-def test_the_tour_runs_and_shows_pictures_a_board_and_a_replay(tmp_path):
+def test_the_tour_runs_and_shows_pictures_a_board_a_replay_and_a_curve(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = {kind for output in outputs for kind in output.get("data", {})}
-    assert {"image/svg+xml", "text/html", "application/vnd.jupyter.widget-view+json"} <= kinds
+    assert {
+        "image/svg+xml",
+        "image/png",
+        "text/html",
+        "application/vnd.jupyter.widget-view+json",
+    } <= kinds
     warnings = [output["text"] for output in outputs if output.get("name") == "stderr"]
     assert warnings in ([], [f"sackson-envs: {MESSAGE}\n"])

@@ -41,6 +41,9 @@ def test_bots_open_for_a_later_seat_and_the_given_state_is_left_alone():
         ({"seat": -1}, "seat must be"),
         ({"pause": float("nan")}, "pause must be"),
         ({"names": []}, "a list of 2"),
+        ({"policy": "greedy"}, "policy must be a function"),
+        ({"policy": lambda planes, masks: masks[0]}, r"logits of shape \(1, 122\)"),
+        ({"policy": lambda planes, masks: masks * float("nan")}, "is nan"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, message):

@@ -10,7 +10,7 @@ import pyspiel
 import pytest
 from helpers import every_combination, every_game, short, vectors
 from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import evaluate_bots, mcts
+from open_spiel.python.algorithms import evaluate_bots, mcts, minimax
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 
 import sackson_envs as se
@@ -196,3 +196,13 @@ def test_raw_planes_are_a_parameter():
     planes = state.position.observe(1, planes="raw", channels_first=True)["observation"]
     assert np.array_equal(state.observation_tensor(1), planes.ravel())
     assert state.position.to_dict()["phase"] == "limit"
+
+
+def test_the_limits_are_those_that_the_docs_state():
+    state = settle((game := load("thrust")).new_initial_state(), random.Random(0))
+    with pytest.raises((AttributeError, ValueError), match=r"chance_mode|Deterministic"):
+        minimax.alpha_beta_search(game, state, lambda _: 0, 2)
+    action = minimax.expectiminimax(state, 2, lambda _: 0, 0)[1]
+    assert action in state.legal_actions()
+    with pytest.raises(pyspiel.SpielError, match="UndoAction"):
+        state.child(action).undo_action(0, action)
