@@ -31,7 +31,13 @@ plugins:
             separate_signature: true
             show_root_heading: true
             show_source: false
+            show_if_no_docstring: true
             docstring_section_style: list
+            filters:  # Private members, and those that are marked as for the package's own use.
+              - "!^_"
+              - "!^(act_in_positions|act_in_state|analysis|applier|arrays|checked|dealt|history|judge)$"
+              - "!^(note_moves|play_through|ready|refusal|refuse_illegal|retrace|rules|table_for)$"
+              - "!^(try_apply|view|within)$"
 
 nav:
   - Getting started:

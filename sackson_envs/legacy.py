@@ -124,6 +124,7 @@ def _migrate_single(_: Any, data: dict[str, Any]) -> None:
 
 def _as_act_in_table(act: Callable[..., Array]) -> Callable[..., Array]:
     def act_in_table(self: Bot, table: Any, games: Array, choices: Array) -> Array:
+        """For the package's own use in that release."""
         return act(self, Positions(table.game, table.positions), games, choices, table.threads)
 
     return act_in_table

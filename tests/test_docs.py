@@ -1,5 +1,6 @@
 """The code in the docs and the examples runs, and their tables and links match the project."""
 
+import inspect
 import re
 
 import pytest
@@ -77,3 +78,30 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = DOCS[0].read_text(encoding="utf-8")
     assert [page.name for page in DOCS[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def public_functions():
+    """With the methods of the public classes, but for those that only the package uses."""
+    modules = [se.thrust_v0, se.hex_thrust_v0, se.passage_v0, se.passage_v1]
+    found = [getattr(se, name) for name in se.__all__]
+    found += [maker for module in modules for maker in (module.env, module.parallel_env)]
+    for kind in filter(inspect.isclass, found.copy()):
+        found += [getattr(kind, name) for name in vars(kind) if not name.startswith("_")]
+    found = [each for each in found if inspect.isfunction(each) or inspect.ismethod(each)]
+    return [f for f in found if "package's own use" not in str(inspect.getdoc(f))]
+
+
+def test_every_public_function_documents_its_arguments():
+    lacking = [
+        f"{function.__qualname__}({name})"
+        for function in public_functions()
+        for name in inspect.signature(function).parameters
+        if name != "self" and f"{name}:" not in (function.__doc__ or "")
+    ]
+    assert lacking == []
+
+
+def test_dir_and_the_reference_list_every_public_name():
+    assert set(se.__all__) <= set(dir(se))
+    listed = re.findall(r"^::: sackson_envs\.(\w+)", text("reference.md"), re.M)
+    assert set(se.__all__) - set(listed) == {"__version__", "games"}

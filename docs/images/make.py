@@ -1,12 +1,19 @@
-"""Draw the pictures of the README and the docs again: python docs/images/make.py"""
+"""Draw the pictures of the README and the docs again: python docs/images/make.py
 
+The learning curves need the `train` extra.
+"""
+
+import json
+import zipfile
 from pathlib import Path
 
 import sackson_envs as se
+from sackson_envs.bots.trained import NETWORKS
 from sackson_envs.core.scenes import scene
 from sackson_envs.render import palette, svg
 from sackson_envs.render.shapes import Scene, Text
 from sackson_envs.render.sheet import PANEL_WIDTH, paper
+from sackson_envs.train.curve import plot_curve
 
 FOLDER = Path(__file__).parent
 BANNER_HEIGHT, TITLE_HEIGHT, GAP = 700, 70, 24
@@ -53,6 +60,18 @@ def banner(states: list[se.State]) -> str:
     return svg.document(sheet).replace("</svg>", "".join(boards) + "</svg>")
 
 
+def curves() -> None:
+    """The learning curves of the package's networks, which their files hold."""
+    for path in Path(str(NETWORKS)).glob("*/*.npz"):
+        header = json.loads(zipfile.ZipFile(path).read("header.json"))
+        game, recipe = (
+            se.game(path.stem),
+            {"ppo": "PPO", "alphazero": "AlphaZero"}[path.parent.name],
+        )
+        picture = FOLDER / f"curve-{path.parent.name}-{path.stem}.png"
+        plot_curve(header["curve"], f"{game.rules.title}: {recipe}", game.num_players, picture)
+
+
 def main() -> None:
     thrust = played("thrust", 3)
     positions = {
@@ -69,6 +88,7 @@ def main() -> None:
     se.plot_planes(positions["thrust"]).save(FOLDER / "planes.svg")
     se.analyse(positions["thrust"]).draw().save(FOLDER / "analysis.svg")
     thrust.export(FOLDER / "replay.gif")
+    curves()
 
 
 if __name__ == "__main__":

@@ -113,7 +113,8 @@ def as_bot(
     views: tuple[Any, ...] = planes, channels_first, dtype
     if takes == "planes" and callable(player):
         return PolicyBot(player, pad=flag("pad", pad), views=views)
-    if flag("pad", pad) or not all(map(np.array_equal, views, ("all", False, np.float32))):
+    defaults: tuple[Any, ...] = "all", False, np.float32
+    if flag("pad", pad) or not all(map(np.array_equal, views, defaults)):
         raise InvalidOptionError(
             f"pad and the observation options are for a function of planes, not {brief(player)}."
         )

@@ -60,7 +60,7 @@ class State(Drawn, Picklable):
 
     @classmethod
     def dealt(cls, game: "Game", dice: Array, starts: Array | None = None) -> "State":
-        """A deal or one of `starts`, from a random stream that the state then owns."""
+        """For the package's own use: a deal or one of `starts`. The state keeps the stream."""
         record = np.zeros(1, game.rules.position_dtype)
         _deal(game.rules.board, record, dice, starts)
         return cls(game, record, dice)

@@ -83,8 +83,12 @@ class PlayBoard(anywidget.AnyWidget):
             with NOTICE.sent_to(partial(self._say, MESSAGE)):
                 if kind == "tool":
                     self._tools()[name]()
+                elif kind == "spot":
+                    self._click_spot(name)
+                elif kind == "move":
+                    self._play(name)
                 else:
-                    {"spot": self._click_spot, "move": self._play, "turn": self._look}[kind](name)
+                    self._look(name)
         except (Exception, KeyboardInterrupt) as error:
             # A user's bot may fail. Jupyter would put the error in a log that few people open.
             self._switch = None

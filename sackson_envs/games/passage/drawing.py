@@ -166,7 +166,7 @@ def gesture(ruleset: Ruleset, record: Array, action: int) -> Gesture:
 
 def capture(ruleset: Ruleset, record: Array, action: int) -> Capture | None:
     pegs = ruleset.write(record)["pegs"] if action < rules.MASTER else {}
-    place = NAMES.get(action)
+    place = NAMES.get(action, "")
     return Capture(place, pegs[place]) if place in pegs else None
 
 
