@@ -36,6 +36,8 @@ _FEW, _MANY, _NEEDS = 4, 16, 48
 _USES = 3 * 3  # Of a hole: to the player's own tree, and as another player's peg.
 _AIMS, _GRADES = 4, 24  # Of the odds that a throw opens a way.
 _PLACES = (SIZE // 2) ** 2
+# Two Masters that block each other would stall the game, so a network yields every few rounds.
+_PATIENCE = 8
 
 # About a player.
 _TURN, _PHASE, _NEED, _LEAD, _PEGS, _GOALS, _AT_RISK, _NEXT, _BEST_NEXT, _LEFT, _PATH = first_rows(
@@ -219,9 +221,8 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
         action = legal_action(position, index)
         if rules.MASTER <= action < rules.STOP:
             hole = natural(action - rules.MASTER)
-            if not known.odds[_AIMS - 1].bytes[hole]:
-                # No throw opens a way from there. Networks would learn to block in such a hole, and
-                # against a player who does the same, the game would stand still until its limit.
+            blocks = has(position.masters & beside, hole) and position.round % _PATIENCE == 0
+            if blocks or not known.odds[_AIMS - 1].bytes[hole]:  # Or no throw opens a way from it.
                 end_list(facts)
                 continue
             note(facts, _KIND + (_SETUP if position.phase == rules.SETUP else _MASTER))
