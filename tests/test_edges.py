@@ -62,7 +62,8 @@ class AgentWithTwoInputs(Agent):
 
 
 def scores_of(player):
-    return se.selfplay(THRUST, [player, "random"], 5, seed=0).scores
+    # Not against `random`, since the dice for a copy of the state come from the bots' stream.
+    return se.selfplay(THRUST, [player, first_legal], 5, seed=0).scores
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The commands for people: play, rules, replay, and the records of selfplay."""
 
+import contextlib
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from helpers import DATA, every_game, random_game, vectors
@@ -192,7 +194,18 @@ def test_the_board_is_coloured_in_a_real_terminal():
     assert process.returncode == 0 and shown.count(b"\x1b[0m") == 2 * 32
 
 
-@posix_only
+def is_writing(process, folder):
+    """A file has no name until it is whole, so look among the process's open files."""
+    with contextlib.suppress(FileNotFoundError):
+        return any(
+            link.readlink().parent == folder
+            and link.readlink().name != "game.json"
+            and link.stat().st_size
+            for link in Path(f"/proc/{process.pid}/fd").iterdir()
+        )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 def test_ctrl_c_stops_a_long_drawing_and_leaves_no_file(tmp_path):
     *_, final = random_game(se.game("passage"), seed=0)
     se.Record.of(final).save(tmp_path / "game.json")
@@ -203,7 +216,7 @@ def test_ctrl_c_stops_a_long_drawing_and_leaves_no_file(tmp_path):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while not any(path.stat().st_size for path in tmp_path.glob(".*")):
+        while not is_writing(process, tmp_path):
             assert process.poll() is None
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

@@ -134,7 +134,7 @@ COLUMNS = [f"{column}{row}" for row in range(1, 6) for column in "abcd"]
         (THRUST, {"pieces": dict.fromkeys(COLUMNS[:7], "0r")}, "7 pieces of colour r; .* is 6"),
         (THRUST, {"pieces": {c: "0" + "rgb"[i % 3] for i, c in enumerate(COLUMNS[:17])}}, "17 p"),
         (THRUST, {"banked": [0]}, "banked must be a list of 2"),
-        (THRUST, {"banked": [0, -1]}, "from 0 to 240, not -1"),
+        (THRUST, {"banked": [0, -1]}, "from 0 to 465, not -1"),
         (THRUST, {"player": 2}, "player must be a whole number from 0 to 1"),
         (THRUST, {"phase": "over"}, "player 0 has an action"),
         (THRUST, {"pieces": {}}, "player 0 has no action"),

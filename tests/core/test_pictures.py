@@ -207,7 +207,7 @@ def test_bad_requests_for_a_picture_are_refused_and_write_nothing(tmp_path, monk
     monkeypatch.setattr("sackson_envs.core.animation.MAX_DRAWN_MOVES", 2)
     for request, message in [
         (lambda: state.draw().save(tmp_path / "board.jpg"), r"\.svg, \.png"),
-        (lambda: state.draw().save(tmp_path / "board.png", scale=1e9), "scale must be from"),
+        (lambda: state.draw().save(tmp_path / "board.png", scale=1e9), "scale must be a number"),
         (lambda: state.draw(legal="no"), "True or False"),
         (lambda: state.draw(names="ab"), "a list of 2"),
         (lambda: se.Record.of(state).export(tmp_path / "game.mp4"), r"\.gif, \.html"),
