@@ -43,7 +43,8 @@ def test_trained_beats_greedy(name, games, least):
     [
         ("thrust", 200, 0.7),
         pytest.param("hex_thrust", 180, 0.2, marks=pytest.mark.slow),
-        pytest.param("passage", 100, 0.45, marks=pytest.mark.slow),
+        # With dice the two are level, and this is three standard errors below a half.
+        pytest.param("passage", 100, 0.35, marks=pytest.mark.slow),
     ],
 )
 def test_a_search_holds_its_own_against_the_network_alone(name, games, least):
