@@ -24,12 +24,12 @@ def news(match: HumanGame, turns: Sequence[Turn]) -> Sequence[Turn]:
 
 
 def described(match: HumanGame, turn: Turn) -> str:
-    """Such as "greedy: b4L. Takes c5 (You)"."""
+    """Such as "greedy: b4L. Takes c5 from You"."""
     rules, names = match.state.game.rules, shown_names(match.state.game.num_players, match.names)
     moves = ", ".join(before.action_name(action) for before, action in turn)
     captures = [drawing_of(rules).capture(rules, before.record, action) for before, action in turn]
     losses = [
-        f"{place} ({'neutral' if owner is None else names[owner]})"
+        f"{place} from {'a neutral army' if owner is None else names[owner]}"
         for place, owner in filter(None, captures)
     ]
     return f"{names[mover(turn)]}: {moves}" + f". Takes {', '.join(losses)}" * bool(losses)

@@ -183,6 +183,7 @@ class PlayBoard(anywidget.AnyWidget):
         view = board_view(match, self._focus, None if busy else self._labelling(), busy)
         if switch == "Replay":
             view["message"] = "This is the game so far. Press Replay again to go on playing."
+            view["moves"] = []
         self._serial += 1
         self.view = view | {
             "serial": self._serial,

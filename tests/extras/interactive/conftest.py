@@ -47,6 +47,9 @@ def server(tmp_path_factory):
         ),
         home / "test.ipynb",
     )
+    quiet = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
+    quiet.mkdir(parents=True)  # Its question about news would cover the board.
+    (quiet / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     flags = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
         *("--expose-app-in-browser", "--LabApp.extension_manager=readonly"),
@@ -111,6 +114,7 @@ class Lab:
         """Click spots or buttons in turn, and wait for the answer to each."""
         for name in names:
             serial = self.board.get_attribute("data-serial")
+            self.button(name).hover()  # Right after a scroll, Chromium may send a click to a frame.
             self.button(name).click()
             expect(self.board).not_to_have_attribute("data-serial", serial)
             expect(self.board).to_have_attribute("data-busy", "false")

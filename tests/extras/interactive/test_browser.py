@@ -122,9 +122,9 @@ def test_every_turn_since_the_persons_last_is_shown_with_its_captures(lab):
         (after := before.copy()).apply(move)
         lab.click(move[:-1], landing(before, after))
     news = lab.turns.locator("[aria-pressed=true]").all_text_contents()
-    assert len(news) == 5 and any("Takes h6 (You)" in turn for turn in news)
+    assert len(news) == 5 and any("Takes h6 from You" in turn for turn in news)
     gains = [text for text in lab.texts() if text.startswith("+")]
-    assert len(gains) == sum(turn.partition("Takes")[2].count("(") for turn in news) > 0
+    assert len(gains) == sum(turn.count(" from ") for turn in news) > 0
 
     now, moves = lab.texts(), lab.record().moves
     lab.click(lab.turns.first.text_content())
