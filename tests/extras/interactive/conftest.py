@@ -1,4 +1,7 @@
-"""A headless browser, and a JupyterLab on loopback. `TEST_BROWSER=firefox` picks Firefox."""
+"""A headless browser, and a JupyterLab on loopback.
+
+`TEST_BROWSER=firefox` picks Firefox. Version 153 works with Playwright 1.62, but not with 1.66.
+"""
 
 import json
 import os
@@ -19,19 +22,26 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="module")
+def browser(downloads):
     name = os.environ.get("TEST_BROWSER", "chromium")
     program = shutil.which(name) or shutil.which(f"{name}-browser")
     assert program, f"These tests need {name} on the PATH."
+    paths = {"executable_path": program, "downloads_path": downloads}
     with sync_playwright() as playwright:
         if name == "firefox":
-            only_loopback = {"network.dns.disabled": True}
+            # Only loopback, and a window that behaves as if it had the focus.
+            settings = {"network.dns.disabled": True, "focusmanager.testmode": True}
             yield playwright.firefox.launch(
-                channel="moz-firefox", executable_path=program, firefox_user_prefs=only_loopback
+                channel="moz-firefox", firefox_user_prefs=settings, **paths
             )
         else:
             only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-            yield playwright.chromium.launch(executable_path=program, args=[only_loopback])
+            yield playwright.chromium.launch(args=[only_loopback], **paths)
 
 
 @pytest.fixture(scope="module")
@@ -90,9 +100,15 @@ class Lab:
         return self.board.locator(".sackson-picture text").all_text_contents()
 
     def await_kernel(self):
+        """The notebook becomes current only with the focus, which a reload may not give it."""
         self.page.wait_for_function(
-            """() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel
-                ?.connectionStatus === "connected" """
+            """() => {
+                const [notebook] = window.jupyterapp?.shell.widgets("main") ?? [];
+                notebook?.node.dispatchEvent(new FocusEvent("focus"));
+                const session = window.jupyterapp?.shell.currentWidget?.sessionContext?.session;
+                return session?.kernel?.connectionStatus === "connected";
+            }""",
+            polling=100,
         )
 
     def run(self, code):

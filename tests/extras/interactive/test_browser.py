@@ -163,14 +163,17 @@ def test_prompts_say_why_a_switch_is_on_offer_and_what_advance_does(lab):
     expect(lab.status).to_contain_text("all your pieces go one step straight forward")
 
 
-def test_the_buttons_for_the_rules_the_record_its_replay_and_a_new_game(lab):
+def test_the_buttons_for_the_rules_the_record_its_replay_and_a_new_game(lab, downloads):
     lab.play("'passage'", "seed=0")
     lab.click("d4", "Rules")
     expect(lab.board.locator("pre")).to_have_text(se.game("passage").rules.prose)
     played = lab.record().to_dict()
-    with lab.page.expect_download() as download:
-        lab.click("Save record")
-    assert se.Record.load(download.value.path()).to_dict() == played
+    lab.click("Save record")
+    for _ in range(600):  # Firefox gives Playwright no word of this download.
+        if saved := [f for f in downloads.glob("*") if f.suffix in ("", ".json") and f.read_text()]:
+            break
+        lab.page.wait_for_timeout(100)
+    assert se.Record.load(*saved).to_dict() == played
     lab.click("Replay")
     expect(lab.board.frame_locator("iframe").locator("#caption")).to_contain_text("Start of")
     lab.click("Replay", "New game")
@@ -248,12 +251,12 @@ def check_replay(frame, record):
 
     expect(caption).to_have_text(f"Start of PASSAGE: {', '.join(NAMES)}")
     shows(0)
-    slider.press("ArrowRight")
+    frame.get_by_role("button", name="Next move").click()
     expect(caption).to_have_text(f"Move 1 of {total}, {NAMES[0]}: {record.moves[0]}")
     shows(1)
     slider.click()  # In its middle.
     shows(total // 2)
-    frame.get_by_role("button", name="Next move").click()
+    slider.press("ArrowRight")
     shows(total // 2 + 1)
     frame.get_by_role("button", name="Play").click()
     expect(caption).to_contain_text(f"Winner: {NAMES[0]}")
