@@ -10,7 +10,7 @@ from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot, answer_in_state, blamed, legal_answer, legal_answers
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.state import State
+from sackson_envs.core.state import State, viewer
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
 
@@ -47,7 +47,7 @@ class PolicyBot(Bot):
         layout_of(game.rules, *self._views)
 
     def act_in_state(self, state: State, choices: Array) -> int:
-        seen = state.view(state.player, layout_of(state.game.rules, *self._views))
+        seen = viewer(layout_of(state.game.rules, *self._views))(state.record, state.player)
         answer = self.policy(seen["observation"][None], seen["action_mask"][None])
         with blamed(self):
             return legal_answer(state, int(state.game.notation.actions(answer, 1)[0]))

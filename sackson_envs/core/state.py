@@ -167,14 +167,17 @@ class State(Drawn, Picklable):
         if not self.try_apply(number, notation.throw(dice) if fixed else NO_THROW):
             raise self.refusal(number)
 
-    def try_apply(self, action: int, throw: int = NO_THROW) -> bool:
-        """For the package's own use: `apply` for checked numbers. False if it is not legal."""
+    def try_apply(self, action: int, throw: int = NO_THROW) -> tuple[int, int] | None:
+        """For the package's own use: `apply` for checked numbers.
+
+        Returns the player to move and the game's status, or `None` if the action is not legal.
+        """
         thrown, player, status = self._game.applier(self.record, self.dice, action, throw)
         if thrown == _REFUSED:
-            return False
+            return None
         self._history.append((self._player, action, thrown))
         self._player, self._status = player, status
-        return True
+        return player, status
 
     def refusal(self, action: int) -> IllegalActionError:
         """For the package's own use: the error that explains why an action is not legal."""
@@ -235,14 +238,7 @@ class State(Drawn, Picklable):
             player = self._player
         elif type(player) is not int or not 0 <= player < game.num_players:
             player = whole_number("player", player, 0, game.num_players - 1)
-        return self.view(player, layout_of(game.rules, planes, channels_first, dtype))
-
-    def view(self, player: int, layout: Layout) -> dict[str, Array]:
-        """For the package's own use: `observe` for checked arguments."""
-        rules = layout.rules
-        planes, mask = np.empty(layout.shape, layout.dtype), np.empty(rules.num_actions, np.int8)
-        _observer(layout)(rules.board, self.record, player, layout.for_loops, planes.ravel(), mask)
-        return {"observation": planes, "action_mask": mask}
+        return viewer(layout_of(game.rules, planes, channels_first, dtype))(self.record, player)
 
     def action_name(self, action: int) -> str:
         """Name an action as the player to move would write it.
@@ -349,10 +345,19 @@ def applier_of(rules: Ruleset) -> Callable[..., tuple[int, int, int]]:
 
 
 @functools.lru_cache
-def _observer(layout: Layout) -> Callable[..., None]:
-    rules, outputs = layout.rules, (np.empty(1, layout.dtype), np.empty(1, np.int8))
-    position = np.empty(1, rules.position_dtype)
-    return specialised(_observe, rules.board, position, np.int64(0), layout.for_loops, *outputs)
+def viewer(layout: Layout) -> Callable[[Array, int], dict[str, Array]]:
+    """`State.observe` for checked arguments, with all else looked up beforehand."""
+    shape, dtype, for_loops = layout.shape, layout.dtype, layout.for_loops
+    board, actions, flag = layout.rules.board, layout.rules.num_actions, np.dtype(np.int8)
+    examples = np.empty(1, layout.rules.position_dtype), np.int64(0), for_loops
+    write = specialised(_observe, board, *examples, np.empty(1, dtype), np.empty(1, flag))
+
+    def view(record: Array, player: int) -> dict[str, Array]:
+        planes, mask = np.empty(shape, dtype), np.empty(actions, flag)
+        write(board, record, player, for_loops, planes.ravel(), mask)
+        return {"observation": planes, "action_mask": mask}
+
+    return view
 
 
 @quick_entry

@@ -16,10 +16,11 @@ from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import game_from
 from sackson_envs.core.starts import Starts, start_pool
-from sackson_envs.core.state import State
+from sackson_envs.core.state import State, viewer
 from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.position import PLAYING
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
-from sackson_envs.engine.rewards import TERMS, reward_terms
+from sackson_envs.engine.rewards import NOBODY, TERMS, reward_terms
 from sackson_envs.envs import rendering
 from sackson_envs.envs.episode import NOT_RESET, Episode, first_state, reset_option
 from sackson_envs.envs.spaces import observation_space, planes_space
@@ -105,7 +106,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
     def infos(self) -> dict[str, dict[str, Any]]:
         """Each step has its own. They are made only when they are asked for."""
         if len(self._infos) < len(self.agents):
-            self._infos = {agent: self._info(agent) for agent in self.agents}
+            self._infos = {agent: self._info(agent, self._players[agent]) for agent in self.agents}
         return self._infos
 
     @infos.setter
@@ -128,6 +129,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         else:
             state = first_state(self.game, position, dice, seed is not None)
         self._episode = Episode(state, self._terms)
+        self._add_helpers()
         self._turns = 0
         self.agents = self.possible_agents.copy()
         self._nothing = dict.fromkeys(self.agents, 0.0)
@@ -150,10 +152,16 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         """
         episode = self._episode or self._running()
         agent = self.agent_selection
-        if episode.over or self.terminations[agent] or self.truncations[agent]:
+        if not self.agents:
+            raise OrderError(_ALL_LEFT)
+        if self.terminations[agent] or self.truncations[agent]:
             self._retire(episode, action)
             return
-        player, over = episode.act(action)
+        if action is None:
+            episode.require_unfinished()
+        number = self._notation.action(action)
+        player, status = episode.state.try_apply(number) or episode.forfeit(number)
+        over = status != PLAYING
         self.agent_selection = following = self.possible_agents[player]
         if self.max_cycles is not None and following != agent:
             self._turns += 1
@@ -182,11 +190,11 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             InvalidOptionError: If there is no such agent.
             OrderError: Before a reset.
         """
-        return (self._episode or self._running()).observe(self._player(agent), self._layout)
+        return self._seen_by(self._episode or self._running(), self._player(agent))
 
     def state(self) -> Array:
         """The whole position, as `player_0` sees it."""
-        return self.position.view(0, self._layout)["observation"]
+        return self.observe(self.possible_agents[0])["observation"]
 
     def render(self) -> Any:
         """Show the game as `render_mode` says."""
@@ -217,22 +225,29 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         if not self.agents:
             raise OrderError(_ALL_LEFT)
         agent = self.agent_selection
+        player = self._players[agent]
         return (
-            episode.observe(self._players[agent], self._layout) if observe else None,
+            self._seen_by(episode, player) if observe else None,
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
-            self._info(agent),
+            self._info(agent, player),
         )
 
-    def _info(self, agent: str) -> dict[str, Any]:
-        if agent not in self._infos:
-            scores = self._scores
-            self._infos[agent] = {
-                "score": scores.item(self._players[agent]),
-                "scores": scores.copy(),
-            }
-        return self._infos[agent]
+    def _add_helpers(self) -> None:
+        """Looking these up at every step would cost a tenth of its time."""
+        self._view, self._notation = viewer(self._layout), self.game.notation
+
+    def _seen_by(self, episode: Episode, player: int) -> dict[str, Array]:
+        seen = self._view(episode.state.record, player)
+        if episode.offender != NOBODY or episode.cut_short:
+            seen["action_mask"][:] = 0
+        return seen
+
+    def _info(self, agent: str, player: int) -> dict[str, Any]:
+        if agent not in (infos := self._infos):
+            infos[agent] = {"score": self._scores.item(player), "scores": self._scores.copy()}
+        return infos[agent]
 
     def _publish(self, episode: Episode) -> None:
         """Set the agents' flags and scores, which change only at the start and at the end."""
@@ -241,10 +256,6 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         self.truncations = dict.fromkeys(self.agents, episode.truncated)
 
     def _retire(self, episode: Episode, action: Any) -> None:
-        if not self.agents:
-            raise OrderError(_ALL_LEFT)
-        if not (self.terminations[self.agent_selection] or self.truncations[self.agent_selection]):
-            raise OrderError("The position was played to its end outside step(). Call reset().")
         if action is not None:
             raise IllegalActionError(
                 f"The game is over, so {self.agent_selection} must step with None, "
@@ -267,12 +278,17 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             raise OrderError(NOT_RESET)
         return self._episode
 
+    def _to_data(self) -> dict[str, Any]:
+        return super()._to_data() | {"_view": None, "_notation": None}
+
     def _from_data(self, data: dict[str, Any]) -> None:
         """Earlier releases had no observation options or starts, and kept all infos."""
         if "infos" in data:
             data.update(_infos=data.pop("infos"), _scores=data["_episode"].final_scores())
             data["_nothing"] = dict.fromkeys(data["possible_agents"], 0.0)
         super()._from_data({"_layout": layout_of(data["game"].rules), "_starts": None} | data)
+        if self._episode:
+            self._add_helpers()
 
 
 class _Turns(AECIterable[str, Any, Any]):

@@ -2,18 +2,18 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import IllegalActionWarning, InvalidOptionError
+from sackson_envs.base.errors import IllegalActionWarning, InvalidOptionError, OrderError
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
-from sackson_envs.engine.layout import Layout
+from sackson_envs.engine.position import TERMINATED
 from sackson_envs.engine.rewards import LEDGER, NOBODY, TERMS, open_one, pay_one
 
 NOT_RESET = "The environment has no game yet. Call reset() first."
@@ -71,18 +71,16 @@ class Episode(Picklable):
     def truncated(self) -> bool:
         return self.state.truncated or self.cut_short
 
-    def act(self, action: Any) -> tuple[int, bool]:
-        """Make the mover's action. An illegal one forfeits or raises, as the terms say.
+    def require_unfinished(self) -> None:
+        if self.over:
+            raise OrderError("The position was played to its end outside step(). Call reset().")
 
-        Returns the player to move, and whether the game is over.
-        """
-        state = self.state
-        number = state.game.notation.action(action)
-        if state.try_apply(number):
-            return state.player, state.over
-        object_to(state, number, self._terms, stacklevel=3)
-        self.offender = state.player
-        return state.player, True
+    def forfeit(self, action: int) -> tuple[int, int]:
+        """An action is not legal. Raise, or end the game. Returns its player and the status."""
+        self.require_unfinished()
+        object_to(self.state, action, self._terms, stacklevel=3)
+        self.offender = self.state.player
+        return self.offender, TERMINATED
 
     def pay(self) -> list[float]:
         """Each player's reward since the last call."""
@@ -94,12 +92,6 @@ class Episode(Picklable):
         ledger = self._ledger if self.shaping else None
         pay_one(board, state.record, self._terms, ledger, self.offender, rewards)
         return rewards.tolist()
-
-    def observe(self, player: int, layout: Layout) -> dict[str, Array]:
-        seen = self.state.view(player, layout)
-        if self.offender != NOBODY or self.cut_short:
-            seen["action_mask"][:] = 0
-        return seen
 
     def final_scores(self) -> Array:
         """Every player's score once the episode is over, and zeros before."""

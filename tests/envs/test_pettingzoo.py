@@ -190,3 +190,12 @@ def test_state_and_ansi():
     env.step(env.position.legal_actions()[0])
     assert same(env.state(), env.observe("player_0")["observation"])
     assert env.render() == str(env.position)
+
+
+@pytest.mark.parametrize("action", [0, None])
+def test_a_position_played_to_its_end_outside_step_is_reported(action):
+    env = make("thrust")
+    env.reset(options={"position": thrust("a9:0r")})
+    env.position.apply("advance")
+    with pytest.raises(se.OrderError, match="outside step"):
+        env.step(action)
