@@ -2,17 +2,21 @@
 
 from typing import Any
 
-from sackson_envs.base.types import Board, Position, Struct
+import numpy as np
+
+from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import COLOURS, RANGES
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT
 from sackson_envs.games.thrust.movegen import awake
 from sackson_envs.games.thrust.rules import army, colour_of, occupied, range_of
 from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
-from sackson_envs.jit.bitboards import Cells, each, has, including, load, no_cells
+from sackson_envs.jit.bitboards import Cells, each, has, including, load, natural, no_cells
 from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import scratch
 
 STATES = 10  # Range 0, or range 1, 2 or more and: blocked, free to move, able to capture.
 _COLOURS = len(COLOURS)
+_SWITCHES = np.dtype([("all", np.int16, (32,))])  # Up to 16 pieces, each with two other colours.
 
 
 @kernel
@@ -44,13 +48,28 @@ def _add_thrusts(
     view: Struct, position: Position, own: Cells, cell: int, colour: Cells, found: Any
 ) -> Any:
     reached, chained, best = found
-    targets = targets_at(view, position, own, cell, range_of(view, own, cell, colour))
-    for target in each(targets):
-        captures = has(occupied(position), target)
-        best = max(best, view.worth[target] * (1 + captures) - view.worth[cell])
-        if captures:
-            chained |= victims_beyond(view, position, own, target, colour)
+    steps = range_of(view, own, cell, colour)
+    targets = targets_at(view, position, own, cell, steps)
+    for side in (LEFT, RIGHT):
+        landing = natural(view.landing[steps, cell, side])
+        gain = view.worth[landing] * (1 + has(occupied(position), landing)) - view.worth[cell]
+        best = max(best, gain * has(targets, landing))
+    for target in each(targets & occupied(position)):
+        chained |= victims_beyond(view, position, own, target, colour)
     return reached | targets, chained, best
+
+
+@kernel
+def _list_switches(view: Struct, position: Position, own: Cells, switches: Array) -> int:
+    """List the colours that would give a piece a range, without a branch to mispredict on that."""
+    n = 0
+    for index in range(_COLOURS):
+        colour = load(position.colours[index])
+        if own & colour:
+            for cell in each(own & ~colour):
+                switches[natural(n)] = _COLOURS * cell + index
+                n += range_of(view, own, cell, colour) > 0
+    return n
 
 
 @kernel
@@ -62,11 +81,11 @@ def threats(board: Board, position: Position, player: int) -> tuple[Cells, Cells
     for cell in each(awake(position, own)):
         found = _add_thrusts(view, position, own, cell, colour_of(position, cell), found)
     must_switch = not found[0]
-    for index in range(_COLOURS * must_switch):
-        colour = load(position.colours[index])
-        if own & colour:
-            for cell in each(own & ~colour):
-                found = _add_thrusts(view, position, own, cell, colour, found)
+    if must_switch:
+        switches = scratch(_SWITCHES).all
+        for switch in switches[: _list_switches(view, position, own, switches)]:
+            cell, index = divmod(natural(switch), _COLOURS)
+            found = _add_thrusts(view, position, own, cell, load(position.colours[index]), found)
     return found[0], found[1], found[2], must_switch
 
 
