@@ -105,5 +105,5 @@ class Network(nn.Module):
 
     def _become(self, state: dict[str, Any]) -> None:
         """Stored networks of the first release have this class's name, and the other's layers."""
-        vars(self).update(state)
+        self.__dict__.update(state)
         self.__class__ = PatchNetwork  # type: ignore[assignment]
