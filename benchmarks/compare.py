@@ -24,7 +24,6 @@ from sackson_envs.bots.search.deepening import Searcher
 from sackson_envs.cli import workloads
 from sackson_envs.cli.bench import hardware
 from sackson_envs.cli.feedback import table
-from sackson_envs.envs.registration import gymnasium_id
 
 N = 1024
 GAMES = [se.game(name) for name in ("thrust", "hex_thrust", "passage")]
@@ -33,7 +32,7 @@ BREAKTHROUGH = "breakthrough(rows=10,columns=4)"
 
 def sync_vector(game):
     options = {"vectorization_mode": "sync", "opponent": "random"}
-    return workloads.vector_loop(gymnasium.make_vec(gymnasium_id(game.name), N, **options))
+    return workloads.vector_loop(gymnasium.make_vec(workloads.env_spec(game), N, **options))
 
 
 def alphabeta(game):

@@ -12,8 +12,8 @@ from sackson_envs.envs.registration import gymnasium_id
 FIRST_STEPS = {
     "AEC": "e = se.{name}_v0.env(); e.reset(); e.step(e.last()[0]['action_mask'].argmax())",
     "batch": "b = se.game('{name}').batch(1024); b.reset(); b.step(b.random_actions())",
-    "Gymnasium": "e = gym.make('{id}'); e.step(e.reset()[0]['action_mask'].argmax())",
-    "vector": "e = gym.make_vec('{id}', 64); e.step(e.reset()[0]['action_mask'].argmax(1))",
+    "Gymnasium": "e = gym.make({spec}); e.step(e.reset()[0]['action_mask'].argmax())",
+    "vector": "e = gym.make_vec({spec}, 64); e.step(e.reset()[0]['action_mask'].argmax(1))",
 }
 
 
@@ -27,7 +27,7 @@ def seconds(code, cache):
 if __name__ == "__main__":
     for name in ("thrust", "hex_thrust", "passage"):
         for path, template in FIRST_STEPS.items():
-            code = template.format(name=name, id=gymnasium_id(name))
+            code = template.format(name=name, spec=f"gym.spec('{gymnasium_id(name)}')")
             with tempfile.TemporaryDirectory() as cache:
                 cold = seconds(code, cache)
                 warm = statistics.median(seconds(code, cache) for _ in range(3))

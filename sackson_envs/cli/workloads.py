@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numba import njit
 from numpy.typing import DTypeLike
 
@@ -87,9 +88,14 @@ def aec(game: Game) -> Work:
     return pettingzoo_loop(TurnEnv(game.name, **game.options))
 
 
+def env_spec(game: Game) -> EnvSpec:
+    """Version 0 has the game's own defaults. Gymnasium would call its id out of date."""
+    return gymnasium.spec(gymnasium_id(game.name))
+
+
 def single(game: Game) -> Work:
     """The learner's steps in one episode against `random`."""
-    env = gymnasium.make(gymnasium_id(game.name), opponent="random", **game.options)
+    env = gymnasium.make(env_spec(game), opponent="random", **game.options)
     rng = random.Random(0)
     env.reset(seed=0)
 
@@ -123,7 +129,7 @@ def vector_loop(envs: Any) -> Work:
 
 def vector(game: Game, n: int, threads: int | None = None) -> Work:
     options = {"opponent": "random", "threads": threads, **game.options}
-    return vector_loop(gymnasium.make_vec(gymnasium_id(game.name), n, **options))
+    return vector_loop(gymnasium.make_vec(env_spec(game), n, **options))
 
 
 def batch(

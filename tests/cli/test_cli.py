@@ -92,6 +92,12 @@ def test_bench_measures_every_path(capsys):
     assert f"checksum {CHECKSUMS['thrust']}" in capsys.readouterr().out
 
 
+def test_bench_does_not_warn_of_an_old_environment(recwarn):
+    flags = "--paths single vector --sizes 8 --threads 1 --seconds 0.01"
+    assert main(["bench", "passage", *flags.split()]) == 0
+    assert not [warning for warning in recwarn if "out of date" in str(warning.message)]
+
+
 # A change here changes what agents see or get, and calls for a new version of the environments.
 CHECKSUMS = {"thrust": "d319e9f93f3e", "hex_thrust": "14e5338a0510", "passage": "91c683a25154"}
 
