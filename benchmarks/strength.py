@@ -23,7 +23,7 @@ MATCHES = [
     (se.game("passage", variant="skill"), "expert", "greedy", 1000),
     *((game, "greedy", "random", 12_000) for game in (THRUST, HEX, PASSAGE)),
 ]
-# With its search, `alphazero:N` takes about as long for a move as `expert` does.
+# With its search, `alphazero:N` takes from half to all of `expert`'s time for a move.
 NETWORKS = [
     *((game, "trained", "greedy", 6000) for game in (THRUST, HEX, PASSAGE)),
     *((game, "trained", "random", 3000) for game in (THRUST, HEX, PASSAGE)),
