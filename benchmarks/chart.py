@@ -31,8 +31,8 @@ def draw_chart(results, path):
             axes.barh(y, row["ratio"], height=0.7, color=colour)
             axes.text(row["ratio"], y, f" {row['ratio']:.1f}×", va="center", weight="bold")
             if row["sizes"]:
-                sizes = "{:,} values an observation, against {:,}".format(*row["sizes"])
-                axes.text(1, y, sizes, transform=place, ha="right", va="center", size=8, alpha=0.7)
+                sizes = "{:,} values to its {:,}  ".format(*row["sizes"])
+                axes.text(0, y, sizes, transform=place, ha="right", va="center", size=8, alpha=0.7)
         y -= 1.4
     axes.axvline(1, color=INK, linewidth=1, linestyle=":")
     axes.text(1, y + 0.3, "the peer", ha="center", va="top", size=9, alpha=0.7)
@@ -44,4 +44,5 @@ def draw_chart(results, path):
         "No peer has these games: each is set against the peer's nearest one, at its best settings."
     )
     figure.text(0.02, 0.895, note, size=9, alpha=0.7)
+    figure.text(0.02, 0.03, "The values counted are those of one observation.", size=8, alpha=0.7)
     figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
