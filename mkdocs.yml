@@ -25,6 +25,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/runtime_docstrings.py]
             heading_level: 3
             members_order: source
             merge_init_into_class: true
@@ -36,8 +37,8 @@ plugins:
             filters:  # Private members, and those that are marked as for the package's own use.
               - "!^_"
               - "!^(act_in_positions|act_in_state|analysis|applier|arrays|checked|dealt|history|judge)$"
-              - "!^(note_moves|play_through|ready|refusal|refuse_illegal|retrace|rules|table_for)$"
-              - "!^(try_apply|view|within)$"
+              - "!^(note_moves|play_through|ready|refusal|refuse_illegal|retrace|rules|network_for)$"
+              - "!^(as_weights|try_apply|view|within)$"
 
 nav:
   - Getting started:
@@ -58,5 +59,5 @@ nav:
   - Measure an agent: [bots.md, trained.md, strength.md, arena.md, analysis.md]
   - Write a search: [states.md, positions.md, search.md, kernels.md, jax.md, openspiel.md]
   - See and play: [pictures.md, playing.md, records.md]
-  - Benchmark and look inside: [performance.md, limits.md, architecture.md]
+  - Benchmark and look inside: [performance.md, limits.md, architecture.md, own-game.md]
   - API reference: [reference.md, reference-extras.md]

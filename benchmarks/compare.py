@@ -18,12 +18,13 @@ import peers
 from chart import draw_chart
 
 import sackson_envs as se
-from sackson_envs.base.machine import usable_cpus
+from sackson_envs.base.cpus import usable_cpus
 from sackson_envs.base.threads import NO_HALT
 from sackson_envs.bots.search.deepening import Searcher
 from sackson_envs.cli import workloads
 from sackson_envs.cli.bench import hardware
-from sackson_envs.cli.feedback import table
+from sackson_envs.cli.feedback import tabulate
+from sackson_envs.cli.timing import round_rates
 
 N = 1024
 GAMES = [se.game(name) for name in ("thrust", "hex_thrust", "passage")]
@@ -117,7 +118,7 @@ def main():
             continue
         ways = theirs()
         ways = ways if isinstance(ways, dict) else {"": ways}
-        rounds = workloads.round_rates({"ours": ours(), **ways}, args.rounds, args.seconds)
+        rounds = round_rates({"ours": ours(), **ways}, args.rounds, args.seconds)
         rates = {way: np.median(values) for way, values in rounds.items()}
         ratios = {way: np.median(np.divide(rounds["ours"], rounds[way])) for way in ways}
         result = {"path": path, "game": game.rules.title, "peer": peer, "ours": rates.pop("ours")}
@@ -137,7 +138,7 @@ def main():
         for way, rate in r["theirs"].items()
     ]
     print(hardware())
-    print(table(("path", "game", "peer", "our steps/s", "peer's", "ratio"), rows, left=3))
+    print(tabulate(("path", "game", "peer", "our steps/s", "peer's", "ratio"), rows, left=3))
     if args.json:
         args.json.write_text(json.dumps({"hardware": hardware(), "results": results}, indent=2))
     if args.chart:

@@ -1,7 +1,7 @@
 """Fit the evaluation of two-player `expert` by self-play, from nothing.
 
-    python benchmarks/fit_expert.py thrust sackson_envs/games/thrust/thrust.npz
-    python benchmarks/fit_expert.py hex_thrust sackson_envs/games/thrust/hex_thrust.npz \\
+    python benchmarks/fit_expert.py thrust sackson_envs/games/thrust/ai/thrust.npz
+    python benchmarks/fit_expert.py hex_thrust sackson_envs/games/thrust/ai/hex_thrust.npz \\
         --turns 1 1 1 2 2 2 3
 
 Each round plays games with a small search on the weights so far, and fits the network to the change
@@ -23,8 +23,8 @@ from sackson_envs.bots.search.transpositions import INFINITY, new_table
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import PLAYING, random_action
 from sackson_envs.engine.random_streams import FOR_BOTS, below, new_streams
-from sackson_envs.games.thrust import expert
-from sackson_envs.games.thrust.expert import HIDDEN, MOST_FACTS, ONE, OUTPUT, ROWS
+from sackson_envs.games.thrust.ai import expert
+from sackson_envs.games.thrust.ai.expert import HIDDEN, MOST_FACTS, ONE, OUTPUT, ROWS
 from sackson_envs.jit.compiler import entry
 
 FIRST_SEED = 7_000_000

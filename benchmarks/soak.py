@@ -95,8 +95,8 @@ def check_step(positions, masks, players, rewards, ended):
         position, ones = positions[i], 0
         for action in range(masks.shape[1]):
             ones += masks[i, action]
-        assert ones == position.choices > 0, "the mask does not count the legal actions"
-        for index in range(position.choices):
+        assert ones == position.num_legal > 0, "the mask does not count the legal actions"
+        for index in range(position.num_legal):
             assert masks[i, position.legal[index]] == 1, "the mask lacks a legal action"
         assert players[i] == position.player
         for player in range(rewards.shape[1]):
@@ -142,11 +142,11 @@ def main():
     parser.add_argument("--threads", type=int)
     args = parser.parse_args()
 
-    terms = {"dtype": np.uint8, "copy": False, "reward": "score", "illegal": "raise"}
-    batches = [game.batch(N, seed, args.threads, **terms) for seed, game in enumerate(GAMES)]
+    payoff = {"dtype": np.uint8, "copy": False, "reward": "score", "illegal": "raise"}
+    batches = [game.batch(N, seed, args.threads, **payoff) for seed, game in enumerate(GAMES)]
     for game in (GAMES[0], GAMES[5], GAMES[-2]):  # The observation options, and starts.
         options = {"planes": "raw", "channels_first": game is GAMES[0], "starts": game.deal(999, 0)}
-        batches.append(game.batch(N, 0, args.threads, **terms, **options))
+        batches.append(game.batch(N, 0, args.threads, **payoff, **options))
     loops = [pettingzoo_loop(TurnEnv(g.name, illegal="raise", **g.options)) for g in GAMES]
     for batch in batches:
         batch.reset()

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 
-from sackson_envs.envs.registration import gymnasium_id
+from sackson_envs.envs.versions import newest
 
 FIRST_STEPS = {
     "AEC": "e = se.{name}_v0.env(); e.reset(); e.step(e.last()[0]['action_mask'].argmax())",
@@ -27,7 +27,7 @@ def seconds(code, cache):
 if __name__ == "__main__":
     for name in ("thrust", "hex_thrust", "passage"):
         for path, template in FIRST_STEPS.items():
-            code = template.format(name=name, spec=f"gym.spec('{gymnasium_id(name)}')")
+            code = template.format(name=name, spec=f"gym.spec('{newest(name).gymnasium_id}')")
             with tempfile.TemporaryDirectory() as cache:
                 cold = seconds(code, cache)
                 warm = statistics.median(seconds(code, cache) for _ in range(3))

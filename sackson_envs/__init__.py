@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from sackson_envs import games, hex_thrust_v0, kernels, passage_v0, passage_v1, thrust_v0
-from sackson_envs import legacy as _legacy
 from sackson_envs.base.errors import (
     ClusterError,
     DivergedError,
@@ -23,6 +22,7 @@ from sackson_envs.bots.analysis import Solution, analyse, solve
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
 from sackson_envs.bots.specs import as_bot, bot
+from sackson_envs.compat import names as _old_names
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch, Ended, Step
 from sackson_envs.core.game import Game, game, load_state
@@ -31,7 +31,7 @@ from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.datasets.reader import Dataset, Samples
-from sackson_envs.envs import registration as _registration
+from sackson_envs.envs import versions as _versions
 from sackson_envs.interactive.notebook import play
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
 from sackson_envs.matches.exam import ExamResult, exam
@@ -96,8 +96,9 @@ __all__ = [
     "thrust_v0",
 ]
 
-_registration.register()
-_legacy.install()
+for _version in _versions.VERSIONS:
+    _version.register()
+_old_names.install()
 
 
 def __getattr__(name: str) -> object:

@@ -15,7 +15,7 @@ from sackson_envs.base.types import Array, Board, Position
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import PLAYING, awaits_throw, is_legal, legal_action, mover
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import integer, kernel, quick_entry
 from sackson_envs.jit.tables_type import as_position, board_of, has_layout, plain_bytes, whole
 
@@ -44,7 +44,7 @@ def _require_own(tables: Tables, p: Position) -> None:
 def _checked_player(board: Board, player: int) -> int:
     if not 0 <= player < board.players:
         raise InvalidOptionError("player must be from 0 to the number of players minus 1.")
-    return natural(player)
+    return unsigned(player)
 
 
 @quick_entry
@@ -83,7 +83,7 @@ def num_legal(p: Position) -> int:
     Returns:
         Their number, which is 0 when the game is over or dice must be thrown.
     """
-    return natural(p.choices)
+    return unsigned(p.num_legal)
 
 
 @quick_entry
@@ -100,9 +100,9 @@ def legal(p: Position, i: int) -> int:
     Raises:
         InvalidOptionError: Unless `i` is from 0 to `num_legal(p) - 1`.
     """
-    if not 0 <= whole(i) < min(natural(p.choices), len(p.legal)):
+    if not 0 <= whole(i) < min(unsigned(p.num_legal), len(p.legal)):
         raise InvalidOptionError("i must be from 0 to num_legal(p) - 1.")
-    return legal_action(p, natural(whole(i)))
+    return legal_action(p, unsigned(whole(i)))
 
 
 @quick_entry

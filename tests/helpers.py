@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import sackson_envs as se
+from sackson_envs.envs.versions import VERSIONS
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -36,6 +37,11 @@ every_combination = pytest.mark.parametrize(
     ids=["-".join(map(str, [name, *options.values()])) for name, options in COMBINATIONS],
 )
 every_game = pytest.mark.parametrize("name", GAMES)
+
+
+def gymnasium_id(name):
+    """That of the version which plays `se.game(name)`."""
+    return next(each.gymnasium_id for each in VERSIONS if each.game == name and not each.options)
 
 
 def vectors(kind):

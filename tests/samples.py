@@ -1,4 +1,4 @@
-"""The pickles in `data/pickles`: how they were made, and how each is played on.
+"""The samples in `data/pickles`: how they were made, and how each is played on.
 
     python tests/samples.py tests/data/pickles/NAME.zip
 
@@ -16,19 +16,29 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 import sackson_envs as se
 
 WEIGHTS = Path(__file__).parent / "data" / "checkpoint-format-1.npz"
+SPARSE_WEIGHTS = Path(__file__).parent / "data" / "trainings" / "thrust-format-2.npz"
+_SHORT = {"edges": 2, "max_rounds": 12}
+# The PettingZoo module, the Gymnasium id, and the options that are given to both.
 GAMES = {
-    "thrust": ("sackson/Thrust-v0", {}),
-    "hex_thrust": ("sackson/HexThrust-v0", {"players": 3}),
-    "passage": ("sackson/Passage-v0", {"edges": 2, "max_rounds": 12}),
+    "thrust": ("thrust_v0", "sackson/Thrust-v0", {}),
+    "hex_thrust": ("hex_thrust_v0", "sackson/HexThrust-v0", {"players": 3, "range": "ahead"}),
+    "passage": ("passage_v0", "sackson/Passage-v0", _SHORT),
+    "passage-score": ("passage_v1", "sackson/Passage-v1", {"max_rounds": 12}),
+    "passage-skill": ("passage_v1", "sackson/Passage-v1", {"variant": "skill", "max_rounds": 12}),
 }
 
 
 def last_legal(planes, masks):
     return masks.shape[-1] - 1 - masks[..., ::-1].argmax(axis=-1)
+
+
+def last_of_each(positions):
+    return last_legal(None, positions.action_mask())
 
 
 def no_opinion(planes, masks):
@@ -40,6 +50,21 @@ class Eager:
         return state.legal_actions()[len(state.moves) % len(state.legal_actions())]
 
 
+class Counting(se.Bot):
+    """A user's subclass, with attributes of its own."""
+
+    def __init__(self):
+        super().__init__("counting")
+        self.key, self._calls = 3, 0
+
+    def act(self, state):
+        self._calls += self.key
+        return state.legal_actions()[self._calls % len(state.legal_actions())]
+
+    def act_batch(self, batch):
+        return last_legal(None, batch.observe().action_mask)
+
+
 def play_state(state, steps):
     for _ in range(steps):
         if not state.over:
@@ -49,6 +74,24 @@ def play_state(state, steps):
 
 def play_game(game, steps):
     return repr(game), play_state(game.new(0), steps)
+
+
+def play_positions(positions, steps):
+    after = positions.step(last_legal(None, positions.action_mask()), seed=0)
+    return [state.to_dict() for state in positions], after.observe(), after.scores()
+
+
+def play_ended(ended, steps):
+    games, scores, lengths, positions = ended
+    return games, scores, lengths, [state.to_dict() for state in positions]
+
+
+def play_tables(tables, steps):
+    return repr(tables), se.kernels.num_throws(tables)
+
+
+def play_analysis(analysis, steps):
+    return sorted(analysis.values), analysis.line_names, analysis.unit, analysis.state.to_dict()
 
 
 def play_record(record, steps):
@@ -78,6 +121,14 @@ def play_aec(env, steps):
     return seen, env.position.moves
 
 
+def play_parallel(env, steps):
+    seen = []
+    for _ in range(steps):
+        action = last_legal(None, env.position.action_mask())
+        seen.append(env.step(dict.fromkeys(env.agents, action)) if env.agents else env.reset())
+    return seen
+
+
 def play_single(env, steps):
     seen = []
     for _ in range(steps):
@@ -103,21 +154,40 @@ def play_value(value, steps):
 
 def made():
     """Each object under a name that begins with its kind."""
-    for name, (id, options) in GAMES.items():
-        game, state = se.game(name, **options), se.game(name, **options).new(1)
+    for name, (module, id, options) in GAMES.items():
+        (aec := getattr(se, module).env(shaping=True, **options)).reset(seed=3)
+        game, state = aec.game, aec.game.new(1)
         play_state(state, 15)
+        yield f"aec-{name}", aec
         yield f"game-{name}", game
         yield f"state-{name}", state
+        yield f"positions-{name}", se.Positions.of([state, game.new(2)])
+        yield f"tables-{name}", game.tables
         yield f"record-{name}", se.Record.of(state, ["Ä", "b", "c"][: game.num_players])
         yield f"symmetry-{name}", game.symmetries[len(game.symmetries) * 2 // 3]
         (batch := game.batch(4, seed=2, dtype=np.uint8, shaping=True)).reset()
         yield f"batch-{name}", batch
-        (aec := getattr(se, f"{name}_v0").env(shaping=True, **options)).reset(seed=3)
-        yield f"aec-{name}", aec
+        (parallel := getattr(se, module).parallel_env(max_cycles=9, **options)).reset(seed=3)
+        yield f"parallel-{name}", parallel
         (single := gymnasium.make(id, shaping=True, **options).unwrapped).reset(seed=4)
         yield f"single-{name}", single
         (vector := gymnasium.make_vec(id, 3, shaping=True, **options)).reset(seed=5)
         yield f"vector-{name}", vector
+    views = {"planes": "raw", "channels_first": True, "starts": se.game("thrust").deal(3, seed=0)}
+    (batch := se.game("thrust").batch(4, seed=2, copy=False, **views)).reset()
+    yield "batch-with-options", batch
+    while not len(batch.ended().games):
+        batch.step(batch.random_actions())
+    yield "ended-thrust", batch.ended()
+    (aec := se.thrust_v0.env(**views)).reset(seed=3)
+    yield "aec-with-options", aec
+    (single := gymnasium.make("sackson/Thrust-v0", **views).unwrapped).reset(seed=4)
+    yield "single-with-options", single
+    (vector := gymnasium.make_vec("sackson/Thrust-v0", 3, max_episode_steps=9, **views)).reset(
+        seed=5
+    )
+    yield "vector-with-options", vector
+    yield "analysis-thrust", se.analyse(se.game("thrust").new(0), "mcts:50", seed=0)
     yield "state-of-a-record", se.Record.of(state).states()[9]
     # Gymnasium's own checker does not unpickle from one of its releases to the next.
     wrapped = gymnasium.make("sackson/Thrust-v0", opponent=Eager(), disable_env_checker=True)
@@ -127,16 +197,51 @@ def made():
     with warnings.catch_warnings(action="ignore"):
         forfeited.step(121)
     yield "single-forfeited", forfeited
-    for spec in ("random", "greedy", "mcts:20"):
+    for spec in ("random", "greedy", "mcts:20", "alphabeta:50", "expert"):
         yield f"bot-{spec.replace(':', '')}", se.bot(spec, seed=8)
     (trained := se.bot(f"trained:{WEIGHTS}")).name = "trained"
     yield "bot-trained", trained
+    (sparse := se.bot(f"trained:{SPARSE_WEIGHTS}")).name = "trained"
+    yield "bot-sparse", sparse
+    yield "bot-subclass", Counting()
+    yield "bot-padded", se.as_bot(last_legal, pad=True, planes="raw")
+    yield "bot-positions", se.as_bot(last_of_each, takes="positions")
     yield "bot-function", se.as_bot(last_legal)
     yield "bot-object", se.as_bot(Eager())
     yield "bot-search", se.SearchBot(no_opinion, 8, seed=9)
     yield "value-step", se.Step(*range(6))
     yield "value-samples", se.Samples(*range(6))
+    yield "value-solution", se.Solution({3: -2, 5: 4}, 5, 70)
     yield "value-error", se.IllegalActionError("b4L is not legal")
+    for name in se.__all__:
+        if name.endswith(("Error", "Warning")):
+            yield f"value-{name}", getattr(se, name)("why")
+
+
+def written():
+    """The texts that users keep, each under a name that begins with the kind that it opens as."""
+    for name, (module, id, options) in GAMES.items():
+        play_state(state := getattr(se, module).env(**options).game.new(1), 15)
+        yield f"state-{name}-dict", json.dumps(state.to_dict())
+        play_state(state, 10_000)
+        yield f"state-{name}-final", json.dumps(state.to_dict())
+        yield f"record-{name}-dict", json.dumps(se.Record.of(state).to_dict())
+        yield f"single-{name}-spec", gymnasium.spec(id).to_json()
+        yield f"vector-{name}-spec", gymnasium.make(id, **options).spec.to_json()
+
+
+def opened(archive, name):
+    if f"{name}.pickle" in archive.namelist():
+        return pickle.loads(archive.read(f"{name}.pickle"))
+    text = archive.read(f"{name}.json")
+    if name.startswith("state"):
+        return se.load_state(json.loads(text), seed=0)
+    if name.startswith("record"):
+        return se.Record.from_dict(json.loads(text))
+    spec = EnvSpec.from_json(text)
+    env = gymnasium.make_vec(spec, 2) if "vector" in name else gymnasium.make(spec).unwrapped
+    env.reset(seed=0)
+    return env
 
 
 def played(name, thing, steps=150):
@@ -153,6 +258,7 @@ def kept():
         "arena": se.arena("thrust", ["greedy", "random"], 4, seed=0),
         "search": se.search(se.game("thrust").new(0), no_opinion, 4, seed=0),
         "picture": se.game("thrust").new(0).draw(),
+        "exam": se.exam("greedy", seed=0),
     }
 
 
@@ -164,6 +270,9 @@ def write(path):
                 played(name, thing, steps=7)
             archive.writestr(f"{name}.pickle", pickle.dumps(thing))
             digests[name] = played(name, thing)
+        for name, text in written():
+            archive.writestr(f"{name}.json", text)
+            digests[name] = played(name, opened(archive, name))
         archive.writestr("results.pickle", pickle.dumps(kept()))
         archive.writestr("digests.json", json.dumps(digests, indent=1))
 

@@ -16,9 +16,10 @@ MODULES = {
         "sackson_envs": None,
         "sackson_envs.kernels": None,
         **{
-            f"sackson_envs.{name}_v0": ["env", "raw_env"]
-            for name in ("thrust", "hex_thrust", "passage")
+            f"sackson_envs.{name}": ["env", "raw_env", "parallel_env"]
+            for name in ("thrust_v0", "hex_thrust_v0", "passage_v0", "passage_v1")
         },
+        "sackson_envs.authoring": None,
         # The entry points that saved Gymnasium specs and installed commands name.
         "sackson_envs.envs.aec": ["TurnEnv"],
         "sackson_envs.envs.single": ["SeatEnv"],
@@ -40,9 +41,10 @@ MODULES = {
     },
 }
 # Classes that users get from a function, and members that are for the package's own use.
-NOT_CONSTRUCTED = {"Batch", "Game", "Picture", "State"}
+NOT_CONSTRUCTED = {"Batch", "Env", "Game", "Picture", "State"}
 INTERNAL = {"history", "notation", "ready", "refusal", "retrace", "try_apply", "dealt"}
-INTERNAL |= {"table_for", "view"}
+INTERNAL |= {"network_for", "view", "applier", "act_in_state", "act_in_positions", "act_in_table"}
+INTERNAL |= {"as_weights", "code", "is_exact", "judge"}
 INTERNAL |= {"analysis", "checked", "note_moves", "play_through", "refuse_illegal", "within"}
 
 

@@ -32,6 +32,7 @@ def test_the_code_on_a_page_runs(page, tmp_path):
         ("batch_selfplay", "wins of greedy"),
         ("search_position", "scores: ["),
         ("numba_search", "against mcts:100"),
+        ("own_game", "Passed API test"),
         ("lookahead", "against random"),
     ],
 )

@@ -137,15 +137,8 @@ def test_whatever_play_reaches_from_the_fullest_banks_loads_and_shows_them():
         thrust("b7:0r c8:1g b10:1r", banked=[451, 0])
 
 
-@pytest.fixture(params=["unnamed", "named"])
-def either_way(request, monkeypatch):
-    """As on Linux, and as on a system whose files all have names."""
-    if request.param == "named":
-        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
-
-
 @pytest.mark.parametrize("mode", [0o600, 0o666, 0o755])
-def test_saving_over_a_file_keeps_its_permissions(either_way, tmp_path, mode):
+def test_saving_over_a_file_keeps_its_permissions(tmp_path, mode):
     (path := tmp_path / "game.json").touch()
     path.chmod(mode)
     RECORD.save(path)
@@ -154,13 +147,14 @@ def test_saving_over_a_file_keeps_its_permissions(either_way, tmp_path, mode):
 
 
 @on_linux
-def test_a_process_that_is_killed_while_it_writes_leaves_nothing(tmp_path):
+def test_a_process_that_is_killed_while_it_writes_leaves_only_a_hidden_part(tmp_path):
     code = (
         "import os, sys; from sackson_envs.base.writing import atomic_write\n"
         "with atomic_write(sys.argv[1]) as file: file.write(bytes(10**5)); os.kill(os.getpid(), 9)"
     )
     done = subprocess.run([sys.executable, "-c", code, tmp_path / "big"], check=False)
-    assert done.returncode == -signal.SIGKILL and os.listdir(tmp_path) == []
+    assert done.returncode == -signal.SIGKILL
+    assert [path.name[0] + path.suffix for path in tmp_path.iterdir()] == ["..partial"]
 
 
 def test_a_write_removes_abandoned_partial_files_only(tmp_path):
@@ -173,7 +167,7 @@ def test_a_write_removes_abandoned_partial_files_only(tmp_path):
 
 
 @on_linux
-def test_a_file_that_finds_no_room_is_named_and_the_old_one_stays(either_way, tmp_path):
+def test_a_file_that_finds_no_room_is_named_and_the_old_one_stays(tmp_path):
     import resource
 
     (path := tmp_path / "game.json").write_text("old")

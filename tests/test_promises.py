@@ -14,12 +14,19 @@ from gymnasium.envs.registration import EnvSpec
 from helpers import DATA, python, same
 
 import sackson_envs as se
+from sackson_envs.base.pickling import Picklable
 
 SETS = {
     name: zipfile.ZipFile(DATA / "pickles" / f"{name}.zip") for name in ("unversioned", "format-1")
 }
 DIGESTS = {name: json.loads(archive.read("digests.json")) for name, archive in SETS.items()}
 RELEASED = json.loads((DATA / "public-names.json").read_text())
+LIBRARIES_ATTRIBUTES = """
+    _cumulative_rewards _np_random _np_random_seed _skip_agent_selection action_space action_spaces
+    agent_selection agents autoreset_mode metadata num_envs observation_space observation_spaces
+    possible_agents render_mode rewards single_action_space single_observation_space spec
+    state_space terminations truncations
+"""
 
 every_pickle = pytest.mark.parametrize(
     ("version", "name"), [(version, name) for version in SETS for name in DIGESTS[version]]
@@ -27,7 +34,7 @@ every_pickle = pytest.mark.parametrize(
 
 
 def loaded(version, name):
-    return pickle.loads(SETS[version].read(f"{name}.pickle"))
+    return samples.opened(SETS[version], name)
 
 
 @every_pickle
@@ -98,23 +105,24 @@ def test_a_new_pickle_holds_no_raw_record(name):
 def test_a_pickle_from_a_later_release_is_refused(name, monkeypatch):
     thing = loaded("unversioned", f"{name}-thrust")
     with monkeypatch.context() as later:
-        later.setattr("sackson_envs.base.pickling.PICKLE_FORMAT", 2)
-        later.setattr("sackson_envs.core.game.PICKLE_FORMAT", 2)
+        later.setattr("sackson_envs.base.pickling.PICKLE_FORMAT", 3)
+        later.setattr("sackson_envs.core.game.PICKLE_FORMAT", 3)
         data = pickle.dumps(thing)
     with pytest.raises(se.InvalidFileError, match="Upgrade sackson-envs"):
         pickle.loads(data)
 
 
-def test_a_subclass_of_the_released_bot_plays():
-    class Released(se.Bot):
-        def act_in_state(self, state, choices):
-            raise AssertionError("Many games are shown to the other method.")
+def test_a_pickle_holds_only_declared_fields_and_the_libraries_attributes():
+    others = set()
 
-        def act_in_table(self, table, games, choices):
-            assert table.state(int(games[0])).game == table.game
-            return samples.last_legal(*table.observe(games))
+    class Spy(pickle.Pickler):
+        def reducer_override(self, thing):
+            if isinstance(thing, Picklable) and type(thing).__module__ != "samples":
+                others.update(thing.__getstate__()["others"])
+            return NotImplemented
 
-    results = [
-        se.selfplay("thrust", bot, 9, seed=0) for bot in (Released("old"), samples.last_legal)
-    ]
-    assert same(results[0].scores, results[1].scores)
+    for version in SETS:
+        for name in DIGESTS[version]:
+            samples.played(name, thing := loaded(version, name), steps=2)
+            Spy(io.BytesIO()).dump(thing)
+    assert others <= set(LIBRARIES_ATTRIBUTES.split())

@@ -13,7 +13,7 @@ import warnings
 import gymnasium
 import numpy as np
 import pytest
-from helpers import COMBINATIONS, first_legal, same, short, vectors
+from helpers import COMBINATIONS, first_legal, gymnasium_id, same, short, vectors
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
@@ -23,7 +23,6 @@ from sackson_envs import kernels
 from sackson_envs.bots.networks import sparse
 from sackson_envs.engine.observations import positions_shown
 from sackson_envs.envs.aec import TurnEnv
-from sackson_envs.envs.registration import gymnasium_id
 
 EXAMPLES = int(os.environ.get("EXAMPLES", 40))
 seeded = settings(
@@ -60,7 +59,7 @@ junk = st.one_of(
     arrays.arrays(np.int64, 2 * N, elements=st.integers(0, 121)).map(lambda a: a[::-2]),
 )
 games = st.sampled_from(COMBINATIONS).map(lambda pair: se.game(pair[0], **short(*pair)))
-terms = st.fixed_dictionaries(
+payoff = st.fixed_dictionaries(
     {
         "reward": st.sampled_from(["margin", "outcome", "score"]),
         "shaping": st.booleans(),
@@ -212,9 +211,9 @@ def test_state(game, data):
 
 
 @seeded
-@given(games, terms, st.data())
-def test_aec(game, terms, data):
-    env = TurnEnv(game.name, **terms, **game.options)
+@given(games, payoff, st.data())
+def test_aec(game, payoff, data):
+    env = TurnEnv(game.name, **payoff, **game.options)
     env.reset(0)
 
     def play(_):
@@ -231,9 +230,9 @@ def test_aec(game, terms, data):
 
 
 @seeded
-@given(games, terms, st.data())
-def test_batch(game, terms, data):
-    batch = game.batch(N, 0, dtype=data.draw(st.sampled_from([np.uint8, np.float32])), **terms)
+@given(games, payoff, st.data())
+def test_batch(game, payoff, data):
+    batch = game.batch(N, 0, dtype=data.draw(st.sampled_from([np.uint8, np.float32])), **payoff)
     batch.reset()
     calls = [
         *(batch.step, batch.step, batch.state, batch.reset),
@@ -247,9 +246,9 @@ def test_batch(game, terms, data):
 
 
 @seeded
-@given(games, terms, st.sampled_from([None, "next_step", "same_step", "disabled"]), st.data())
-def test_gymnasium(game, terms, mode, data):
-    id, options = gymnasium_id(game.name), terms | game.options
+@given(games, payoff, st.sampled_from([None, "next_step", "same_step", "disabled"]), st.data())
+def test_gymnasium(game, payoff, mode, data):
+    id, options = gymnasium_id(game.name), payoff | game.options
     if mode:
         env = gymnasium.make_vec(id, N, autoreset_mode=mode, **options)
     else:
@@ -310,7 +309,7 @@ def test_raw_planes_and_networks_take_any_position(position, rng):
     for _ in range(rng.choice([0, 10, 3000])):
         planes.flat[rng.randrange(planes.size)] = rng.choice([0, 255, rng.randrange(256)])
     shapes = sparse.array_shapes(rules, 1)
-    table = sparse.table_of({name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+    table = sparse.packed({name: np.ones(shape, np.float32) for name, shape in shapes.items()})
     records = np.concatenate([positions.array, positions_shown(rules, planes)])
     assert np.isfinite(
         sparse.outputs(rules, records.astype(rules.position_dtype), table, 1)["values"]
@@ -365,7 +364,7 @@ if os.environ.get("NUMBA_BOUNDSCHECK") == "1":
 
     def test_the_bounds_check_is_really_on():
         state = se.game("thrust").new(0)
-        state.record["legal"][0, 0] = 255
+        state.array["legal"][0, 0] = 255
         with pytest.raises(IndexError):
             state.observe()
 

@@ -1,19 +1,16 @@
 """Reading users' JSON files."""
 
+import io
 import json
 import os
-import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
-
-import numpy as np
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError
-from sackson_envs.base.limits import MAX_FILE_BYTES, MAX_NESTING
-
-_ESCAPE = re.compile(rb"\\.", re.DOTALL)
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_SLICE = 2**20
+from sackson_envs.base.limits import MAX_FILE_BYTES
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:
@@ -23,8 +20,10 @@ def read_json(path: str | os.PathLike[str]) -> Any:
 
 def read_json_lines(path: str | os.PathLike[str]) -> list[Any]:
     """The JSON value on each line of a file that is not blank."""
-    lines = enumerate(re.split("\r\n?|\n", _text(_read(path), str(path))), 1)
-    return [parse_json(line.encode(), f"Line {n} of {path}") for n, line in lines if line.strip()]
+    data = _read(path)
+    with _blaming(str(path)):
+        lines = enumerate(io.StringIO(data.decode(json.detect_encoding(data)), None), 1)
+    return [parse_json(line, f"Line {n} of {path}") for n, line in lines if line.strip()]
 
 
 def _read(path: str | os.PathLike[str]) -> bytes:
@@ -36,54 +35,32 @@ def _read(path: str | os.PathLike[str]) -> bytes:
     return data
 
 
-def _text(data: bytes, source: str) -> str:
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise InvalidFileError(
-            f"{source} is not UTF-8 or UTF-16 text, or is cut off: see byte {error.start}."
-        ) from None
-    if not text.strip():
-        raise InvalidFileError(f"{source} is empty.")
-    return text
-
-
-def parse_json(data: bytes, source: str) -> Any:
+def parse_json(data: bytes | str, source: str) -> Any:
     """The JSON value in `data`. Errors call it `source`."""
-    text = _text(data, source)
-    depth = _final_depth(text.encode(), source)
+    with _blaming(source):
+        return json.loads(data, object_pairs_hook=_without_repeats)
 
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in found:
-                raise InvalidFileError(f"{source} repeats the key {brief(key)}.")
-            found[key] = value
-        return found
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise KeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return found
+
+
+@contextmanager
+def _blaming(source: str) -> Iterator[None]:
     try:
-        return json.loads(text, object_pairs_hook=without_repeats)
+        yield
     except json.JSONDecodeError as error:
-        fault = "is cut off or lacks a closing bracket" if depth > 0 else "is not valid JSON"
-        raise InvalidFileError(
-            f"{source} {fault}: {error.msg} (line {error.lineno}, column {error.colno})."
-        ) from None
-    except InvalidFileError:
-        raise
+        fault = f"is cut off or not valid JSON: {error}" if error.doc.strip() else "is empty"
+    except UnicodeDecodeError as error:
+        fault = f"is not UTF-8 or UTF-16 text, or is cut off: see byte {error.start}"
+    except KeyError as error:
+        fault = f"repeats the key {brief(error.args[0])}"
+    except RecursionError:
+        fault = "is nested too deeply"
     except ValueError:
-        raise InvalidFileError(f"{source} holds a number with too many digits.") from None
-
-
-def _final_depth(data: bytes, source: str) -> int:
-    """How many brackets stay open. Refuses deep nesting before the parser recurses into it."""
-    marks = np.frombuffer(_ESCAPE.sub(b"", data).translate(None, _NOT_STRUCTURE), np.uint8)
-    depth = quotes = 0
-    for start in range(0, len(marks), _SLICE):
-        part = marks[start : start + _SLICE]
-        seen = quotes + np.cumsum(part == ord('"'))
-        steps = np.isin(part, list(b"[{")).astype(np.int8) - np.isin(part, list(b"]}"))
-        depths = depth + np.cumsum(steps * (seen % 2 == 0))
-        if depths.max() > MAX_NESTING:
-            raise InvalidFileError(f"{source} is nested deeper than the limit of {MAX_NESTING}.")
-        depth, quotes = int(depths[-1]), int(seen[-1])
-    return depth
+        fault = "holds a number with too many digits"
+    else:
+        return
+    raise InvalidFileError(f"{source} {fault}.")

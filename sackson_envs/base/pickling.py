@@ -1,4 +1,4 @@
-"""Pickles as plain data with a version, so that they outlast a change in the layout of records."""
+"""Pickles as declared fields of plain data, which outlast new names and new layouts of structs."""
 
 import copy
 from collections.abc import Iterable
@@ -6,70 +6,83 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sackson_envs.base.checks import require_format
-from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.types import Array
 
-PICKLE_FORMAT = 1
+PICKLE_FORMAT = 2
 
 
-def require_pickle_format(version: object) -> None:
-    require_format("The pickle's format", version, PICKLE_FORMAT, InvalidFileError)
+def to_fields(structs: Array, names: Iterable[str] = ()) -> Any:
+    """Some or all fields of an array of structs, as a dict of arrays of plain numbers."""
+    if structs.dtype.names is None:
+        return structs.copy()
+    return {name: to_fields(structs[name]) for name in names or structs.dtype.names}
 
 
-def to_fields(records: Array, names: Iterable[str] = ()) -> Any:
-    """Some or all fields of an array of records, as a dict of arrays of plain numbers."""
-    if records.dtype.names is None:
-        return records.copy()
-    return {name: to_fields(records[name]) for name in names or records.dtype.names}
-
-
-def from_fields(records: Array, fields: Any, names: Iterable[str] = ()) -> Array:
-    """Fill in `records` from what `to_fields` gave, and return them."""
-    if records.dtype.names is None:
-        records[...] = fields
-    for name in names or records.dtype.names or ():
-        if names or name in _names(fields):  # A record may have gained fields since.
-            from_fields(records[name], fields[name])
-    return records
-
-
-def _names(fields: Any) -> Any:
-    return fields if isinstance(fields, dict) else fields.dtype.names
+def from_fields(structs: Array, fields: Any, names: Iterable[str] = ()) -> Array:
+    """Fill in `structs` from what `to_fields` gave, and return them."""
+    if structs.dtype.names is None:
+        structs[...] = fields
+    for name in names or structs.dtype.names or ():
+        from_fields(structs[name], fields[name])
+    return structs
 
 
 def _length(fields: Any) -> int:
     return _length(next(iter(fields.values()))) if isinstance(fields, dict) else len(fields)
 
 
-class Picklable:
-    """An object whose arrays compiled code writes to. It pickles and copies as its attributes."""
+def stored(names: str, **others: str) -> dict[str, str]:
+    """A pickle's keys with their attributes. One in `names` has itself as a key, without its `_`.
 
-    _records: ClassVar[dict[str, np.dtype[Any]]] = {}  # The attributes that hold records.
+    A key never changes, so an attribute that is renamed moves to `others`.
+    """
+    return {name.lstrip("_"): name for name in names.split()} | others
+
+
+def declared(kind: type) -> tuple[dict[str, str], set[str]]:
+    """The keys of a class's pickle, and all the attributes that it and its bases declare."""
+    bases = [vars(base) for base in kind.__mro__]
+    keys = {key: name for base in bases for key, name in base.get("_pickled", {}).items()}
+    derived = " ".join(base.get("_derived", "") for base in bases)
+    return keys, {*keys.values(), *derived.split()}
+
+
+class Picklable:
+    """Pickles and copies as its declared fields.
+
+    Attributes whose names are not the package's to change go along as they are: a recipe's
+    settings, those that a library defines, and those that a user's subclass adds.
+    """
+
+    _pickled: ClassVar[dict[str, str]] = {}
+    _derived: ClassVar[str] = ""  # The attributes that follow from the others.
+    _structs: ClassVar[dict[str, np.dtype[Any]]] = {}  # The keys that hold arrays of structs.
 
     def _to_data(self) -> dict[str, Any]:
-        return vars(self) | {name: to_fields(getattr(self, name)) for name in self._records}
+        keys = declared(type(self))[0].items()
+        data = {key: getattr(self, name) for key, name in keys if hasattr(self, name)}
+        return data | {key: to_fields(data[key]) for key in self._structs}
 
     def _from_data(self, data: dict[str, Any]) -> None:
         """Copies the arrays, which Ray and other zero-copy transports deliver read-only."""
-        for name, value in data.items():
-            if (dtype := self._records.get(name)) is not None:
+        keys = declared(type(self))[0]
+        for key, value in data.items():
+            if (dtype := self._structs.get(key)) is not None:
                 value = from_fields(np.zeros(_length(value), dtype), value)
-            vars(self)[name] = value.copy() if isinstance(value, np.ndarray) else value
-
-    def _migrate(self, data: dict[str, Any]) -> None:
-        """Bring the attributes in a pickle without a version up to date. `legacy` has the cases."""
+            vars(self)[keys[key]] = value.copy() if isinstance(value, np.ndarray) else value
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"pickle_format": PICKLE_FORMAT, **self._to_data()}
+        ours = declared(type(self))[1]
+        others = {name: value for name, value in vars(self).items() if name not in ours}
+        return {"pickle_format": PICKLE_FORMAT, "fields": self._to_data(), "others": others}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        data = dict(state)
-        if "pickle_format" in data:
-            require_pickle_format(data.pop("pickle_format"))
-        else:
-            self._migrate(data)
-        self._from_data(data)
+        if state.get("pickle_format") != PICKLE_FORMAT:
+            from sackson_envs.compat import pickles
+
+            state = pickles.upgraded(self, state)
+        vars(self).update(state["others"])
+        self._from_data(dict(state["fields"]))
 
     def __copy__(self) -> Self:
         """A shallow copy would share the games in progress."""

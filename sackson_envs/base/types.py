@@ -6,10 +6,10 @@ from typing import Any, TypeAlias, TypeVar
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-# NumPy records, which compiled code passes by reference and reads by attribute.
+# NumPy structs, which compiled code passes by reference and reads by attribute.
 Board: TypeAlias = Any  # A game's options and lookup tables. It never changes.
 Position: TypeAlias = Any  # Everything that play changes.
-Struct: TypeAlias = Any  # Any other record.
+Struct: TypeAlias = Any  # Any other struct.
 
 Planes: TypeAlias = str | Sequence[str]  # "all", "raw" or some of a game's `plane_names`.
 Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.

@@ -25,20 +25,17 @@ unfinished_files: set[Path] = set()
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A binary file that appears at `path` only when the block ends without an error.
 
-    It takes the permissions of any file that it replaces. On Linux it has no name until it is
-    whole. Elsewhere a later write to the folder removes what a killed process left.
+    It takes the permissions of any file that it replaces. A later write to the folder removes the
+    hidden part that a killed process left.
     """
     with _beside(path) as (target, partial):
         _sweep_once(target.parent)
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
-        unnamed = _unnamed_file(target.parent, 0o666 if mode is None else mode)
         opener = functools.partial(os.open, mode=0o666 if mode is None else mode)
-        with unnamed or open(partial, "xb", opener=opener) as file:
+        with open(partial, "xb", opener=opener) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-            if unnamed:
-                _give_name(file, partial)
         if mode is not None:
             os.chmod(partial, mode)  # The umask may have taken some away.
         for tries_left in reversed(range(_RENAME_TRIES)):
@@ -100,23 +97,6 @@ def _naming(path: str | os.PathLike[str], folder: Path | None = None) -> Iterato
         ):
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
-
-
-def _unnamed_file(folder: Path, mode: int) -> IO[bytes] | None:
-    with suppress(AttributeError, OSError):  # Only Linux has them, on most file systems.
-        if os.path.isdir("/proc/self/fd"):
-            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
-    return None
-
-
-def _give_name(file: IO[bytes], path: Path) -> None:
-    """With a folder's descriptor, Python makes the call that follows the link in /proc."""
-    folder = os.open("/proc/self/fd", os.O_RDONLY)
-    try:
-        with _naming(path):
-            os.link(str(file.fileno()), path, src_dir_fd=folder)
-    finally:
-        os.close(folder)
 
 
 @contextmanager

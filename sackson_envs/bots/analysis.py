@@ -55,9 +55,9 @@ def solve(state: State, nodes: int = DEFAULT_NODES) -> Solution | None:
         raise InvalidOptionError(
             f"solve takes two-player THRUST and hex THRUST, not {state.game}. analyse takes any."
         )
-    record = state.record.copy()
+    array = state.array.copy()
     found: list[Solution] = []
-    children, _, actions = Positions(state.game, record).expand(0)
+    children, _, actions = Positions(state.game, array).expand(0)
 
     def prove(span: range, halt: Array) -> None:
         # Most proofs are small, and a small table is quicker to make and to read.
@@ -65,7 +65,7 @@ def solve(state: State, nodes: int = DEFAULT_NODES) -> Solution | None:
         while used < nodes and not found:
             budget = min(budget, nodes - used)
             searcher = Searcher(rules, rules.expert_weights, budget, halt if span else HALTED, True)
-            margins = searcher.margins(record, children.array)
+            margins = searcher.margins(array, children.array)
             if halt[0] or not span:
                 return
             used, budget = used + searcher.nodes_used, budget * _GROWTH

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sackson_envs.base.checks import brief
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
-from sackson_envs.base.machine import thread_count
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch
@@ -30,7 +30,7 @@ class Bot(Picklable, ABC):
 
     A subclass's `act` gets a copy of the state with other dice to come, and may answer with a
     number or a name. Its `act_batch` gets the `Positions` of all the games that wait for it.
-    The methods that take `choices` draw from the caller's streams instead of the bot's own, so that
+    The methods that take `streams` draw from the caller's streams instead of the bot's own, so that
     the seed of an environment or of `selfplay` fixes the bots too.
 
     Args:
@@ -40,7 +40,8 @@ class Bot(Picklable, ABC):
 
     code = OUTSIDE
     is_exact = False  # Whether its choice in one game is the same, whatever games it is shown with.
-    _records: ClassVar = {"_choices": STREAM}
+    _pickled: ClassVar = stored("name _key _stream _streams_used")
+    _structs: ClassVar = {"stream": STREAM}
     _streams_used = 1
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
@@ -63,7 +64,7 @@ class Bot(Picklable, ABC):
         return key_of(None)
 
     @cached_property
-    def _choices(self) -> Array:
+    def _stream(self) -> Array:
         return new_streams(self._key, FOR_BOTS)
 
     @classmethod
@@ -80,7 +81,7 @@ class Bot(Picklable, ABC):
             InvalidOptionError: If the bot cannot play this game.
         """
 
-    def table_for(self, game: Game) -> Array | None:
+    def network_for(self, game: Game) -> Array | None:
         """For the package's own use: the sparse network that compiled code plays it with."""
         return None
 
@@ -98,7 +99,7 @@ class Bot(Picklable, ABC):
             OrderError: If the game is over.
         """
         self.check(in_play(state).game)
-        return self.act_in_state(state, self._choices)
+        return self.act_in_state(state, self._stream)
 
     def act_batch(self, batch: Batch | Positions) -> Array:
         """Choose an action in each of many games.
@@ -122,38 +123,38 @@ class Bot(Picklable, ABC):
     def _act_in_all(self, positions: Positions, threads: int) -> Array:
         self.check(positions.game)
         games = np.flatnonzero(positions.checked()["status"] == PLAYING)
-        choices = new_streams(self._key, FOR_BOTS, len(positions), self._streams_used)
+        streams = new_streams(self._key, FOR_BOTS, len(positions), self._streams_used)
         self._streams_used += len(positions)
         actions = np.full(len(positions), NO_ACTION, np.int64)
         if len(games):
-            actions[games] = self.act_in_positions(positions, games, choices, threads)
+            actions[games] = self.act_in_positions(positions, games, streams, threads)
         return actions
 
-    def act_in_state(self, state: State, choices: Array) -> int:
+    def act_in_state(self, state: State, streams: Array) -> int:
         """For the package's own use: a legal action in a game that is not over."""
         if self._defines("act") and not self._defines("act_in_positions"):
-            return answer_in_state(self, self.act, state, choices)
+            return answer_in_state(self, self.act, state, streams)
         # A copy, since another thread may move the state while this one runs without the GIL.
-        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), choices, 1).item()
+        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), streams, 1).item()
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
         """For the package's own use: a legal action in each of some positions.
 
-        `choices` has a stream for all of them.
+        `streams` has a stream for all of them.
         """
         if self._defines("act_batch") and not self._defines("act_in_state"):
             return legal_answers(self, self.act_batch(positions[games]), positions, games)
         actions = np.empty(len(games), np.int64)
         for k, i in enumerate(games):
             state = State(
-                positions.game, positions.array[i : i + 1].copy(), choices[i : i + 1].copy()
+                positions.game, positions.array[i : i + 1].copy(), streams[i : i + 1].copy()
             )
-            actions[k] = self.act_in_state(state, choices[i : i + 1])
+            actions[k] = self.act_in_state(state, streams[i : i + 1])
         return actions
 
-    def analysis(self, state: State, choices: Array) -> Analysis:
+    def analysis(self, state: State, streams: Array) -> Analysis:
         """For the package's own use: what `sackson_envs.analyse` returns."""
         raise InvalidOptionError(
             f"The bot {self.name} does not search, so it has no values. "
@@ -164,10 +165,10 @@ class Bot(Picklable, ABC):
         return f"<Bot {self.name}>"
 
 
-def answer_in_state(bot: Bot, act: Callable[[State], Any], state: State, choices: Array) -> int:
+def answer_in_state(bot: Bot, act: Callable[[State], Any], state: State, streams: Array) -> int:
     """Ask a user's code, which gets a copy with dice of its own."""
     copy = state.copy()
-    copy.dice = offshoot(choices)
+    copy.dice = offshoot(streams)
     answer = act(copy)
     with blamed(bot):
         read = state.parse_action if isinstance(answer, str) else state.game.notation.action
@@ -216,5 +217,7 @@ def ask_bots(
     for bot in dict.fromkeys(bots):
         its_turn = np.array([other is bot for other in bots])[places]
         if len(its := games[its_turn]):
-            actions[its_turn] = bot.act_in_positions(positions, its, arrays.choices, arrays.threads)
+            actions[its_turn] = bot.act_in_positions(
+                positions, its, arrays.bot_streams, arrays.threads
+            )
     return actions

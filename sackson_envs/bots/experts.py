@@ -5,15 +5,16 @@ import itertools
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.threads import HALTED, run_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.search import rollouts, tree
+from sackson_envs.bots.search import playouts, tree
 from sackson_envs.bots.search.deepening import NODE_SECONDS, Searcher
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.game import Game
@@ -36,30 +37,30 @@ class _Thinker(Bot):
 
     @abstractmethod
     def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
-        """For one thread: a function from a position record to the action."""
+        """For one thread: a function from a position struct to the action."""
 
     @abstractmethod
     def _findings(self, state: State, halt: Array) -> _Findings: ...
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
-        rules, records = positions.game.rules, positions[games].array
-        actions = records["legal"][:, 0].astype(np.int64)
-        open_ones = np.flatnonzero(records["choices"] > 1)
+        rules, structs = positions.game.rules, positions[games].array
+        actions = structs["legal"][:, 0].astype(np.int64)
+        open_ones = np.flatnonzero(structs["num_legal"] > 1)
 
         def choose(span: range, halt: Array) -> None:
             if not span:  # Halted from the start, a search only compiles.
-                self._chooser(rules, HALTED)(records[:1])
+                self._chooser(rules, HALTED)(structs[:1])
             chooser = self._chooser(rules, halt)
             for k in itertools.takewhile(lambda _: not halt[0], open_ones[span]):
-                actions[k] = chooser(records[k : k + 1])
+                actions[k] = chooser(structs[k : k + 1])
 
         if len(open_ones):
             run_interruptibly(choose, len(open_ones), threads, len(open_ones) * self.seconds)
         return actions
 
-    def analysis(self, state: State, choices: Array) -> Analysis:
+    def analysis(self, state: State, streams: Array) -> Analysis:
         found: list[_Findings] = []
 
         def look(span: range, halt: Array) -> None:
@@ -71,6 +72,8 @@ class _Thinker(Bot):
 
 class AlphaBetaBot(_Thinker):
     """Alpha-beta search with some nodes for each action: plain, or with an expert's weights."""
+
+    _pickled: ClassVar = stored("_nodes _weights seconds")
 
     def __init__(self, nodes: int, weights: Array | None = None) -> None:
         super().__init__(f"alphabeta:{nodes}", 0)
@@ -91,27 +94,27 @@ class AlphaBetaBot(_Thinker):
         budget = _ANALYSIS_BUDGETS * self._nodes
         # The best line is read from the table, so little of it may be overwritten.
         searcher = Searcher(rules, self._weights, budget, halt, rules.is_solvable, room=8)
-        values, proven = searcher.values(state.record, children.array)
+        values, proven = searcher.values(state.array, children.array)
         line = searcher.line(state, int(actions[np.argmax(values)])) if values else ()
         return dict(zip(actions.tolist(), values, strict=False)), line, proven and rules.is_solvable
 
 
-class RolloutBot(_Thinker):
-    """The search of `rollouts`."""
+class PlayoutBot(_Thinker):
+    """The search of `playouts`."""
 
-    def __init__(self, simulations: int, settings: Array = rollouts.SETTINGS) -> None:
-        super().__init__("rollouts", 0)
+    def __init__(self, simulations: int, settings: Array = playouts.SETTINGS) -> None:
+        super().__init__("playouts", 0)
         self._simulations, self._settings, self.seconds = simulations, settings, simulations * 1e-5
 
-    def _grow(self, rules: Ruleset, halt: Array, nodes: Array, record: Array) -> int:
-        return rollouts.grow(rules.board, record, self._simulations, self._settings, nodes, halt)
+    def _grow(self, rules: Ruleset, halt: Array, nodes: Array, array: Array) -> int:
+        return playouts.grow(rules.board, array, self._simulations, self._settings, nodes, halt)
 
     def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
         return partial(self._grow, rules, halt, tree.new_tree(rules, self._simulations))
 
     def _findings(self, state: State, halt: Array) -> _Findings:
         nodes = tree.new_tree(state.game.rules, self._simulations)
-        self._grow(state.game.rules, halt, nodes, state.record)
+        self._grow(state.game.rules, halt, nodes, state.array)
         return *tree.findings(nodes), False
 
 
@@ -122,21 +125,21 @@ class PlanBot(_Thinker):
         super().__init__("plan", 0)
         self._weights = weights
 
-    def _plan(self, rules: Ruleset, record: Array) -> tuple[Array, Array]:
-        count = record["choices"].item()
+    def _plan(self, rules: Ruleset, array: Array) -> tuple[Array, Array]:
+        count = array["num_legal"].item()
         values, lines = np.empty(count), np.empty((count, LONGEST_LINE), np.int16)
-        _plan(rules.board, record, self._weights, values, lines)
+        _plan(rules.board, array, self._weights, values, lines)
         return values, lines
 
     def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
-        def choose(record: Array) -> int:
-            values, lines = self._plan(rules, record)
+        def choose(array: Array) -> int:
+            values, lines = self._plan(rules, array)
             return lines[values.argmax(), 0]
 
         return choose
 
     def _findings(self, state: State, halt: Array) -> _Findings:
-        values, lines = self._plan(state.game.rules, state.record)
+        values, lines = self._plan(state.game.rules, state.array)
         line = itertools.takewhile(lambda action: action >= 0, lines[values.argmax()].tolist())
         return (
             dict(sorted(zip(lines[:, 0].tolist(), values.tolist(), strict=True))),
@@ -162,14 +165,14 @@ class ExpertBot(Bot):
         _expert_for(game.rules)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
         return _expert_for(positions.game.rules).act_in_positions(
-            positions, games, choices, threads
+            positions, games, streams, threads
         )
 
-    def analysis(self, state: State, choices: Array) -> Analysis:
-        return _expert_for(state.game.rules).analysis(state, choices)
+    def analysis(self, state: State, streams: Array) -> Analysis:
+        return _expert_for(state.game.rules).analysis(state, streams)
 
 
 @functools.lru_cache(maxsize=64)
@@ -177,5 +180,5 @@ def _expert_for(rules: Ruleset) -> Bot:
     if not rules.expert_budget:
         return PlanBot(rules.expert_weights)
     if rules.players > 2:
-        return RolloutBot(rules.expert_budget)
+        return PlayoutBot(rules.expert_budget)
     return AlphaBetaBot(rules.expert_budget, rules.expert_weights)

@@ -16,7 +16,7 @@ def greedy_action(board: Board, position: Position, stream: Struct) -> int:
     """The action after which the mover leads by most, before any throw. Ties fall at random."""
     trial, leads = copy_of(position), scratch(PER_PLAYER).values[: board.players]
     best, best_lead, ties = 0, -np.inf, 0
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         overwrite(trial, position)
         hooks.play(board, trial, legal_action(position, index))
         write_standings(board, trial, leads)

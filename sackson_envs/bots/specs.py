@@ -13,10 +13,11 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NODES, MAX_SIMULATIONS
 from sackson_envs.base.types import Planes
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.compiled import GREEDY, RANDOM, CompiledBot
+from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot
 from sackson_envs.bots.networks.weights import read_weights
-from sackson_envs.bots.trained import TrainedBot
+from sackson_envs.bots.play_loop import GREEDY, RANDOM
+from sackson_envs.bots.trained import TrainedBot, network_bot
 from sackson_envs.bots.user_bots import Policy, PolicyBot, PositionsBot, StateBot
 from sackson_envs.core.game import Game
 from sackson_envs.engine.random_streams import key_of
@@ -77,7 +78,7 @@ def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None)
         return TrainedBot(name, None, simulations, seed)
     path = rest[0].strip()
     weights = read_weights(os.path.expanduser(path))[0]
-    return TrainedBot(f"{name}:{path}", weights, simulations, seed)
+    return network_bot(f"{name}:{path}", weights, simulations, seed)
 
 
 def as_bot(

@@ -2,18 +2,20 @@
 
 import functools
 from importlib.resources import as_file, files
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import OUTSIDE, Bot
-from sackson_envs.bots.compiled import NETWORK, CompiledBot
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, read_weights
+from sackson_envs.bots.play_loop import NETWORK
 from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.alphazero import SearchBot
-from sackson_envs.bots.search.batched import Evaluator, Settings, search_with_table
+from sackson_envs.bots.search.batched import Evaluator, Settings, search_with_network
 from sackson_envs.bots.search.guided import FINDINGS, bot_settings
 from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.analysis import Analysis
@@ -36,55 +38,45 @@ def _shipped(recipe: str, game: str) -> Weights | None:
         return read_weights(path)[0]
 
 
-class TrainedBot(CompiledBot):
-    """A network's likeliest action, or with `simulations` the best of a search that it guides.
+def network_bot(name: str, weights: Any, simulations: int, seed: int | None) -> Bot:
+    """A sparse network plays in compiled code, and any other through its own `predict`."""
+    if weights.network == MODULE:
+        raise InvalidOptionError(
+            f"The file of the bot {name} holds the weights of a user's own module, and not its "
+            "code. Play train.PPO(game, network=module, start=FILE).bot(), or AlphaZero's."
+        )
+    require_chances(name, weights.recipe, simulations)
+    if weights.network == SPARSE:
+        return TrainedBot(name, weights, simulations, seed)
+    return PredictorBot(name, weights.game, weights.predict, simulations, seed)
 
-    Without `weights`, it takes the package's network for each game that it plays. A sparse network
-    plays in compiled code, and one of format 1 through NumPy.
+
+class TrainedBot(CompiledBot):
+    """A sparse network's likeliest action, or with `simulations` the best of its search.
+
+    Without `weights`, it takes the package's network for each game that it plays.
     """
+
+    _pickled: ClassVar = stored("_weights _simulations")
 
     def __init__(
         self, name: str, weights: Weights | None, simulations: int = 0, seed: int | None = None
     ) -> None:
-        if weights and weights.network == MODULE:
-            raise InvalidOptionError(
-                f"The file of the bot {name} holds the weights of a user's own module, and not its "
-                "code. Play train.PPO(game, network=module, start=FILE).bot(), or AlphaZero's."
-            )
-        require_chances(name, weights.recipe if weights else "alphazero", simulations)
-        super().__init__(name, OUTSIDE, seed)
-        self._from_data({"_weights": weights, "_simulations": simulations})
-
-    def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data(data)
-        self._weights: Weights | None
-        self._simulations: int
-        self.is_exact = not self._weights or self._weights.network == SPARSE
-        self.code = NETWORK + self._simulations if self.is_exact else OUTSIDE
+        super().__init__(name, NETWORK + simulations, seed)
+        self._weights, self._simulations = weights, simulations
 
     def check(self, game: Game) -> None:
         self._weights_for(game)
 
-    def table_for(self, game: Game) -> Array | None:
-        return self._weights_for(game).table if self.is_exact else None
+    def network_for(self, game: Game) -> Array:
+        return self._weights_for(game).packed
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
-    ) -> Array:
-        if self.is_exact:
-            return super().act_in_positions(positions, games, choices, threads)
-        return self._in_numpy(positions.game).act_in_positions(positions, games, choices, threads)
-
-    def analysis(self, state: State, choices: Array) -> Analysis:
+    def analysis(self, state: State, streams: Array) -> Analysis:
         if not self._simulations:
-            return Bot.analysis(self, state, choices)
-        if (table := self.table_for(state.game)) is None:
-            return self._in_numpy(state.game).analysis(state, choices)
+            return Bot.analysis(self, state, streams)
         settings = Settings(*bot_settings(state.game.num_players, self._simulations))
-        found = np.zeros(1, FINDINGS)
-        nodes = search_with_table(
-            state.game.rules, state.record, choices, table, settings, found, 1
-        )
+        arguments = self.network_for(state.game), settings, np.zeros(1, FINDINGS)
+        nodes = search_with_network(state.game.rules, state.array, streams, *arguments, 1)
         return Analysis(state, *tree.findings(nodes), exact=False, unit=tree.UNIT)
 
     def _weights_for(self, game: Game) -> Weights:
@@ -93,12 +85,11 @@ class TrainedBot(CompiledBot):
         assert weights
         return weights
 
-    def _in_numpy(self, game: Game) -> Bot:
-        return PredictorBot(self.name, game, self._weights_for(game).predict, self._simulations)
-
 
 class PredictorBot(Bot):
     """The same for any function from planes and masks to logits and to logits of who wins."""
+
+    _pickled: ClassVar = stored("_game _predict _simulations")
 
     def __init__(
         self, name: str, game: Game, predict: Evaluator, simulations: int, seed: int | None = 0
@@ -110,12 +101,12 @@ class PredictorBot(Bot):
         require_game(self.name, self._game, game)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
-        return self._player().act_in_positions(positions, games, choices, threads)
+        return self._player().act_in_positions(positions, games, streams, threads)
 
-    def analysis(self, state: State, choices: Array) -> Analysis:
-        return self._player().analysis(state, choices)
+    def analysis(self, state: State, streams: Array) -> Analysis:
+        return self._player().analysis(state, streams)
 
     def _player(self) -> Bot:
         if self._simulations:

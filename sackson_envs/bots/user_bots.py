@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot, answer_in_state, blamed, legal_answer, legal_answers
 from sackson_envs.core.game import Game
@@ -30,8 +31,7 @@ def padded(*views: Array) -> tuple[Array, ...]:
 class PolicyBot(Bot):
     """A `Policy`. It is called once for all the games in which it is to move."""
 
-    _pad = False
-    _views: tuple[Any, ...] = ()  # The observation options.
+    _pickled: ClassVar = stored("policy _pad _views")
 
     def __init__(
         self,
@@ -41,19 +41,19 @@ class PolicyBot(Bot):
         views: tuple[Any, ...] = (),
     ) -> None:
         super().__init__(name or _name_of(policy))
-        self.policy, self._pad, self._views = policy, pad, views
+        self.policy, self._pad, self._views = policy, pad, views  # The observation options.
 
     def check(self, game: Game) -> None:
         layout_of(game.rules, *self._views)
 
-    def act_in_state(self, state: State, choices: Array) -> int:
-        seen = viewer(layout_of(state.game.rules, *self._views))(state.record, state.player)
+    def act_in_state(self, state: State, streams: Array) -> int:
+        seen = viewer(layout_of(state.game.rules, *self._views))(state.array, state.player)
         answer = self.policy(seen["observation"][None], seen["action_mask"][None])
         with blamed(self):
             return legal_answer(state, int(state.game.notation.actions(answer, 1)[0]))
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
         shown = padded(games)[0] if self._pad else games
         layout = layout_of(positions.game.rules, *self._views)
@@ -64,23 +64,27 @@ class PolicyBot(Bot):
 class StateBot(Bot):
     """Any object with `act(state) -> action`. It gets a copy with dice of its own."""
 
+    _pickled: ClassVar = stored("player")
+
     def __init__(self, player: Any) -> None:
         super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
         self.player = player
 
-    def act_in_state(self, state: State, choices: Array) -> int:
-        return answer_in_state(self, getattr(self.player, "act", self.player), state, choices)
+    def act_in_state(self, state: State, streams: Array) -> int:
+        return answer_in_state(self, getattr(self.player, "act", self.player), state, streams)
 
 
 class PositionsBot(Bot):
     """An object with `act_batch(positions) -> actions`. It gets all the games that wait for it."""
+
+    _pickled: ClassVar = stored("player")
 
     def __init__(self, player: Any) -> None:
         super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
         self.player = player
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
         answer = getattr(self.player, "act_batch", self.player)(positions[games])
         return legal_answers(self, answer, positions, games)

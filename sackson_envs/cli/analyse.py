@@ -10,7 +10,7 @@ from sackson_envs.base.version import __version__
 from sackson_envs.bots.analysis import analyse
 from sackson_envs.bots.specs import as_bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, progress_bar, table
+from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
 
@@ -86,4 +86,4 @@ def _text(verdicts: list[_Verdict], worst: list[int], names: Sequence[str], unit
         for seat, name in enumerate(names)
     )
     header = ("move", "player", "played", "better", "value", "lost", "worst")
-    return "\n".join([table(header, rows, left=4), "", *totals])
+    return "\n".join([tabulate(header, rows, left=4), "", *totals])

@@ -19,7 +19,7 @@ from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import require_writable_folder
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, progress_bar, table
+from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
@@ -107,7 +107,7 @@ def _text(game: Game, result: ArenaResult) -> str:
     return (
         f"{arguments.describe(game)}\n"
         f"{result.games:,} games on {result.deals:,} deals{truncated} (seed {result.seed})\n"
-        + table(header, rows)
+        + tabulate(header, rows)
         + (f"\n\n{_matrix(result)}" if len(rows) > 2 else "")
     )
 
@@ -119,4 +119,4 @@ def _matrix(result: ArenaResult) -> str:
         [name, *("" if math.isnan(rate) else f"{rate:.1%}" for rate in rates)]
         for name, rates in zip(names, result.matrix, strict=True)
     ]
-    return table(["outscores", *names], rows)
+    return tabulate(["outscores", *names], rows)

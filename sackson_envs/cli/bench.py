@@ -18,13 +18,14 @@ import numba
 import numpy as np
 
 from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.cpus import thread_count, usable_cpus
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.machine import thread_count, usable_cpus
 from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
-from sackson_envs.cli.feedback import progress_bar, table
-from sackson_envs.cli.workloads import Work
+from sackson_envs.cli.checksum import checksum
+from sackson_envs.cli.feedback import progress_bar, tabulate
+from sackson_envs.cli.timing import Work, peak_bytes, round_rates
 from sackson_envs.core.game import Game
 
 # Each path with what it is set up from, beside the game.
@@ -88,7 +89,7 @@ def run(args: argparse.Namespace) -> None:
             "options": game.options,
             "observation_shape": game.observation_shape,
             "position_bytes": game.rules.position_dtype.itemsize,
-            "checksum": workloads.checksum(game),
+            "checksum": checksum(game),
             "rows": rows,
         }
         report["games"].append(result)
@@ -126,10 +127,8 @@ def _cases(args: argparse.Namespace) -> Iterator[_Case]:
 def _measure(game: Game, case: _Case, seconds: float, done: Callable[[], object]) -> dict[str, Any]:
     setup, takes = _PATHS[case.path]
     make = partial(setup, game, *(getattr(case, name) for name in takes))
-    rate = statistics.median(
-        workloads.round_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case]
-    )
-    memory = case.n and round(workloads.peak_bytes(make) / case.n)
+    rate = statistics.median(round_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case])
+    memory = case.n and round(peak_bytes(make) / case.n)
     done()
     return case._asdict() | {"steps_per_second": rate, "bytes_per_game": memory}
 
@@ -144,5 +143,5 @@ def _text(game: Game, result: dict[str, Any]) -> str:
         f"\n{arguments.describe(game)}\n"
         f"planes {' x '.join(map(str, game.observation_shape))}, "
         f"position {result['position_bytes']} bytes, checksum {result['checksum']}\n"
-        + table(("path", "games", "threads", "steps/s", "bytes/game"), rows)
+        + tabulate(("path", "games", "threads", "steps/s", "bytes/game"), rows)
     )

@@ -11,7 +11,7 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.specs import as_bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, progress_bar, table
+from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
 from sackson_envs.matches.exam import ExamResult, exam, shipped_endgames
 from sackson_envs.matches.ratings import CONFIDENCE
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     header = ["bot", "points lost a move", f"{CONFIDENCE:.0%} interval", "best moves"]
     print(f"{report['positions']:,} solved endgames (seed {seed}, release {__version__})")
     print(
-        table(
+        tabulate(
             [*header, *(f"{third} third" for third in thirds)],
             [_row(*each, len(thirds)) for each in rated],
         )

@@ -1,12 +1,11 @@
 """What a command tells the person waiting for it. All of it goes to standard error."""
 
-import math
+import functools
 import signal
 import sys
 import threading
-import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from numba.core import event
@@ -15,41 +14,33 @@ from tqdm import tqdm
 from sackson_envs.base.writing import unfinished_files
 from sackson_envs.jit.notice import MESSAGE, NOTICE
 
-_SAME_WAIT_SECONDS = 1.5  # Compiling that follows this soon is not announced again.
 
+class _Interruptible(event.Listener):
+    """Python would handle Ctrl-C only when LLVM returns, seconds later. So while Numba compiles it
+    ends the process outright, unless there is a half-written file to remove."""
 
-class _Announcer(event.Listener):
-    def __init__(self) -> None:
-        self._depth = 0
-        self._quiet_until = -math.inf
-        self._handler: Any = None
+    _depth = 0
+    _handler: Any = None
 
     def on_start(self, happening: Any) -> None:
         self._depth += 1
-        if self._depth > 1:
-            return
-        if time.monotonic() > self._quiet_until:
-            NOTICE.is_given = True  # A command says it at once, and to a log too.
-            tqdm.write(MESSAGE, sys.stderr)
-        # Python would handle Ctrl-C only when LLVM returns, seconds later. So it ends the process
-        # outright, unless there is a half-written file to remove.
-        if threading.current_thread() is threading.main_thread() and not unfinished_files:
-            self._handler = signal.getsignal(signal.SIGINT)
-            if self._handler is signal.default_int_handler:
-                signal.signal(signal.SIGINT, signal.SIG_DFL)
+        is_safe = threading.current_thread() is threading.main_thread() and not unfinished_files
+        if is_safe and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            self._handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def on_end(self, happening: Any) -> None:
         self._depth -= 1
-        if self._depth == 0:
-            self._quiet_until = time.monotonic() + _SAME_WAIT_SECONDS
-            if self._handler is signal.default_int_handler:
-                signal.signal(signal.SIGINT, self._handler)
+        if self._depth == 0 and self._handler:
+            signal.signal(signal.SIGINT, self._handler)
             self._handler = None
 
 
-def announcing_compilation() -> AbstractContextManager[Any]:
-    """Inside, a line says when a game's code is compiled rather than found in the cache."""
-    return event.install_listener("numba:compile", _Announcer())
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """A command gives the notice at once, and to a log too."""
+    say = functools.cache(lambda: tqdm.write(MESSAGE, sys.stderr))
+    with NOTICE.sent_to(say), event.install_listener("numba:compile", _Interruptible()):
+        yield
 
 
 def progress_bar(label: str, total: float | None, unit: str = " games") -> "tqdm[Any]":
@@ -63,7 +54,7 @@ def one_line(message: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
+def tabulate(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """Aligned columns. The first `left` hold words, the others numbers."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     return "\n".join(

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, table
+from sackson_envs.cli.feedback import one_line, tabulate
 from sackson_envs.cli.replay import standing
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
@@ -187,4 +187,4 @@ class _Dialogue:
         print(f"Saved {one_line(path)}")
 
     def _help(self) -> None:
-        print(table(("Type", "to"), _HELP, left=2))
+        print(tabulate(("Type", "to"), _HELP, left=2))

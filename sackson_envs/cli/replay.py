@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sackson_envs.base.writing import require_writable
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar, table
+from sackson_envs.cli.feedback import progress_bar, tabulate
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 
@@ -45,4 +45,4 @@ def standing(state: State, names: Sequence[str] | None) -> str:
     )
     # Names go last, since a terminal may show their letters at any width.
     rows = [(str(seat), str(score), name) for seat, (name, score) in players]
-    return f"{table(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"
+    return f"{tabulate(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"

@@ -15,11 +15,12 @@ from typing import Any
 
 import numpy as np
 
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.machine import thread_count
+from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar, table
+from sackson_envs.cli.feedback import progress_bar, tabulate
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run
@@ -114,6 +115,7 @@ def _report(
     return {
         "game": game.name,
         "options": game.options,
+        "release": __version__,
         "bots": [bot.name for bot in bots],
         "games": games,
         "games_stored_before": old_games,
@@ -144,5 +146,5 @@ def _text(game: Game, report: dict[str, Any]) -> str:
         f"({workers} {report['threads']}, seed {report['seed']})\n"
         f"{report['games_per_second']:,.0f} games/s, {report['steps_per_second']:,.0f} steps/s, "
         f"mean length {report['mean_length']:.1f} steps{truncated}\n"
-        + table(("seat", "bot", "mean score", "win rate"), rows, left=2)
+        + tabulate(("seat", "bot", "mean score", "win rate"), rows, left=2)
     )

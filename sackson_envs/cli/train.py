@@ -8,9 +8,9 @@ from dataclasses import fields
 from pathlib import Path
 
 from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
-from sackson_envs.base.machine import thread_count
 from sackson_envs.base.writing import require_writable
 from sackson_envs.bots.networks.weights import RECIPES
 from sackson_envs.cli import arguments

@@ -3,13 +3,9 @@
 A function here sets one up and returns it as a `Work`.
 """
 
-import hashlib
 import itertools
 import random
-import time
-import tracemalloc
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -24,6 +20,7 @@ from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import SPARSE, Weights
 from sackson_envs.bots.specs import Player, bot
 from sackson_envs.bots.trained import TrainedBot
+from sackson_envs.cli.timing import Work
 from sackson_envs.cli.zeros import zero_rows
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
@@ -31,32 +28,12 @@ from sackson_envs.core.tables import Tables
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.envs.aec import TurnEnv
-from sackson_envs.envs.registration import gymnasium_id
+from sackson_envs.envs.versions import newest
 from sackson_envs.matches.threads import play_chunks
-
-Work: TypeAlias = Callable[[], int]
-"""Does a little work, and returns the number of steps in it."""
-Key = TypeVar("Key")
 
 SIMULATIONS = 1000
 _WIDTH = 64
 _OPENING = 20  # The random actions before a position that counts as in mid-game.
-
-
-def round_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, list[float]]:
-    """Steps a second in each round. The works take turns, after a first call that may compile."""
-    for work in works.values():
-        work()
-    rates: dict[Key, list[float]] = {key: [] for key in works}
-    for _ in range(rounds):
-        for key, work in works.items():
-            work()  # Untimed: it refills the CPU's caches.
-            began = time.perf_counter()
-            steps = work()
-            while (elapsed := time.perf_counter() - began) < seconds:
-                steps += work()
-            rates[key].append(steps / elapsed)
-    return rates
 
 
 def _pick(mask: Array, rng: random.Random) -> int:
@@ -89,13 +66,13 @@ def aec(game: Game) -> Work:
 
 
 def env_spec(game: Game) -> EnvSpec:
-    """Version 0 has the game's own defaults. Gymnasium would call its id out of date."""
-    return gymnasium.spec(gymnasium_id(game.name))
+    """The newest version's, whose options give way to those that it is made with."""
+    return gymnasium.spec(newest(game.name).gymnasium_id)
 
 
 def single(game: Game) -> Work:
     """The learner's steps in one episode against `random`."""
-    env = gymnasium.make(env_spec(game), opponent="random", **game.options)
+    env = gymnasium.make(env_spec(game), opponent="random", **game.rules.every_option)
     rng = random.Random(0)
     env.reset(seed=0)
 
@@ -128,7 +105,7 @@ def vector_loop(envs: Any) -> Work:
 
 
 def vector(game: Game, n: int, threads: int | None = None) -> Work:
-    options = {"opponent": "random", "threads": threads, **game.options}
+    options = {"opponent": "random", "threads": threads, **game.rules.every_option}
     return vector_loop(gymnasium.make_vec(env_spec(game), n, **options))
 
 
@@ -163,7 +140,7 @@ def network(game: Game, threads: int | None = None) -> Work:
     except InvalidOptionError:
         rng, shapes = np.random.default_rng(0), sparse.array_shapes(game.rules, _WIDTH)
         arrays = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
-        player = TrainedBot("untrained", Weights(game, _WIDTH, 0, "ppo", arrays, SPARSE))
+        player = TrainedBot("untrained", Weights(game, _WIDTH, "ppo", arrays, SPARSE))
     return playouts(game, threads, player)
 
 
@@ -213,24 +190,6 @@ def perft(game: Game) -> Work:
     return lambda: sum(_perft(game.tables, next(stacks), 0, 5) for _ in range(len(positions)))
 
 
-def checksum(game: Game, threads: int | None = None) -> str:
-    """A digest of fixed games: their deals, dice, moves, planes, masks, rewards and bots' choices.
-
-    It holds only whole numbers and correctly rounded ones, so it is the same on every machine.
-    """
-    digest = hashlib.sha256()
-    games = game.batch(256, 0, threads, np.uint8)
-    games.reset()
-    for _ in range(64):
-        for array in games.step(games.random_actions()):
-            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
-    for bots in ("random", "greedy"):
-        chunks = list(play_chunks(game, bots, 64, 0, threads))
-        digest.update(str([row for chunk in chunks for row in chunk.scores.tolist()]).encode())
-        digest.update(str([n for chunk in chunks for n in chunk.lengths.tolist()]).encode())
-    return digest.hexdigest()[:12]
-
-
 def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Work:
     """The limit for a default batch: making its planes and masks, and filling them with zeros.
 
@@ -248,13 +207,3 @@ def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Wor
         return n
 
     return work
-
-
-def peak_bytes(make: Callable[[], Work]) -> int:
-    """The most memory that setting up and doing some work holds at once. Compile it before."""
-    tracemalloc.start()
-    try:
-        make()()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sackson_envs.base.images import Drawn
+from sackson_envs.base.notebooks import Drawn
 from sackson_envs.core.state import State
 
 if TYPE_CHECKING:

@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 from sackson_envs.base.checks import checked_index, flag, game_mask, whole_number
 from sackson_envs.base.errors import IllegalActionWarning, OrderError
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Start, Starts, checked_start, checked_starts, start_records
+from sackson_envs.core.starts import Start, Starts, checked_start, checked_starts, start_array
 from sackson_envs.core.state import State
 from sackson_envs.engine.batch_step import TIMING, step_all, suggest_all
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW
 from sackson_envs.engine.random_streams import key_of, rewound
-from sackson_envs.engine.rewards import TERMS, open_one, reward_terms
+from sackson_envs.engine.rewards import PAYOFF, begin_shaping_one, checked_payoff
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
@@ -61,7 +61,11 @@ class Batch(Picklable):
     `arrays` is for the package's own use.
     """
 
-    _records: ClassVar = {"_terms": TERMS, "_timings": TIMING}
+    _pickled: ClassVar = stored(
+        "_game arrays _payoff _copy _started _draws _clock _timings _finals"
+    )
+    _derived = "_forfeit _shaping _games _buffers _forfeited _suggestions _suggested"
+    _structs: ClassVar = {"payoff": PAYOFF, "timings": TIMING}
 
     def __init__(
         self,
@@ -76,25 +80,27 @@ class Batch(Picklable):
         illegal: str,
         starts: Starts | None,
     ) -> None:
-        self._terms = reward_terms(game.rules, reward, shaping, illegal)
-        self._forfeit = bool(self._terms["forfeit"][0])
-        self._shaping = bool(self._terms["shaping"][0])
+        self._payoff = checked_payoff(game.rules, reward, shaping, illegal)
         self._copy = flag("copy", copy)
         key, n = key_of(seed), whole_number("The number of games", n, 1, MAX_GAMES)
         # With fresh arrays, a caller holds one step's while the next is written.
         self.arrays = GameArrays(layout, n, threads, outputs=1 + self._copy)
-        self.arrays.starts = start_records(game, starts)
+        self.arrays.starts = start_array(game, starts)
         self._game = game
         self.arrays.seed(key)
-        self._games = np.arange(self.arrays.n)
+        self._started, self._draws = False, 0
+        self._clock, self._timings = 1, np.zeros(n, TIMING)
+        self._add_helpers()
+
+    def _add_helpers(self) -> None:
+        n = self.arrays.n
+        self._forfeit, self._shaping = (bool(self._payoff[k][0]) for k in ("forfeit", "shaping"))
+        self._games, self._finals = np.arange(n), np.zeros(n, self.game.rules.position_dtype)
         self._buffers: tuple[Step, tuple[Array, ...]] | None = None
         self._forfeited = np.zeros(1, np.int64)  # A game that the step forfeited, or else `n`.
-        self._started = False
         # Each step also picks a random action, while the game is in its thread's cache. The pick
         # moves no stream, and `_draws` counts those that were taken.
-        self._suggestions, self._suggested, self._draws = np.empty(n, np.int64), False, 0
-        self._clock, self._timings = 1, np.zeros(n, TIMING)
-        self._finals = np.zeros(n, game.rules.position_dtype)
+        self._suggestions, self._suggested = np.empty(n, np.int64), False
 
     @property
     def game(self) -> "Game":
@@ -149,7 +155,7 @@ class Batch(Picklable):
                 arrays.place(*starts, chosen)
             if key is not None:
                 arrays.seed(key, chosen=chosen)
-                arrays.choices[chosen] = rewound(arrays.choices[chosen], self._draws)
+                arrays.bot_streams[chosen] = rewound(arrays.bot_streams[chosen], self._draws)
             if mask is None:
                 self._timings["ended"] = 0
             result = self._run(np.where(chosen, ADOPT if starts else DEAL, SHOW))
@@ -195,7 +201,7 @@ class Batch(Picklable):
         """For each game, one of its legal actions, all equally likely."""
         with (arrays := self.ready()).in_use:
             if not self._suggested:
-                suggest_all(arrays.positions, arrays.choices, self._draws, self._suggestions)
+                suggest_all(arrays.positions, arrays.bot_streams, self._draws, self._suggestions)
             self._draws, self._suggested = self._draws + 1, False
             return self._suggestions.copy()
 
@@ -237,7 +243,9 @@ class Batch(Picklable):
             if dice is not None:
                 arrays.dice[i] = dice[0]
             self._suggested, self._timings["began"][i] = False, self._clock
-            open_one(self.game.rules.board, arrays.positions[i:], self._terms, arrays.ledgers[i:])
+            begin_shaping_one(
+                self.game.rules.board, arrays.positions[i:], self._payoff, arrays.shaping_states[i:]
+            )
 
     def ready(self) -> GameArrays:
         """For the package's own use: the arrays, once they hold games."""
@@ -257,22 +265,28 @@ class Batch(Picklable):
             self._buffers = outputs
         return outputs
 
-    def _run(self, orders: Array, steps: int = 0) -> Step:
+    def _run(self, requests: Array, steps: int = 0) -> Step:
         arrays, forfeit = self.arrays, self._forfeited
         result, outputs = self._buffers or self._outputs()
         self._suggested, forfeit[0] = False, arrays.n
         history = self._clock + steps, self._timings, self._finals
-        options = self._terms, *arrays.views_for_loops, arrays.starts
-        ledgers = arrays.ledgers if self._shaping else None
+        options = self._payoff, *arrays.views_for_loops, arrays.starts
+        shaping_states = arrays.shaping_states if self._shaping else None
         extras = (*options, forfeit, self._draws, self._suggestions, history)
         step_all(
-            range(arrays.n), arrays.threads, arrays.for_loops[:-1], ledgers, orders, outputs, extras
+            range(arrays.n),
+            arrays.threads,
+            arrays.for_loops[:-1],
+            shaping_states,
+            requests,
+            outputs,
+            extras,
         )
         self._suggested, self._clock = True, history[0]
         if (game := forfeit[0]) < arrays.n:
             warnings.warn(
-                f"Game {game}: action {orders[game]} is not legal, so its player forfeits, as does "
-                'any other with an illegal action. Use the action mask, or illegal="raise".',
+                f"Game {game}: action {requests[game]} is not legal, so its player forfeits, as "
+                'does any other with an illegal action. Use the action mask, or illegal="raise".',
                 IllegalActionWarning,
                 stacklevel=3,
             )
@@ -280,17 +294,12 @@ class Batch(Picklable):
 
     def _to_data(self) -> dict[str, Any]:
         finals = self.game.rules.pack(self._finals[self._ended_games()])
-        return super()._to_data() | {"_buffers": None, "_finals": finals}
+        return super()._to_data() | {"finals": finals}
 
     def _from_data(self, data: dict[str, Any]) -> None:
-        """A batch from before it kept lengths counts them from here."""
-        n, rules, finals = data["arrays"].n, data["arrays"].rules, data.pop("_finals", None)
-        self._clock, self._timings = 1, np.zeros(n, TIMING)
-        self._timings["began"], self._finals = 1, np.zeros(n, rules.position_dtype)
         super()._from_data(data)
-        self._shaping = bool(self._terms["shaping"][0])
-        if finals:
-            self._finals[self._ended_games()] = rules.unpack(finals)
+        self._add_helpers()
+        self._finals[self._ended_games()] = self.game.rules.unpack(data["finals"])
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self)} × {self.game}>"

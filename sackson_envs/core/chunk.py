@@ -16,7 +16,7 @@ class Chunk:
     lengths: Array
     truncated: Array
     starts: Array | None = None
-    """The position records as dealt."""
+    """The position structs as dealt."""
     actions: Array | None = None
     """All actions, one game after another."""
     throws: Array | None = None

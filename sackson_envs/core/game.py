@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import whole_number
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.machine import check_memory, thread_count
-from sackson_envs.base.pickling import PICKLE_FORMAT, require_pickle_format
+from sackson_envs.base.memory import check_memory
+from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.base.types import Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions
@@ -20,7 +21,7 @@ from sackson_envs.core.starts import Starts
 from sackson_envs.core.state import State, applier_of
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.core.tables import Tables
-from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.catalog import find_ruleset, pickled_ruleset
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.notation import Notation
 from sackson_envs.engine.pure_steps import deal_each
@@ -199,8 +200,7 @@ def as_game(value: object) -> Game:
 
 
 def _unpickled(version: int, name: str, options: dict[str, Any]) -> Game:
-    require_pickle_format(version)
-    return game_from(name, options)
+    return _game_of(pickled_ruleset(version, name, options))
 
 
 def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None = None) -> State:
@@ -217,5 +217,5 @@ def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None =
         InvalidPositionError: If the dict describes no position of its game.
         InvalidFileError: If the file cannot be read as JSON.
     """
-    rules, record = read_position(d)
-    return State(_game_of(rules), record, new_streams(key_of(seed), FOR_DICE))
+    rules, array = read_position(d)
+    return State(_game_of(rules), array, new_streams(key_of(seed), FOR_DICE))

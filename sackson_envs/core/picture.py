@@ -4,13 +4,14 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from sackson_envs.base.checks import real_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.images import Drawn
+from sackson_envs.base.notebooks import Drawn
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.render import svg
@@ -22,8 +23,10 @@ if TYPE_CHECKING:
 SCALES = 0.25, 4
 
 
-class Picture(Drawn):
+class Picture(Drawn, Picklable):
     """A drawing that shows itself in a notebook, and gives SVG or pixels."""
+
+    _pickled: ClassVar = stored("_scene")
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene

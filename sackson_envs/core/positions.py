@@ -1,16 +1,17 @@
 """Many positions of one game in an array, with pure operations."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sackson_envs.base.checks import as_array, as_integer, brief, checked_index
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, InvalidPositionError
-from sackson_envs.base.images import Drawn
-from sackson_envs.base.machine import check_memory, thread_count
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.memory import check_memory
+from sackson_envs.base.notebooks import Drawn
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
 from sackson_envs.engine import pure_steps
@@ -18,7 +19,7 @@ from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import write_masks
 from sackson_envs.engine.position import PLAYING, TRUNCATED, first_illegal
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
-from sackson_envs.engine.rewards import reward_terms
+from sackson_envs.engine.rewards import checked_payoff
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
@@ -34,19 +35,21 @@ class Positions(Drawn, Picklable):
 
     Args:
         game: The game of all the positions.
-        array: Records as in another's `array`, which compiled code may have played on. It is
+        array: Structs as in another's `array`, which compiled code may have played on. It is
             shared, not copied.
 
     Raises:
-        InvalidPositionError: If `array` is no flat, contiguous array of the game's records.
+        InvalidPositionError: If `array` is no flat, contiguous array of the game's structs.
     """
+
+    _pickled: ClassVar = stored("_game", positions="_array")
 
     def __init__(self, game: "Game", array: Array) -> None:
         dtype = getattr(getattr(game, "rules", None), "position_dtype", None)
         is_array = isinstance(array, np.ndarray) and dtype is not None and array.dtype == dtype
         if not (is_array and array.ndim == 1 and array.flags.carray):
             raise InvalidPositionError(
-                "Positions takes a game and a flat, contiguous, writable array of its records, not "
+                "Positions takes a game and a flat, contiguous, writable array of its structs, not "
                 f"{brief(game)} and {brief(type(array))}. Positions.of takes states."
             )
         self._game, self._array = game, array if array.dtype is dtype else array.view(dtype)
@@ -65,7 +68,7 @@ class Positions(Drawn, Picklable):
             InvalidPositionError: If there is no state, or they are of different games.
         """
         given = _of_one_game([states] if isinstance(states, State) else states, State)
-        return cls(given[0].game, _joined([state.record for state in given]))
+        return cls(given[0].game, _joined([state.array for state in given]))
 
     @classmethod
     def concatenate(cls, parts: Iterable["Positions"]) -> "Positions":
@@ -90,7 +93,7 @@ class Positions(Drawn, Picklable):
 
     @property
     def array(self) -> Array:
-        """The records themselves, for `sackson_envs.kernels`. Their fields are not public."""
+        """The structs themselves, for `sackson_envs.kernels`. Their fields are not public."""
         return self._array
 
     @property
@@ -150,8 +153,8 @@ class Positions(Drawn, Picklable):
             InvalidOptionError: If there is no such position.
         """
         i = checked_index(i, len(self))
-        record = self.checked(slice(i, i + 1)).copy()
-        return State(self._game, record, new_streams(key_of(seed), FOR_DICE))
+        array = self.checked(slice(i, i + 1)).copy()
+        return State(self._game, array, new_streams(key_of(seed), FOR_DICE))
 
     def step(
         self, actions: ArrayLike, seed: int | None = None, *, threads: int | None = None
@@ -194,7 +197,7 @@ class Positions(Drawn, Picklable):
             InvalidOptionError: If the children would not fit in memory.
         """
         array, key = self.checked(), self._dice_key(seed)
-        ends = np.cumsum(array["choices"], dtype=np.int64)
+        ends = np.cumsum(array["num_legal"], dtype=np.int64)
         count = int(ends[-1]) if len(ends) else 0
         check_memory(count, "children", array.itemsize + 16)
         outputs = np.empty(count, array.dtype), np.empty(count, np.int64), np.empty(count, np.int64)
@@ -250,9 +253,9 @@ class Positions(Drawn, Picklable):
         Returns:
             An array of positions × players.
         """
-        terms = reward_terms(self._game.rules, reward, False, "raise")
+        payoff = checked_payoff(self._game.rules, reward, False, "raise")
         rewards = np.empty((len(self), self._game.num_players), np.float32)
-        pure_steps.reward_each(self._game.rules.board, self.checked(), terms, rewards)
+        pure_steps.reward_each(self._game.rules.board, self.checked(), payoff, rewards)
         return rewards
 
     def keys(self) -> Array:
@@ -262,14 +265,14 @@ class Positions(Drawn, Picklable):
         return keys
 
     def checked(self, part: slice = slice(None)) -> Array:
-        """For the package's own use: the records, unless users' code has left one unfit."""
-        records = self._array[part]
-        if (i := pure_steps.first_unfit(self._game.rules.board, records)) >= 0:
+        """For the package's own use: the structs, unless users' code has left one unfit."""
+        structs = self._array[part]
+        if (i := pure_steps.first_unfit(self._game.rules.board, structs)) >= 0:
             raise InvalidPositionError(
-                f"Record {i + (part.start or 0)} is no position of {self._game}, or still waits "
+                f"Item {i + (part.start or 0)} is no position of {self._game}, or still waits "
                 "for kernels.throw."
             )
-        return records
+        return structs
 
     def refuse_illegal(self, games: Array, actions: Array) -> None:
         """For the package's own use: raise if one of the `actions` is not legal in its game."""
@@ -304,7 +307,8 @@ class Positions(Drawn, Picklable):
         from sackson_envs.core.scenes import scene  # Most programs draw nothing.
         from sackson_envs.render.svg import gallery
 
-        scenes = [scene(self.state(i, 0)) for i in range(min(len(self), _DRAWN))]
+        drawn = min(len(self), _DRAWN) if self._game.rules.has_drawing else 0
+        scenes = [scene(self.state(i, 0)) for i in range(drawn)]
         caption = f"{len(scenes)} of {len(self):,} positions"
         return gallery(scenes, caption) if scenes else None
 
@@ -326,9 +330,9 @@ def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
     return given
 
 
-def _opaque(records: Array) -> Array:
-    """NumPy copies records field by field, and these whole."""
-    return records.view(f"V{records.itemsize}")
+def _opaque(structs: Array) -> Array:
+    """NumPy copies structs field by field, and these whole."""
+    return structs.view(f"V{structs.itemsize}")
 
 
 def _joined(parts: Sequence[Array]) -> Array:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from sackson_envs.base.checks import brief, require_format
 from sackson_envs.base.errors import (
@@ -14,7 +14,7 @@ from sackson_envs.base.errors import (
 )
 from sackson_envs.base.files import read_json
 from sackson_envs.base.limits import MAX_RECORD_MOVES
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.game import Game, load_state
 from sackson_envs.core.names import player_names
@@ -31,6 +31,8 @@ class Record(Picklable):
 
     Make one with `Record.of`, `Record.load` or `Record.from_dict`.
     """
+
+    _pickled: ClassVar = stored("_final _names _moves _dice")
 
     def __init__(self, state: State, names: Sequence[str] | None = None) -> None:
         if not isinstance(state, State):

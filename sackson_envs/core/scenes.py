@@ -65,7 +65,7 @@ def labelled_scene(
     stacked: Counter[str] = Counter()
     for action, label in labels.items():
         for name, (x, y), radius in (
-            drawing_of(rules).gesture(rules, state.record, action).spots[-1:]
+            drawing_of(rules).gesture(rules, state.array, action).spots[-1:]
         ):
             below = y + 0.75 * radius + TAG_HEIGHT * stacked[name]
             tags[:0] = tag((x, below), label, action == actions[0])  # The best lies on top.
@@ -75,7 +75,8 @@ def labelled_scene(
 
 def board_text(state: "State", stream: TextIO) -> str:
     """The text board, in colour if it is to be printed to a terminal."""
-    return drawing_of(state.game.rules).coloured(str(state)) if takes_colour(stream) else str(state)
+    in_colour = takes_colour(stream) and state.game.rules.has_drawing
+    return drawing_of(state.game.rules).coloured(str(state)) if in_colour else str(state)
 
 
 def headline(state: "State", names: Sequence[str] | None) -> str:
@@ -124,6 +125,6 @@ def _scene(
         last_moves=[before.action_name(action) for before, action in last_turn],
         legal_moves=[state.action_name(action) for action in offered],
     )
-    played = [Played(before.record, action) for before, action in chain(*marked)]
-    view, rules = View(state.record, standing.scores, played, offered, picked), state.game.rules
-    return sheet(drawing_of(rules).board(rules, view), replace(standing, **changes))
+    played = [Played(before.array, action) for before, action in chain(*marked)]
+    view, rules = View(state.array, standing.scores, played, offered, picked), state.game.rules
+    return sheet(drawing_of(rules).diagram(rules, view), replace(standing, **changes))

@@ -21,27 +21,27 @@ _OVER = "The position's game is over. Start from one with a legal move."
 
 
 def checked_start(game: "Game", position: object) -> tuple[Array, Array | None]:
-    """The record of a state or a dict that `game` can play on from, and a state's dice to come."""
+    """The struct of a state or a dict that `game` can play on from, and a state's dice to come."""
     state = position.copy() if isinstance(position, State) else None
-    rules, record = (state.game.rules, state.record) if state else read_position(position)
+    rules, array = (state.game.rules, state.array) if state else read_position(position)
     if rules != game.rules:
         raise InvalidPositionError(f"The position is one of {rules}, but this is {game}.")
-    if record["status"][0] != PLAYING:
+    if array["status"][0] != PLAYING:
         raise InvalidPositionError(_OVER)
-    return record, state.dice if state else None
+    return array, state.dice if state else None
 
 
 def checked_starts(
     game: "Game", positions: object, n: int, chosen: Array | None = None
 ) -> tuple[Array, dict[int, Array]]:
-    """The records of `n` games, from one position for all or one for each, and states' dice.
+    """The structs of `n` games, from one position for all or one for each, and states' dice.
 
     There may also be one position for each of the `chosen` games.
     """
     if chosen is not None and _count(positions) == np.count_nonzero(chosen) < n:
-        games, records = np.flatnonzero(chosen), np.zeros(n, game.rules.position_dtype)
-        records[games], own_dice = checked_starts(game, positions, len(games))
-        return records, {games[k]: dice for k, dice in own_dice.items()}
+        games, structs = np.flatnonzero(chosen), np.zeros(n, game.rules.position_dtype)
+        structs[games], own_dice = checked_starts(game, positions, len(games))
+        return structs, {games[k]: dice for k, dice in own_dice.items()}
     if isinstance(positions, Positions):
         if positions.game != game:
             raise InvalidPositionError(
@@ -52,19 +52,19 @@ def checked_starts(
             raise InvalidPositionError(f"Game {positions.over.argmax()}: {_OVER}")
         return np.broadcast_to(positions.checked(), n), {}
     if isinstance(positions, str) or not isinstance(positions, Sequence):
-        record, own = checked_start(game, positions)
+        array, own = checked_start(game, positions)
         # Games that share a start keep their own dice, or they would all be one game.
-        return np.broadcast_to(record, n), {0: own} if n == 1 and own is not None else {}
+        return np.broadcast_to(array, n), {0: own} if n == 1 and own is not None else {}
     _require_count(len(positions), (n,))
-    records = np.empty(n, game.rules.position_dtype)
+    structs = np.empty(n, game.rules.position_dtype)
     dice: dict[int, Array] = {}
     for i, position in enumerate(positions):
         try:
-            records[i : i + 1], own = checked_start(game, position)
+            structs[i : i + 1], own = checked_start(game, position)
         except InvalidPositionError as error:
             raise InvalidPositionError(f"Game {i}: {error}") from None
         dice |= {} if own is None else {i: own}
-    return records, dice
+    return structs, dice
 
 
 def _require_count(given: int, allowed: tuple[int, ...]) -> None:
@@ -81,7 +81,7 @@ def start_pool(game: "Game", starts: object) -> Positions:
     return Positions(game, checked_starts(game, starts, count)[0].copy())
 
 
-def start_records(game: "Game", starts: object) -> Array | None:
+def start_array(game: "Game", starts: object) -> Array | None:
     """The same as compiled code takes them, where `None` stands for deals."""
     return None if starts is None else start_pool(game, starts).array
 

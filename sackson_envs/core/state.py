@@ -10,22 +10,15 @@ from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, checked_index, flag, squeezed, whole_number
 from sackson_envs.base.errors import IllegalActionError
-from sackson_envs.base.images import Drawn
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.notebooks import Drawn
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.names import player_names
 from sackson_envs.engine import hooks
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import write_mask, write_planes
-from sackson_envs.engine.position import (
-    NO_THROW,
-    PLAYING,
-    TRUNCATED,
-    is_legal,
-    new_game,
-    step,
-)
+from sackson_envs.engine.position import NO_THROW, PLAYING, TRUNCATED, is_legal, new_game, step
 from sackson_envs.engine.pure_steps import key_each
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.reading import position_dict
@@ -43,27 +36,28 @@ _REFUSED = -2
 class State(Drawn, Picklable):
     """A position, the moves that led to it and the dice to come.
 
-    `Game.new` and `load_state` make states. `record` and `dice` are the arrays that compiled code
+    `Game.new` and `load_state` make states. `array` and `dice` are the arrays that compiled code
     works on, for the package's own use.
     """
 
-    _records: ClassVar = {"dice": STREAM}
+    _pickled: ClassVar = stored("_game _start _history _player _status dice", position="array")
+    _structs: ClassVar = {"dice": STREAM}
 
-    def __init__(self, game: "Game", record: Array, dice: Array) -> None:
+    def __init__(self, game: "Game", array: Array, dice: Array) -> None:
         self._game = game
-        self.record = record
+        self.array = array
         self.dice = dice
-        self._start = record.copy()
+        self._start = array.copy()
         self._history: list[tuple[int, int, int]] = []  # Player, action and throw.
-        self._player = int(record["player"][0])
-        self._status = int(record["status"][0])
+        self._player = int(array["player"][0])
+        self._status = int(array["status"][0])
 
     @classmethod
     def dealt(cls, game: "Game", dice: Array, starts: Array | None = None) -> "State":
         """For the package's own use: a deal or one of `starts`. The state keeps the stream."""
-        record = np.zeros(1, game.rules.position_dtype)
-        _deal(game.rules.board, record, dice, starts)
-        return cls(game, record, dice)
+        array = np.zeros(1, game.rules.position_dtype)
+        _deal(game.rules.board, array, dice, starts)
+        return cls(game, array, dice)
 
     @classmethod
     def within(cls, game: "Game", arrays: GameArrays, index: object) -> "State":
@@ -130,7 +124,7 @@ class State(Drawn, Picklable):
         for count, _ in enumerate(moves, 1):
             state = _Retraced.__new__(_Retraced)
             vars(state).update(vars(walker), _whole_history=history, _count=count)
-            state.record, state.dice = walker.record.copy(), walker.dice.copy()
+            state.array, state.dice = walker.array.copy(), walker.dice.copy()
             del state._history
             yield state
 
@@ -143,7 +137,7 @@ class State(Drawn, Picklable):
 
     def legal_actions(self) -> list[int]:
         """The legal actions, ascending."""
-        return sorted(self.record["legal"][0, : self.record["choices"][0]].tolist())
+        return sorted(self.array["legal"][0, : self.array["num_legal"][0]].tolist())
 
     def action_mask(self) -> Array:
         """An int8 array with a 1 for each legal action."""
@@ -172,7 +166,7 @@ class State(Drawn, Picklable):
 
         Returns the player to move and the game's status, or `None` if the action is not legal.
         """
-        thrown, player, status = self._game.applier(self.record, self.dice, action, throw)
+        thrown, player, status = self._game.applier(self.array, self.dice, action, throw)
         if thrown == _REFUSED:
             return None
         self._history.append((self._player, action, thrown))
@@ -187,7 +181,7 @@ class State(Drawn, Picklable):
         if self._game.rules.action_names(self._player)[action] is None:
             name, reason = f"Action {action}", "it lies off the board"
         else:
-            reason = self._game.rules.why_illegal(self.record, action)
+            reason = self._game.rules.why_illegal(self.array, action)
         return IllegalActionError(
             f"{name} is not legal for player_{self._player}: {reason}. {self._offer()}"
         )
@@ -199,7 +193,7 @@ class State(Drawn, Picklable):
     def scores(self) -> list[int]:
         """Each player's score, as it would be if the game ended here."""
         scores = np.empty(self._game.num_players, np.int64)
-        _score(self._game.rules.board, self.record, scores)
+        _score(self._game.rules.board, self.array, scores)
         return scores.tolist()
 
     def key(self) -> int:
@@ -208,7 +202,7 @@ class State(Drawn, Picklable):
         States with equal `to_dict()` have equal keys. Others differ, but for a chance of about
         2**-64 for each pair.
         """
-        key_each(self._game.rules.board, self.record, keys := np.empty(1, np.uint64))
+        key_each(self._game.rules.board, self.array, keys := np.empty(1, np.uint64))
         return keys.item()
 
     def observe(
@@ -238,7 +232,7 @@ class State(Drawn, Picklable):
             player = self._player
         elif type(player) is not int or not 0 <= player < game.num_players:
             player = whole_number("player", player, 0, game.num_players - 1)
-        return viewer(layout_of(game.rules, planes, channels_first, dtype))(self.record, player)
+        return viewer(layout_of(game.rules, planes, channels_first, dtype))(self.array, player)
 
     def action_name(self, action: int) -> str:
         """Name an action as the player to move would write it.
@@ -278,13 +272,13 @@ class State(Drawn, Picklable):
         """An independent state with the same position, history and dice to come."""
         twin = State.__new__(State)
         twin.__dict__.update(self.__dict__)
-        twin.record, twin.dice = self.record.copy(), self.dice.copy()
+        twin.array, twin.dice = self.array.copy(), self.dice.copy()
         twin._history = self._history.copy()
         return twin
 
     def to_dict(self) -> dict[str, Any]:
         """The position as JSON data, which `load_state` reads."""
-        return position_dict(self._game.rules, self._game.rules.write(self.record))
+        return position_dict(self._game.rules, self._game.rules.write(self.array))
 
     def draw(self, *, legal: bool = False, names: Sequence[str] | None = None) -> "Picture":
         """Draw the position.
@@ -305,22 +299,22 @@ class State(Drawn, Picklable):
         checked = player_names(self._game.num_players, names)
         return picture.Picture(scenes.scene(self, checked, offered))
 
-    def _repr_svg_(self) -> str:
-        return self.draw().svg()
+    def _repr_svg_(self) -> str | None:
+        return self.draw().svg() if self._game.rules.has_drawing else None
 
     def _to_data(self) -> dict[str, Any]:
         pack = self._game.rules.pack
-        return super()._to_data() | {"record": pack(self.record), "_start": pack(self._start)}
+        return super()._to_data() | {"position": pack(self.array), "start": pack(self._start)}
 
     def _from_data(self, data: dict[str, Any]) -> None:
-        unpack = data["_game"].rules.unpack
-        super()._from_data(data | {name: unpack(data[name]) for name in ("record", "_start")})
+        unpack = data["game"].rules.unpack
+        super()._from_data(data | {key: unpack(data[key]) for key in ("position", "start")})
 
     def __deepcopy__(self, memo: object) -> "State":
         return self.copy()
 
     def __str__(self) -> str:
-        return self._game.rules.text(self.record, self.scores())
+        return self._game.rules.text(self.array, self.scores())
 
     def __repr__(self) -> str:
         turn = "over" if self.over else f"player_{self._player} to move"
@@ -330,6 +324,7 @@ class State(Drawn, Picklable):
 class _Retraced(State):
     """Copies its moves only when it needs them, or a game's states would take quadratic memory."""
 
+    _derived = "_whole_history _count"
     _whole_history: list[tuple[int, int, int]]
     _count: int
 
@@ -352,9 +347,9 @@ def viewer(layout: Layout) -> Callable[[Array, int], dict[str, Array]]:
     examples = np.empty(1, layout.rules.position_dtype), np.int64(0), for_loops
     write = specialised(_observe, board, *examples, np.empty(1, dtype), np.empty(1, flag))
 
-    def view(record: Array, player: int) -> dict[str, Array]:
+    def view(array: Array, player: int) -> dict[str, Array]:
         planes, mask = np.empty(shape, dtype), np.empty(actions, flag)
-        write(board, record, player, for_loops, planes.ravel(), mask)
+        write(board, array, player, for_loops, planes.ravel(), mask)
         return {"observation": planes, "action_mask": mask}
 
     return view

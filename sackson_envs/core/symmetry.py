@@ -1,14 +1,14 @@
 """Maps of a game onto itself, for planes, masks, policies and positions."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sackson_envs.base.checks import as_array, brief
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
 from sackson_envs.engine.layout import Layout, layout_seen
@@ -23,6 +23,8 @@ class Symmetry(Picklable):
 
     `Game.symmetries` has them all. `Symmetry(game)` is the identity.
     """
+
+    _pickled: ClassVar = stored("_game _map")
 
     def __init__(self, game: "Game", numbers: SymmetryMap | None = None) -> None:
         self._game, self._map = game, numbers or game.rules.symmetries()[0]
@@ -156,19 +158,19 @@ class Symmetry(Picklable):
         if not isinstance(state, State) or state.game != self.game:
             other = f"one of {state.game}" if isinstance(state, State) else brief(state)
             raise InvalidPositionError(f"This symmetry maps a State of {self.game}, not {other}.")
-        record = self.game.rules.read(self._map.position(state.to_dict()))
-        return State(self.game, record, state.dice.copy())
+        array = self.game.rules.read(self._map.position(state.to_dict()))
+        return State(self.game, array, state.dice.copy())
 
     def _action_images(self) -> Array:
         return self._map.action_images(np.arange(self.game.num_actions))
 
     def _to_data(self) -> dict[str, Any]:
         own = vars(self._map).keys() - {"plane_names", "grid"}
-        return {"game": self.game} | {name: getattr(self._map, name) for name in sorted(own)}
+        return {"game": self.game, "map": {name: getattr(self._map, name) for name in sorted(own)}}
 
     def _from_data(self, data: dict[str, Any]) -> None:
-        self._game = data.pop("game")
-        self._map = replace(self.game.rules.symmetries()[0], **data)
+        self._game = data["game"]
+        self._map = replace(self.game.rules.symmetries()[0], **data["map"])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Symmetry) and vars(self) == vars(other)

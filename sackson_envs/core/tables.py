@@ -1,11 +1,11 @@
-"""A game's board record, as users hand it to their compiled code."""
+"""A game's board struct, as users hand it to their compiled code."""
 
 from typing import Any
 
 from numba import from_dtype
 
-from sackson_envs.base.pickling import PICKLE_FORMAT, require_pickle_format
-from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.base.pickling import PICKLE_FORMAT
+from sackson_envs.engine.catalog import pickled_ruleset
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.fingerprint import PACKAGE_DIGEST, outside_digest
 from sackson_envs.jit.tables_type import TablesType
@@ -16,8 +16,8 @@ class Tables:
 
     def __init__(self, rules: Ruleset) -> None:
         self._rules, self.address = rules, rules.board.ctypes.data
-        records = from_dtype(rules.board.dtype), from_dtype(rules.position_dtype)
-        self._numba_type_ = TablesType(*records, PACKAGE_DIGEST + outside_digest())
+        structs = from_dtype(rules.board.dtype), from_dtype(rules.position_dtype)
+        self._numba_type_ = TablesType(*structs, PACKAGE_DIGEST + outside_digest())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (PICKLE_FORMAT, self._rules.name, self._rules.options)
@@ -27,5 +27,4 @@ class Tables:
 
 
 def _unpickled(version: int, name: str, options: dict[str, Any]) -> Tables:
-    require_pickle_format(version)
-    return Tables(find_ruleset(name, options))
+    return Tables(pickled_ruleset(version, name, options))

@@ -15,8 +15,9 @@ from sackson_envs.base.errors import InvalidFileError, SacksonError
 from sackson_envs.base.extras import require
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.machine import check_memory
+from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
+from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, game_from
@@ -103,7 +104,7 @@ def flat(rows: "pa.Table", name: str) -> tuple["pa.Array", Array]:
 def write_part(folder: Path, source: Source, tables: Sequence["pa.Table"]) -> None:
     """Write tables of consecutive games as one file, whole or not at all."""
     values = (DATASET_FORMAT, source.game.name, source.game.options, source.bots, source.seed)
-    header = json.dumps(dict(zip(_HEADER_KEYS, values, strict=True)))
+    header = json.dumps(dict(zip(_HEADER_KEYS, values, strict=True), release=__version__))
     rows = pa.concat_tables(tables).replace_schema_metadata({_KEY: header})
     with atomic_write(folder / f"games-{rows['game'][0].as_py():012}.parquet") as file:
         pq.write_table(rows, file, compression="zstd", write_page_checksum=True)
@@ -171,7 +172,7 @@ def _source_of(schema: "pa.Schema") -> Source:
     header: Any = parse_json(text, "Its header")
     version = header.get("format") if isinstance(header, dict) else None
     require_format("Its format", version, DATASET_FORMAT, InvalidFileError)
-    if set(header) != set(_HEADER_KEYS) or not isinstance(header["options"], dict):
+    if set(header) - {"release"} != set(_HEADER_KEYS) or not isinstance(header["options"], dict):
         raise InvalidFileError(f"Its header must have {', '.join(_HEADER_KEYS)}: {brief(header)}.")
     game, bots = game_from(header["game"], header["options"]), header["bots"]
     if not isinstance(bots, list) or list(map(type, bots)) != [str] * game.num_players:

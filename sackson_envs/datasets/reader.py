@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,6 +12,7 @@ from sackson_envs.base.checks import brief, flag, whole_number
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, SacksonError
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
@@ -24,7 +25,7 @@ from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
 from sackson_envs.engine.position import PLAYING, TRUNCATED
 from sackson_envs.engine.random_streams import key_of
-from sackson_envs.engine.rewards import reward_terms
+from sackson_envs.engine.rewards import checked_payoff
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,7 +57,7 @@ def dataset_folder(path: object) -> Path:
     return Path(path)
 
 
-class Dataset:
+class Dataset(Picklable):
     """The games in a folder that `selfplay(dataset=...)` wrote. Its length is their number.
 
     Args:
@@ -66,6 +67,8 @@ class Dataset:
         InvalidFileError: If the folder holds no dataset, or a damaged file.
         MissingExtraError: Without the `dataset` extra.
     """
+
+    _pickled: ClassVar = stored("game bots seed _source _parts")
 
     game: Game
     bots: tuple[str, ...]
@@ -122,13 +125,13 @@ class Dataset:
             InvalidOptionError: For an argument out of range.
             InvalidFileError: When it comes to a damaged file.
         """
-        terms = reward_terms(self.game.rules, reward, False, "raise")
+        payoff = checked_payoff(self.game.rules, reward, False, "raise")
         size = whole_number("size", size, 1, MAX_GAMES)
         mixer = np.random.default_rng(key_of(seed))
         arrays = GameArrays(
             layout_of(self.game.rules, planes, channels_first, dtype), size, threads, outputs=2
         )
-        return _batched(arrays, self._steps(terms, mixer if flag("shuffle", shuffle) else None))
+        return _batched(arrays, self._steps(payoff, mixer if flag("shuffle", shuffle) else None))
 
     def record(self, number: int) -> Record:
         """Take one game out of the dataset, to replay or draw.
@@ -152,14 +155,14 @@ class Dataset:
                 f"{self._parts[0].games[0]} to {self._parts[-1].games[-1]}."
             )
         row = read_part(self._source, part).slice(number - part.games.start, 1)
-        terms = reward_terms(self.game.rules, "score", False, "raise")
-        positions, actions, *_ = self._retraced(part, row, terms)
+        payoff = checked_payoff(self.game.rules, "score", False, "raise")
+        positions, actions, *_ = self._retraced(part, row, payoff)
         state = State(self.game, positions[:1].copy(), self.game.new(0).dice)
         throws = map(self.game.notation.throw, flat(row, "dice")[0].to_pylist())
         list(state.play_through(actions.tolist(), throws))
         return Record.of(state)
 
-    def _steps(self, terms: Array, mixer: np.random.Generator | None) -> Iterator[list[Array]]:
+    def _steps(self, payoff: Array, mixer: np.random.Generator | None) -> Iterator[list[Array]]:
         from sackson_envs.datasets.parquet import flat, read_part
 
         def order(count: int) -> Array:
@@ -171,11 +174,11 @@ class Dataset:
             games = order(len(rows))
             groups = np.cumsum(flat(rows, "actions")[1][games]) // _STEPS_AT_ONCE
             for group in np.split(games, np.flatnonzero(np.diff(groups)) + 1):
-                steps = self._retraced(part, rows.take(group), terms)
+                steps = self._retraced(part, rows.take(group), payoff)
                 mixed = order(len(steps[0]))
                 yield [column.take(mixed) for column in steps] if mixer else steps
 
-    def _retraced(self, part: "Part", rows: "pa.Table", terms: Array) -> list[Array]:
+    def _retraced(self, part: "Part", rows: "pa.Table", payoff: Array) -> list[Array]:
         """For each step of some games: its position, action, return and game. All is checked."""
         from sackson_envs.datasets.parquet import flat, results_of
 
@@ -194,7 +197,7 @@ class Dataset:
                 at = np.searchsorted(np.cumsum(throw_counts), unknown[0], "right")
                 raise InvalidFileError(f"{brief(dice[unknown[0]].as_py())} is not a throw.")
             played = move_lists.retrace_games(
-                game.rules, terms, starts, actions, stated.lengths, throws, throw_counts
+                game.rules, payoff, starts, actions, stated.lengths, throws, throw_counts
             )
             if misfit := _misfit(game, stated, actions, played):
                 at, reason = misfit

@@ -18,8 +18,8 @@ from sackson_envs.engine.position import (
     step,
 )
 from sackson_envs.engine.random_streams import STREAM, ahead
-from sackson_envs.engine.rewards import NOBODY, open_ledger, pay
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.engine.rewards import NOBODY, begin_shaping, pay
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.scratch import overwrite, scratch
@@ -30,16 +30,16 @@ TIMING = np.dtype([("began", np.int64), ("ended", np.int64), ("length", np.int64
 
 
 @kernel
-def _suggestion(position: Position, choices: Struct, draws: int) -> int:
+def _suggestion(position: Position, bot_streams: Struct, draws: int) -> int:
     stream = scratch(STREAM)
-    stream.state = ahead(choices, draws)
+    stream.state = ahead(bot_streams, draws)
     return random_action(position, stream)
 
 
 @entry
-def suggest_all(positions: Array, choices: Array, draws: int, suggestions: Array) -> None:
+def suggest_all(positions: Array, bot_streams: Array, draws: int, suggestions: Array) -> None:
     for i in range(len(positions)):
-        suggestions[i] = _suggestion(positions[i], choices[i], draws)
+        suggestions[i] = _suggestion(positions[i], bot_streams[i], draws)
 
 
 @kernel
@@ -48,8 +48,8 @@ def play_or_forfeit(
     position: Position,
     action: int,
     dice: Struct,
-    terms: Struct,
-    ledger: Struct,
+    payoff: Struct,
+    shaping_state: Struct,
     rewards: Array,
 ) -> int:
     """Returns the game's status. `rewards` come as zeros."""
@@ -57,41 +57,49 @@ def play_or_forfeit(
     if is_legal(position, action):
         step(board, position, action, dice)
         offender, status = NOBODY, position.status
-    if status != PLAYING or terms.shaping:
-        pay(board, position, terms, ledger, offender, rewards)
+    if status != PLAYING or payoff.shaping:
+        pay(board, position, payoff, shaping_state, offender, rewards)
     return status
 
 
 @parallel_entry
 def step_all(
-    games: Any, ledgers: Any, orders: Array, outputs: Any, extras: Any, start: int, stop: int
+    games: Any,
+    shaping_states: Any,
+    requests: Array,
+    outputs: Any,
+    extras: Any,
+    start: int,
+    stop: int,
 ) -> None:
-    """Carry out each game's order, write the `Step`, and suggest a random action to follow.
+    """Carry out each game's request, write the `Step`, and suggest a random action to follow.
 
-    `ledgers` is `None` without shaping, which is then not compiled.
+    `shaping_states` is `None` without shaping, which is then not compiled.
     """
-    boards, positions, dice, choices = games
+    boards, positions, dice, bot_streams = games
     planes, masks, players, rewards, terminated, truncated = outputs
-    all_terms, layout, streaming, starts, forfeit, draws, suggestions, history = extras
+    payoffs, layout, streaming, starts, forfeit, draws, suggestions, history = extras
     clock, timings, finals = history
-    board, terms = boards[0], all_terms[0]
+    board, payoff = boards[0], payoffs[0]
     fill(rewards[start:stop], 0)
-    for i in range(natural(start), stop):
-        position, order, status = positions[i], orders[i], PLAYING
-        ledger = None if ledgers is None else ledgers[i]
-        if order >= 0:
-            if not is_legal(position, order):
+    for i in range(unsigned(start), stop):
+        position, request, status = positions[i], requests[i], PLAYING
+        shaping_state = None if shaping_states is None else shaping_states[i]
+        if request >= 0:
+            if not is_legal(position, request):
                 forfeit[0] = i if i < forfeit[0] else forfeit[0]
-            status = play_or_forfeit(board, position, order, dice[i], terms, ledger, rewards[i])
-        if status != PLAYING or order <= ADOPT:
+            status = play_or_forfeit(
+                board, position, request, dice[i], payoff, shaping_state, rewards[i]
+            )
+        if status != PLAYING or request <= ADOPT:
             if status != PLAYING:
                 overwrite(finals[i], position)
                 timings[i].ended, timings[i].length = clock, clock - timings[i].began
             timings[i].began = clock
-            if order != ADOPT:
+            if request != ADOPT:
                 new_game(board, position, dice[i], starts)
-            open_ledger(board, position, terms, ledger)
+            begin_shaping(board, position, payoff, shaping_state)
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
-        players[i], suggestions[i] = mover(position), _suggestion(position, choices[i], draws)
+        players[i], suggestions[i] = mover(position), _suggestion(position, bot_streams[i], draws)
         write_planes(planes[i], board, position, mover(position), layout, streaming)
         write_mask(masks[i], position, mover(position), streaming)

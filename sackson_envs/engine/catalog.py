@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-from sackson_envs.base.checks import brief, one_of
-from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.checks import brief, one_of, require_format
+from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
+from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.engine.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.stores import FEWEST_LEVELS
@@ -27,6 +28,11 @@ def find_ruleset(name: object, options: object) -> Ruleset:
     values = {o.name: o.checked(options.get(o.name, o.default)) for o in ruleset.known_options}
     quiet = [o.name for o in ruleset.known_options if o.is_quiet and values[o.name] == o.default]
     return _build(ruleset, **{name: value for name, value in values.items() if name not in quiet})
+
+
+def pickled_ruleset(version: object, name: str, options: dict[str, Any]) -> Ruleset:
+    require_format("The pickle's format", version, PICKLE_FORMAT, InvalidFileError)
+    return find_ruleset(name, options)
 
 
 @functools.lru_cache(maxsize=64)

@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol, cast
 from sackson_envs.base.types import Array
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.render.shapes import Point, Scene
-from sackson_envs.render.sheet import Board
+from sackson_envs.render.sheet import Diagram
 
 
 class Played(NamedTuple):
-    before: Array  # One position record.
+    before: Array  # One position struct.
     action: int
 
 
@@ -51,14 +51,14 @@ class Capture(NamedTuple):
 class Drawing(Protocol):
     """What a game's `drawing` module has."""
 
-    def board(self, ruleset: Ruleset, view: View) -> Board: ...
+    def diagram(self, ruleset: Ruleset, view: View) -> Diagram: ...
 
-    def gesture(self, ruleset: Ruleset, record: Array, action: int) -> Gesture: ...
+    def gesture(self, ruleset: Ruleset, array: Array, action: int) -> Gesture: ...
 
-    def capture(self, ruleset: Ruleset, record: Array, action: int) -> Capture | None:
+    def capture(self, ruleset: Ruleset, array: Array, action: int) -> Capture | None:
         """What a legal action takes off the board."""
 
-    def prompt(self, ruleset: Ruleset, record: Array, turn: Sequence[int]) -> str:
+    def prompt(self, ruleset: Ruleset, array: Array, turn: Sequence[int]) -> str:
         """What the player to move can click, and why, after these actions of the same turn."""
 
     def coloured(self, text: str) -> str:
@@ -67,4 +67,6 @@ class Drawing(Protocol):
 
 def drawing_of(rules: Ruleset) -> Drawing:
     """Imported only now, as most programs draw nothing."""
+    if not rules.has_drawing:
+        raise rules.lacks("a module drawing.py beside its ruleset")
     return cast(Drawing, importlib.import_module(f"{rules.package}.drawing"))

@@ -11,11 +11,12 @@ import numpy as np
 
 from sackson_envs.base.types import Struct
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
 
 MOST_FACTS = 3072  # THRUST's bound is 33 actions of 86 facts, and 2 players of 82.
 PASSED_OVER = -50.0
+ILLEGAL = -1e9  # The logit of an action that is not legal. Finite, so that 0 times it is 0.
 FACTS = np.dtype(
     [
         ("count", np.int64),
@@ -40,14 +41,14 @@ def begin(facts: Struct) -> None:
 
 @kernel
 def note(facts: Struct, row: int) -> None:
-    facts.rows[natural(facts.count)] = row
+    facts.rows[unsigned(facts.count)] = row
     facts.count += 1
 
 
 @kernel
 def end_list(facts: Struct) -> None:
     facts.lists += 1
-    facts.bounds[natural(facts.lists)] = facts.count
+    facts.bounds[unsigned(facts.lists)] = facts.count
 
 
 @kernel

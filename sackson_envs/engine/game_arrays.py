@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sackson_envs.base.cpus import cache_bytes, thread_count
 from sackson_envs.base.errors import OrderError
-from sackson_envs.base.machine import cache_bytes, check_memory, thread_count
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.memory import check_memory
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.recycling import Recycler
 from sackson_envs.base.types import Array
-from sackson_envs.engine.catalog import find_ruleset
-from sackson_envs.engine.layout import Layout, layout_of
+from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams
-from sackson_envs.engine.rewards import LEDGER
+from sackson_envs.engine.rewards import SHAPING_STATE
 
 
 class Exclusive:
@@ -31,22 +31,29 @@ class Exclusive:
 
 
 class GameArrays(Picklable):
-    """`n` positions, each with its dice, its bots' random stream and its shaping ledger."""
+    """`n` positions, each with its dice, its bots' random stream and its shaping so far."""
 
-    _records: ClassVar = {"dice": STREAM, "choices": STREAM, "ledgers": LEDGER}
+    _pickled: ClassVar = stored(
+        "layout n threads streaming positions starts dice bot_streams shaping_states"
+    )
+    _derived = "rules in_use _planes _masks"
+    _structs: ClassVar = {"dice": STREAM, "bot_streams": STREAM, "shaping_states": SHAPING_STATE}
 
     starts: Array | None = None
-    """Position records, from which new games are drawn in place of a deal."""
+    """Position structs, from which new games are drawn in place of a deal."""
 
     def __init__(self, layout: Layout, n: int, threads: object, outputs: int = 0) -> None:
         """Refuses a size for which the memory would not also hold `outputs` sets of planes."""
         self.rules, self.layout, self.n = (rules := layout.rules), layout, n
         self.threads = thread_count(threads)
-        kept = rules.position_dtype.itemsize + 2 * STREAM.itemsize + LEDGER.itemsize
+        kept = rules.position_dtype.itemsize + 2 * STREAM.itemsize + SHAPING_STATE.itemsize
         shown = layout.size * layout.dtype.itemsize + rules.num_actions
         check_memory(n, "games", kept + outputs * shown)
-        self.positions, self.ledgers = np.zeros(n, rules.position_dtype), np.zeros(n, LEDGER)
-        self.dice, self.choices = np.zeros(n, STREAM), np.zeros(n, STREAM)
+        self.positions, self.shaping_states = (
+            np.zeros(n, rules.position_dtype),
+            np.zeros(n, SHAPING_STATE),
+        )
+        self.dice, self.bot_streams = np.zeros(n, STREAM), np.zeros(n, STREAM)
         self.streaming = min(outputs, 2) * n * shown > cache_bytes() * 3 / 4
         self._add_helpers()
 
@@ -58,7 +65,7 @@ class GameArrays(Picklable):
     @property
     def for_loops(self) -> tuple[Array, ...]:
         """The arrays as compiled loops take them."""
-        return self.rules.board, self.positions, self.dice, self.choices, self.ledgers
+        return self.rules.board, self.positions, self.dice, self.bot_streams, self.shaping_states
 
     @property
     def views_for_loops(self) -> tuple[Any, Any]:
@@ -67,11 +74,11 @@ class GameArrays(Picklable):
 
     def seed(self, key: int, first: int = 0, chosen: Array | slice = slice(None)) -> None:
         self.dice[chosen] = new_streams(key, FOR_DICE, self.n, first)[chosen]
-        self.choices[chosen] = new_streams(key, FOR_BOTS, self.n, first)[chosen]
+        self.bot_streams[chosen] = new_streams(key, FOR_BOTS, self.n, first)[chosen]
 
-    def place(self, records: Array, dice: dict[int, Array], chosen: Array) -> None:
-        """Where `chosen` is true, put a game's record in place, and its dice if it has any."""
-        self.positions[chosen] = records[chosen]
+    def place(self, structs: Array, dice: dict[int, Array], chosen: Array) -> None:
+        """Where `chosen` is true, put a game's struct in place, and its dice if it has any."""
+        self.positions[chosen] = structs[chosen]
         for i, own in dice.items():
             if chosen[i]:
                 self.dice[i] = own[0]
@@ -83,14 +90,10 @@ class GameArrays(Picklable):
     def _to_data(self) -> dict[str, Any]:
         with self.in_use:
             data = super()._to_data() | {"positions": self.rules.pack(self.positions)}
-        del data["in_use"], data["_planes"], data["_masks"]
-        starts = None if self.starts is None else self.rules.pack(self.starts)
-        return data | {"rules": (self.rules.name, self.rules.options), "starts": starts}
+        return data | {"starts": None if self.starts is None else self.rules.pack(self.starts)}
 
     def _from_data(self, data: dict[str, Any]) -> None:
-        rules = find_ruleset(*data["rules"])
-        data.setdefault("layout", layout_of(rules, dtype=data.pop("dtype", np.float32)))
-        packed = [name for name in ("positions", "starts") if data.get(name) is not None]
-        records = {name: rules.unpack(data[name]) for name in packed}
-        super()._from_data(data | records | {"rules": rules})
+        self.rules = data["layout"].rules
+        packed = [key for key in ("positions", "starts") if data[key] is not None]
+        super()._from_data(data | {key: self.rules.unpack(data[key]) for key in packed})
         self._add_helpers()

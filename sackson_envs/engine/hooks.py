@@ -1,6 +1,6 @@
 """The compiled functions that a game supplies, and that the generic loops call.
 
-Each is resolved when a loop is compiled, from the type of the board record, so a call costs nothing
+Each is resolved when a loop is compiled, from the type of the board struct, so a call costs nothing
 and only the game in use is compiled.
 """
 
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import from_dtype
 
+from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.jit.compiler import chosen_kernel
 from sackson_envs.jit.fingerprint import cover
@@ -23,7 +24,21 @@ LONGEST_LINE = 64
 
 
 def _hook(name: str) -> Callable[..., Any]:
-    return chosen_kernel(lambda board, *_: _SUPPLIED[name, board], hook=True)
+    def choose(board: Any, *_: Any) -> Callable[..., Any]:
+        if (name, board) not in _SUPPLIED:
+            game = board.dtype.names[-1].removeprefix("is_")
+            raise InvalidOptionError(f"This needs the hook {name}, which the game {game} lacks.")
+        return _SUPPLIED[name, board]
+
+    return chosen_kernel(choose, hook=True)
+
+
+def _no_throw(board: Board, position: Position, number: int) -> int:
+    return 0
+
+
+def _all_is_stored(board: Board, position: Position) -> bool:
+    return True
 
 
 deal: Callable[[Board, Position, Struct], None] = _hook("deal")
@@ -70,7 +85,7 @@ paint_raw: Callable[[Board, Position, int, Array], None] = _hook("paint_raw")
 """The same for the ruleset's `raw_plane_names` alone."""
 
 unpaint: Callable[[Board, Array, Position], None] = _hook("unpaint")
-"""Into a record of zeros, read the stored fields from a mover's planes. Whatever the bytes are,
+"""Into a struct of zeros, read the stored fields from a mover's planes. Whatever the bytes are,
 `resume` and `describe` can take the result."""
 
 describe: Callable[[Board, Position, Struct], None] = _hook("describe")
@@ -78,8 +93,18 @@ describe: Callable[[Board, Position, Struct], None] = _hook("describe")
 
 
 def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
-    """Name the hooks of the game whose board record has this dtype."""
+    """Name the hooks of the game whose board struct has this dtype.
+
+    `deal`, `play`, `score` and `paint` make a game. `score` then serves as its `standing` too.
+    """
     kind = from_dtype(board)
-    for name, function in functions.items():
+    if ("deal", kind) in _SUPPLIED:
+        raise OrderError("The game has its hooks already. To change them, restart Python.")
+    if lacking := [name for name in ("deal", "play", "score", "paint") if name not in functions]:
+        raise InvalidOptionError(f"Every game needs the hook {lacking[0]}.")
+    standing = functions.get("standing", functions["score"])
+    usual: dict[str, Any] = {"throw": _no_throw, "resume": _all_is_stored, "standing": standing}
+    usual |= {"outlook": standing, "paint_raw": functions["paint"]}
+    for name, function in (usual | functions).items():
         _SUPPLIED[name, kind] = function
         cover(function)

@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, one_of
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.pickling import PICKLE_FORMAT, require_pickle_format
+from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.catalog import pickled_ruleset
 from sackson_envs.engine.ruleset import Ruleset
 
 
@@ -38,9 +38,8 @@ class Layout:
         return _unpickled, (PICKLE_FORMAT, self.rules.name, self.rules.options, *options)
 
 
-def _unpickled(version: int, name: str, options: dict[str, Any], *choices: Any) -> Layout:
-    require_pickle_format(version)
-    return layout_of(find_ruleset(name, options), *choices)
+def _unpickled(version: int, name: str, options: dict[str, Any], *views: Any) -> Layout:
+    return layout_of(pickled_ruleset(version, name, options), *views)
 
 
 def layout_of(

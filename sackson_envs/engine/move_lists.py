@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.machine import check_memory
+from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import is_legal
@@ -17,7 +17,7 @@ FITS, ILLEGAL_ACTION, TOO_FEW_THROWS, TOO_MANY_THROWS = range(4)
 
 class Retraced(NamedTuple):
     positions: Array
-    """The position record before each action."""
+    """The position struct before each action."""
     ends: Array
     scores: Array
     rewards: Array
@@ -29,7 +29,7 @@ class Retraced(NamedTuple):
 
 def retrace_games(
     rules: Ruleset,
-    terms: Array,
+    payoff: Array,
     starts: Array,
     actions: Array,
     lengths: Array,
@@ -48,11 +48,11 @@ def retrace_games(
     scores, rewards = np.empty(shape, np.int64), np.empty(shape, np.float64)
     moves = tuple(np.array(part, np.int64) for part in (actions, lengths, throws, throw_counts))
     outputs = positions, ends, scores, rewards
-    return Retraced(*outputs, *_retrace(rules.board, terms, moves, outputs))
+    return Retraced(*outputs, *_retrace(rules.board, payoff, moves, outputs))
 
 
 @entry
-def _retrace(boards: Array, terms: Array, moves: Any, outputs: Any) -> tuple[int, int, int]:
+def _retrace(boards: Array, payoff: Array, moves: Any, outputs: Any) -> tuple[int, int, int]:
     (actions, lengths, throws, throw_counts), (positions, games, scores, rewards) = moves, outputs
     board, step, thrown = boards[0], 0, 0
     for i in range(len(games)):
@@ -70,5 +70,5 @@ def _retrace(boards: Array, terms: Array, moves: Any, outputs: Any) -> tuple[int
         if thrown < last_throw:
             return TOO_MANY_THROWS, i, step
         write_scores(board, position, scores[i])
-        pay(board, position, terms[0], None, NOBODY, rewards[i])
+        pay(board, position, payoff[0], None, NOBODY, rewards[i])
     return FITS, len(games), step

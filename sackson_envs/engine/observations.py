@@ -15,7 +15,7 @@ from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
 from sackson_envs.jit.scratch import scratch
-from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, prefetch, stream
+from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, stream
 from sackson_envs.jit.thread_pool import parallel_entry
 
 CANVAS = bytes_dtype(MAX_PLANE_BYTES)
@@ -56,7 +56,6 @@ def _write_bytes(
     planes: Array, board: Board, position: Position, player: int, layout: Any, streaming: Any
 ) -> None:
     levels = planes if streaming is None else scratch(CANVAS).bytes[: len(planes)]
-    prefetch(planes, len(planes) - 1)
     _paint((board, position, player), layout, levels)
     if streaming is not None:
         stream(planes, levels)
@@ -66,7 +65,6 @@ def _write_floats(
     planes: Array, board: Board, position: Position, player: int, layout: Any, streaming: Any
 ) -> None:
     levels = scratch(CANVAS).bytes[: len(planes)]
-    prefetch(planes, len(planes) - 1)
     _paint((board, position, player), layout, levels)
     if streaming is None:
         convert(planes, levels, FLOAT_BYTES)
@@ -88,10 +86,9 @@ def write_mask(mask: Array, position: Position, player: int, streaming: Any) -> 
     flags = as_bytes(mask) if streaming is None else scratch(CANVAS).bytes[: len(mask)]
     fill(flags, 0)
     if player == position.player:
-        for index in range(position.choices):
+        for index in range(position.num_legal):
             flags[legal_action(position, index)] = 1
     if streaming is not None:
-        prefetch(mask, 2 * len(mask) - 1)  # The end of the next game's.
         stream(as_bytes(mask), flags)
 
 
@@ -113,7 +110,7 @@ def checked_views(rules: Ruleset, planes: object, masks: object) -> tuple[Array,
 
 
 def positions_shown(rules: Ruleset, planes: Array) -> Array:
-    """The position records that some movers' planes of bytes show."""
+    """The position structs that some movers' planes of bytes show."""
     positions = np.zeros(len(planes), rules.position_dtype)
     flat = np.require(planes.reshape(-1, rules.plane_size), None, ["C", "W"])
     _unpaint(rules.board, flat, positions)

@@ -1,4 +1,4 @@
-"""What the records of all games have in common, and the compiled steps that need no more."""
+"""What the structs of all games have in common, and the compiled steps that need no more."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.random_streams import below, below_large
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import among_first
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
 from sackson_envs.jit.instructions import aligned_zeros
@@ -18,13 +18,13 @@ MAX_LEGAL = 64  # Actions in one position.
 MAX_PLANE_BYTES = 16384
 PLAYING, TERMINATED, TRUNCATED = range(3)
 NO_THROW = -1
-# Orders, which a loop over games takes in place of an action: let the bots move, leave the game
+# Requests, which a loop over games takes in place of an action: let the bots move, leave the game
 # alone, only show it, start from the position that is in place, deal anew, wait for Python's bot.
 NO_ACTION, SKIP, SHOW, ADOPT, DEAL, WAIT = range(-1, -7, -1)
 
 
-def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
-    """A game's board record: its own fields, and those that generic code reads."""
+def board_dtype(game: str, *fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """A game's board struct: its own fields, and those that generic code reads."""
     shared = [
         ("stamp", np.uint32),  # Stands for the game and its options, and is never 0.
         ("plane_size", np.int64),
@@ -33,24 +33,29 @@ def board_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
         ("margin_unit", np.float64),  # The points that make a margin reward of 1.
         ("clear_lead", np.float64),  # The lead in `standing` that usually wins.
         ("playouts_finish", np.bool_),  # Whether search may count on random play to end soon.
+        (f"is_{game}", np.bool_),  # The type picks the hooks, so no two games may share one.
     ]
     return np.dtype([*fields, *shared], align=True)
 
 
-def new_board(dtype: np.dtype[Any]) -> Array:
-    """An array of one board record, all zeros."""
-    return aligned_zeros(1, dtype)
+def new_board(dtype: np.dtype[Any], **values: Any) -> Array:
+    """An array of one board struct. By default it is that of a short game for two without dice."""
+    board = aligned_zeros(1, dtype)
+    usual = {"players": 2, "throws": 1, "margin_unit": 1, "clear_lead": 1, "playouts_finish": True}
+    for name, value in (usual | values).items():
+        board[name] = value
+    return board
 
 
 def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> np.dtype[Any]:
-    """A game's position record: its own fields, and those that generic code reads."""
+    """A game's position struct: its own fields, and those that generic code reads."""
     # Whole 4-byte words, or `among_first` would need an instruction that stalls AMD's CPUs.
     room = most_legal + 1 + -(most_legal + 1) % (4 // np.dtype(action).itemsize)
     shared = [
-        # The first `choices` entries are the legal actions, in no order. One is spare, because a
+        # The first `num_legal` entries are the legal actions, in no order. One is spare, because a
         # generator may write a candidate before it knows that it is legal.
         ("legal", action, (room,)),
-        ("choices", np.int8),
+        ("num_legal", np.int8),
         ("player", np.int8),
         ("status", np.int8),
         ("stamp", np.uint32),  # The board's. It tells this game's positions from other bytes.
@@ -58,35 +63,35 @@ def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> n
     return np.dtype([*fields, *shared], align=True)
 
 
-def legal_table(positions: Array) -> tuple[Array, Array]:
+def legal_slots(positions: Array) -> tuple[Array, Array]:
     """For Python: positions × slots of legal actions, padded with 0, and the slots in use."""
-    used = np.arange(positions["choices"].max(initial=1)) < positions["choices"][:, None]
+    used = np.arange(positions["num_legal"].max(initial=1)) < positions["num_legal"][:, None]
     return (positions["legal"][:, : used.shape[1]] * used).astype(np.int64), used
 
 
 @kernel
 def legal_action(position: Position, index: int) -> int:
-    return natural(position.legal[index])
+    return unsigned(position.legal[index])
 
 
 @kernel
 def mover(position: Position) -> int:
-    return natural(position.player)
+    return unsigned(position.player)
 
 
 @kernel
 def awaits_throw(position: Position) -> bool:
-    return position.status == PLAYING and position.choices == 0
+    return position.status == PLAYING and position.num_legal == 0
 
 
 @kernel
 def is_legal(position: Position, action: int) -> bool:
-    return among_first(position.legal, position.choices, action)
+    return among_first(position.legal, position.num_legal, action)
 
 
 @kernel
 def random_action(position: Position, stream: Struct) -> int:
-    return legal_action(position, below(stream, position.choices))
+    return legal_action(position, below(stream, position.num_legal))
 
 
 @kernel

@@ -10,7 +10,7 @@ from sackson_envs.engine.observations import write_planes
 from sackson_envs.engine.position import PLAYING, awaits_throw, deal_playable, legal_action, step
 from sackson_envs.engine.random_streams import FOR_DICE, STREAM, stream_start
 from sackson_envs.engine.rewards import NOBODY, pay, write_scores
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.scratch import overwrite, scratch
 from sackson_envs.jit.thread_pool import parallel_entry
@@ -34,7 +34,7 @@ def first_unfit(boards: Array, positions: Array) -> int:
 
 @parallel_entry
 def deal_each(boards: Array, key: int, dealt: Array, start: int, stop: int) -> None:
-    for i in range(natural(start), stop):
+    for i in range(unsigned(start), stop):
         dice = scratch(STREAM)
         dice.state = stream_start(key, FOR_DICE, np.uint64(i))
         deal_playable(boards[0], dealt[i], dice)
@@ -45,7 +45,7 @@ def step_each(
     boards: Array, positions: Array, actions: Array, key: int, after: Array, start: int, stop: int
 ) -> None:
     """The actions are legal, but for those in finished games."""
-    for i in range(natural(start), stop):
+    for i in range(unsigned(start), stop):
         overwrite(after[i], positions[i])
         if positions[i].status == PLAYING:
             _step(boards[0], after[i], actions[i], key, i)
@@ -57,14 +57,14 @@ def expand_each(
 ) -> None:
     """The children of position `i` end at `ends[i]`, in the order of their actions."""
     children, parents, actions = outputs
-    for i in range(natural(start), stop):
+    for i in range(unsigned(start), stop):
         position = positions[i]
-        first = natural(ends[i] - position.choices)
-        for index in range(position.choices):
+        first = unsigned(ends[i] - position.num_legal)
+        for index in range(position.num_legal):
             action, rank = legal_action(position, index), 0
-            for other in range(position.choices):
+            for other in range(position.num_legal):
                 rank += legal_action(position, other) < action
-            child = natural(first + rank)
+            child = unsigned(first + rank)
             parents[child], actions[child] = i, action
             overwrite(children[child], position)
             _step(boards[0], children[child], action, key, i)
@@ -80,7 +80,7 @@ def observe_each(
     start: int,
     stop: int,
 ) -> None:
-    for i in range(natural(start), stop):
+    for i in range(unsigned(start), stop):
         write_planes(planes[i], boards[0], positions[i], players[i], layout, None)
 
 
@@ -91,9 +91,9 @@ def score_each(boards: Array, positions: Array, scores: Array) -> None:
 
 
 @entry
-def reward_each(boards: Array, positions: Array, terms: Array, rewards: Array) -> None:
+def reward_each(boards: Array, positions: Array, payoff: Array, rewards: Array) -> None:
     for i in range(len(positions)):
-        pay(boards[0], positions[i], terms[0], None, NOBODY, rewards[i])
+        pay(boards[0], positions[i], payoff[0], None, NOBODY, rewards[i])
 
 
 @entry

@@ -10,7 +10,7 @@ import numpy as np
 
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.types import Array, Struct
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
 
 STREAM = np.dtype([("state", np.uint64)], align=True)
@@ -60,14 +60,14 @@ def below(stream: Struct, bound: int) -> int:
     """A number from 0 to `bound - 1`. Its bias is under `bound / 2**48`; `bound <= 2**16`."""
     stream.state += _STRIDE
     fraction = scrambled(stream.state) >> np.uint64(16)
-    return natural((fraction * np.uint64(bound)) >> np.uint64(48))
+    return unsigned((fraction * np.uint64(bound)) >> np.uint64(48))
 
 
 @kernel
 def below_large(stream: Struct, bound: int) -> int:
     """The same for any bound, by a division. Its bias is under `bound / 2**64`."""
     stream.state += _STRIDE
-    return natural(scrambled(stream.state) % np.uint64(bound))
+    return unsigned(scrambled(stream.state) % np.uint64(bound))
 
 
 @kernel
@@ -81,7 +81,7 @@ def draw(stream: Struct, bag: Array, size: int) -> int:
     """Take one of the first `size` items out of `bag`, leaving the rest in its first places."""
     place = below(stream, size)
     item = bag[place]
-    bag[place] = bag[natural(size - 1)]
+    bag[place] = bag[unsigned(size - 1)]
     return item
 
 

@@ -20,7 +20,7 @@ def position_dict(rules: Ruleset, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_position(data: object) -> tuple[Ruleset, Array]:
-    """The rules and the record of a position's dict, or of a JSON file of one."""
+    """The rules and the struct of a position's dict, or of a JSON file of one."""
     if isinstance(data, str | os.PathLike):
         if not os.path.isfile(data):
             raise InvalidPositionError(

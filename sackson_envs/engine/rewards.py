@@ -18,21 +18,23 @@ MODES = ("margin", "outcome", "score")
 MARGIN, OUTCOME, SCORE = range(3)
 NOBODY = -1
 
-TERMS = np.dtype(
+PAYOFF = np.dtype(
     [("lowest", np.float64), ("mode", np.int8), ("shaping", np.bool_), ("forfeit", np.bool_)],
     align=True,
 )
 # One game's shaping so far: each player's last potential, and the sum of what was paid.
-LEDGER = np.dtype([("potential", "f8", (MAX_PLAYERS,)), ("paid", "f8", (MAX_PLAYERS,))], align=True)
+SHAPING_STATE = np.dtype(
+    [("potential", "f8", (MAX_PLAYERS,)), ("paid", "f8", (MAX_PLAYERS,))], align=True
+)
 PER_PLAYER = np.dtype([("values", np.float64, (MAX_PLAYERS,))], align=True)
 
 
-def reward_terms(rules: Ruleset, reward: object, shaping: object, illegal: object) -> Array:
-    """A user's reward options, checked, as the record that compiled code reads."""
+def checked_payoff(rules: Ruleset, reward: object, shaping: object, illegal: object) -> Array:
+    """A user's reward options, checked, as the struct that compiled code reads."""
     mode = MODES.index(one_of("reward", reward, MODES))
     forfeit = one_of("illegal", illegal, ("forfeit", "raise")) == "forfeit"
     lowest = (rules.lowest_margin, -1.0, 0.0)[mode]
-    return np.array([(lowest, mode, flag("shaping", shaping), forfeit)], TERMS)
+    return np.array([(lowest, mode, flag("shaping", shaping), forfeit)], PAYOFF)
 
 
 @kernel
@@ -94,53 +96,66 @@ def _potentials(board: Board, position: Position, mode: int, values: Array) -> N
 
 
 @kernel
-def open_ledger(board: Board, position: Position, terms: Struct, ledger: Struct) -> None:
+def begin_shaping(board: Board, position: Position, payoff: Struct, shaping_state: Struct) -> None:
     """Begin a game's shaping at this position."""
-    if ledger is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
-        if terms.shaping:
-            _potentials(board, position, terms.mode, ledger.potential[: board.players])
-            fill(ledger.paid, 0)
+    if shaping_state is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
+        if payoff.shaping:
+            _potentials(board, position, payoff.mode, shaping_state.potential[: board.players])
+            fill(shaping_state.paid, 0)
 
 
 @kernel
 def pay(
-    board: Board, position: Position, terms: Struct, ledger: Struct, offender: int, rewards: Array
+    board: Board,
+    position: Position,
+    payoff: Struct,
+    shaping_state: Struct,
+    offender: int,
+    rewards: Array,
 ) -> None:
     """Write each player's reward since the last call. `offender` forfeits, unless it is `NOBODY`.
 
     The last payment takes back all shaping, so a game's return is its final reward. Without
-    shaping, `ledger` may be `None`.
+    shaping, `shaping_state` may be `None`.
     """
     values = scratch(PER_PLAYER).values[: board.players]
     if offender == NOBODY and position.status == PLAYING:
         fill(rewards, 0)
-        if ledger is not None:  # noqa: SIM102
-            if terms.shaping:
-                _potentials(board, position, terms.mode, values)
+        if shaping_state is not None:  # noqa: SIM102
+            if payoff.shaping:
+                _potentials(board, position, payoff.mode, values)
                 for player in range(board.players):
-                    rewards[player] = gain = values[player] - ledger.potential[player]
-                    ledger.potential[player] = values[player]
-                    ledger.paid[player] += gain
+                    rewards[player] = gain = values[player] - shaping_state.potential[player]
+                    shaping_state.potential[player] = values[player]
+                    shaping_state.paid[player] += gain
         return
     for player in range(board.players):
-        values[player] = terms.lowest if player == offender else 0.0
+        values[player] = payoff.lowest if player == offender else 0.0
     if position.status == TERMINATED:
-        _final_rewards(board, position, terms.mode, values)
+        _final_rewards(board, position, payoff.mode, values)
     for player in range(board.players):
-        rewards[player] = values[player] - (0.0 if ledger is None else ledger.paid[player])
+        paid = 0.0 if shaping_state is None else shaping_state.paid[player]
+        rewards[player] = values[player] - paid
 
 
 @quick_entry
-def open_one(boards: Array, positions: Array, terms: Array, ledgers: Array) -> None:
-    open_ledger(boards[0], positions[0], terms[0], ledgers[0])
+def begin_shaping_one(
+    boards: Array, positions: Array, payoff: Array, shaping_states: Array
+) -> None:
+    begin_shaping(boards[0], positions[0], payoff[0], shaping_states[0])
 
 
 @quick_entry
 def pay_one(
-    boards: Array, positions: Array, terms: Array, ledgers: Any, offender: int, rewards: Array
+    boards: Array,
+    positions: Array,
+    payoff: Array,
+    shaping_states: Any,
+    offender: int,
+    rewards: Array,
 ) -> None:
-    ledger = None if ledgers is None else ledgers[0]
-    pay(boards[0], positions[0], terms[0], ledger, offender, rewards)
+    shaping_state = None if shaping_states is None else shaping_states[0]
+    pay(boards[0], positions[0], payoff[0], shaping_state, offender, rewards)
 
 
 def win_shares(scores: ArrayLike) -> Array:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
+from importlib.util import find_spec
+from inspect import Parameter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,7 +28,7 @@ class Option:
     default: int | str | None
     allowed: range | tuple[str, ...]
     help: str
-    is_quiet: bool = False  # Left out of `options` at its default, as it came after format 1.
+    is_quiet: bool = False  # Left out of `options` at its default.
 
     def checked(self, value: object) -> int | str | None:
         if value is None and self.default is None:
@@ -34,6 +36,21 @@ class Option:
         if isinstance(self.allowed, range):
             return whole_number(self.name, value, self.allowed[0], self.allowed[-1])
         return one_of(self.name, value, self.allowed)
+
+    @property
+    def description(self) -> str:
+        values = (
+            f"from {self.allowed[0]} to {self.allowed[-1]:,}"
+            if isinstance(self.allowed, range)
+            else " or ".join(f'"{word}"' for word in self.allowed)
+        )
+        return f"{self.help[0].upper()}{self.help[1:]}. It is {values}."
+
+    def parameter(self, default: object) -> Parameter:
+        """The option as a keyword in a signature."""
+        kind: Any = type(self.allowed[0])
+        annotation = kind | None if self.default is None else kind
+        return Parameter(self.name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 @dataclass(frozen=True)
@@ -45,41 +62,58 @@ class Bag:
 
 
 class Ruleset(ABC):
-    """One game with its options. A `position` here is an array of one position record."""
+    """One game with its options. A `position` here is an array of one position struct."""
 
     name: ClassVar[str]
     title: ClassVar[str]
-    known_options: ClassVar[tuple[Option, ...]]
-    position_keys: ClassVar[tuple[str, ...]]  # Those of a position's dict, after its header.
-    stored_fields: ClassVar[tuple[str, ...]]  # Those of its record from which the rest follow.
+    known_options: ClassVar[tuple[Option, ...]] = ()
+    position_keys: ClassVar[tuple[str, ...]] = ()  # Those of a position's dict, after its header.
+    stored_fields: tuple[str, ...] = ()  # Those from which `resume` gets the rest. By default all.
 
     options: dict[str, Any]
-    board: Array  # One board record.
+    board: Array  # One board struct.
     position_dtype: np.dtype[Any]
     grid: tuple[int, int]  # The rows and columns of a plane.
     plane_names: tuple[str, ...]
-    raw_plane_names: tuple[str, ...]  # Those of them that `paint_raw` writes, in the same order.
     num_actions: int
-    action_planes: int  # Actions begin with this many grids; the rest belong to no cell.
-    leaping_planes = 0  # The first grids may hold actions that end far from their cell.
-    hint_count = 0  # This and the line above are for networks of format 1.
     fact_count = 0  # The rows that the hook `describe` may name.
     max_actions: int
     max_score: int
-    lowest_margin: float  # No margin reward is lower.
     throw_names: tuple[str, ...] = ()
     has_chance = False  # Whether dice are thrown after the deal.
     is_solvable = False  # Whether a search can prove the margins of its endgames.
     expert_budget = 0  # Nodes an action for two players, else simulations. At 0 it uses `plan`.
     value_unit = "points"  # Of `standing` and of `expert`'s values.
 
-    @abstractmethod
-    def __init__(self, **options: Any) -> None: ...
+    def __init__(self, **options: Any) -> None:
+        self.options = options
+
+    @cached_property
+    def raw_plane_names(self) -> tuple[str, ...]:
+        """Those of `plane_names` that `paint_raw` writes, in the same order."""
+        return self.plane_names
+
+    @cached_property
+    def lowest_margin(self) -> float:
+        """No margin reward is lower."""
+        return -self.max_score / float(self.board["margin_unit"][0])
+
+    @cached_property
+    def has_drawing(self) -> bool:
+        return bool(self.package and find_spec(f"{self.package}.drawing"))
+
+    def lacks(self, piece: str) -> InvalidOptionError:
+        return InvalidOptionError(f"This needs {piece}, which the game {self.name} lacks.")
 
     @property
     def package(self) -> str:
         """The game's folder. It also holds `drawing.py`, and the rules in prose as `NAME.txt`."""
         return type(self).__module__.rpartition(".")[0]
+
+    @property
+    def every_option(self) -> dict[str, Any]:
+        """With the quiet ones."""
+        return {option.name: option.default for option in self.known_options} | self.options
 
     @cached_property
     def players(self) -> int:
@@ -94,7 +128,7 @@ class Ruleset(ABC):
         return math.prod(self.observation_shape)
 
     def pack(self, positions: Array) -> dict[str, Any]:
-        """Any number of positions as plain arrays, which do not depend on the record's layout."""
+        """Any number of positions as plain arrays, which do not depend on the struct's layout."""
         return to_fields(positions, self.stored_fields)
 
     def unpack(self, fields: Any) -> Array:
@@ -109,50 +143,41 @@ class Ruleset(ABC):
     @property
     def expert_weights(self) -> Array:
         """What the hooks `forecast` and `plan` are given."""
-        raise InvalidOptionError(f"{self.title} has no expert. Play greedy or mcts:N.")
-
-    def landings(self, planes: Array, games: Array, spots: Array) -> Array:
-        """For some spots of some games, the spot where each leaping action from there would end.
-
-        `planes` are bytes, as games × spots × planes. A spot is a place in a flat plane.
-        """
-        return np.empty((len(spots), 0), np.int64)
-
-    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
-        """For the same spots, `hint_count` small floats that help the recipes' network to learn."""
-        return np.empty((len(spots), 0), np.float32)
+        raise self.lacks("an expert")
 
     @abstractmethod
     def action_names(self, player: int) -> list[str | None]:
         """Each action's name when `player` makes it; `None` for a number that is never legal."""
 
-    @abstractmethod
     def why_illegal(self, position: Array, action: int) -> str:
         """A clause that says what speaks against a named action that is not legal."""
+        return "the rules do not allow it here"
 
-    @abstractmethod
     def write(self, position: Array) -> dict[str, Any]:
         """The position as JSON data, under `position_keys`."""
+        raise self.lacks("the method write")
 
-    @abstractmethod
     def read(self, data: Mapping[str, Any]) -> Array:
         """The position that `data` describes. Raises `InvalidPositionError` if it cannot be."""
+        raise self.lacks("the method read")
 
-    @abstractmethod
     def bags(self) -> list[Bag]:
         """The deal as single draws, for toolkits that want every chance event spelled out."""
+        raise self.lacks("the method bags")
 
-    @abstractmethod
     def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
         """The position, as `write` gives it, after an item was drawn for each place of `bags`."""
+        raise self.lacks("the method opening")
 
-    @abstractmethod
     def text(self, position: Array, scores: list[int]) -> str:
         """The board as plain text."""
+        raise self.lacks("the method text")
 
     @property
     def prose(self) -> str:
         """The rules, for people."""
+        if not self.package or not files(self.package).joinpath(f"{self.name}.txt").is_file():
+            raise self.lacks(f"the rules in prose, as {self.name}.txt")
         return files(self.package).joinpath(f"{self.name}.txt").read_text("utf-8")
 
     def __eq__(self, other: Any) -> bool:

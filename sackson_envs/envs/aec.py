@@ -1,6 +1,5 @@
 """The PettingZoo environment of any game."""
 
-import copy
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -11,16 +10,17 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.env import AECIterable
 
 from sackson_envs.base.checks import brief, one_of, whole_number
+from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import IllegalActionError, OrderError
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.core.game import game_from
+from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.starts import Starts, start_pool
 from sackson_envs.core.state import State, viewer
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import PLAYING
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
-from sackson_envs.engine.rewards import NOBODY, TERMS, reward_terms
+from sackson_envs.engine.rewards import NOBODY, PAYOFF, checked_payoff
 from sackson_envs.envs import rendering
 from sackson_envs.envs.episode import NOT_RESET, Episode, first_state, reset_option
 from sackson_envs.envs.spaces import observation_space, planes_space
@@ -28,6 +28,7 @@ from sackson_envs.envs.spaces import observation_space, planes_space
 _ALL_LEFT = "The game is over and every agent has left. Call reset()."
 
 
+@arguments_as_in(Game.batch)
 class TurnEnv(rendering.Renders, Picklable, AECEnv):
     """Every seat is an agent: `player_0`, `player_1` and so on.
 
@@ -36,13 +37,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
     Args:
         game: "thrust", "hex_thrust" or "passage".
         render_mode: "ansi", "rgb_array" or "human".
-        reward: "margin", "outcome" or "score".
-        shaping: Also pay the change in each player's standing after every action.
-        illegal: Whether an illegal action is to "forfeit" the game or to "raise".
-        planes: "all", "raw" or a list of the game's `plane_names`.
-        channels_first: Whether the planes come before the rows and columns.
-        dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
-        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        reward, shaping, illegal, planes, channels_first, dtype, starts: As in `Game.batch`.
         max_cycles: Truncate a game after every player has had that many turns.
         **options: The game's options.
 
@@ -51,7 +46,11 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         InvalidPositionError: If a start is over, or one of another game.
     """
 
-    _records: ClassVar = {"_terms": TERMS}
+    _pickled: ClassVar = stored(
+        "game max_cycles _payoff _layout _starts _players _episode _turns _scores _infos"
+    )
+    _derived = "_view _notation _nothing"
+    _structs: ClassVar = {"payoff": PAYOFF}
     _infos: dict[str, dict[str, Any]]
 
     def __init__(
@@ -72,8 +71,8 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         self.game = game_from(game, options)
         self.render_mode = rendering.render_mode_of(render_mode)
         own = {"name": f"{self.game.name}_v0", "is_parallelizable": False}
-        self.metadata = copy.deepcopy(rendering.METADATA) | own
-        self._terms = reward_terms(self.game.rules, reward, shaping, illegal)
+        self.metadata = rendering.metadata_of(self.game.rules) | own
+        self._payoff = checked_payoff(self.game.rules, reward, shaping, illegal)
         self._layout = layout = layout_of(self.game.rules, planes, channels_first, dtype)
         self._starts = None if starts is None else start_pool(self.game, starts)
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
@@ -128,11 +127,10 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             state = State.dealt(self.game, dice, self._starts.array if self._starts else None)
         else:
             state = first_state(self.game, position, dice, seed is not None)
-        self._episode = Episode(state, self._terms)
+        self._episode = Episode(state, self._payoff)
         self._add_helpers()
         self._turns = 0
         self.agents = self.possible_agents.copy()
-        self._nothing = dict.fromkeys(self.agents, 0.0)
         self.rewards, self._cumulative_rewards = self._nothing.copy(), self._nothing.copy()
         self._skip_agent_selection = None
         self.agent_selection = self.possible_agents[state.player]
@@ -237,9 +235,10 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
     def _add_helpers(self) -> None:
         """Looking these up at every step would cost a tenth of its time."""
         self._view, self._notation = viewer(self._layout), self.game.notation
+        self._nothing = dict.fromkeys(self.possible_agents, 0.0)
 
     def _seen_by(self, episode: Episode, player: int) -> dict[str, Array]:
-        seen = self._view(episode.state.record, player)
+        seen = self._view(episode.state.array, player)
         if episode.offender != NOBODY or episode.cut_short:
             seen["action_mask"][:] = 0
         return seen
@@ -278,15 +277,8 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
             raise OrderError(NOT_RESET)
         return self._episode
 
-    def _to_data(self) -> dict[str, Any]:
-        return super()._to_data() | {"_view": None, "_notation": None}
-
     def _from_data(self, data: dict[str, Any]) -> None:
-        """Earlier releases had no observation options or starts, and kept all infos."""
-        if "infos" in data:
-            data.update(_infos=data.pop("infos"), _scores=data["_episode"].final_scores())
-            data["_nothing"] = dict.fromkeys(data["possible_agents"], 0.0)
-        super()._from_data({"_layout": layout_of(data["game"].rules), "_starts": None} | data)
+        super()._from_data(data)
         if self._episode:
             self._add_helpers()
 
@@ -298,10 +290,3 @@ class _Turns(AECIterable[str, Any, Any]):
         while env.agents and left > 0:
             left -= 1
             yield env.agent_selection
-
-
-def named_env(name: str, options: dict[str, Any], **keywords: Any) -> TurnEnv:
-    """The environment of a module such as `passage_v1`."""
-    env = TurnEnv(name.rpartition("_")[0], **options, **keywords)
-    env.metadata["name"] = name
-    return env

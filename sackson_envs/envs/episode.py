@@ -8,13 +8,13 @@ import numpy as np
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import IllegalActionWarning, InvalidOptionError, OrderError
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import TERMINATED
-from sackson_envs.engine.rewards import LEDGER, NOBODY, TERMS, open_one, pay_one
+from sackson_envs.engine.rewards import NOBODY, PAYOFF, SHAPING_STATE, begin_shaping_one, pay_one
 
 NOT_RESET = "The environment has no game yet. Call reset() first."
 
@@ -28,15 +28,15 @@ def reset_option(options: object, name: str) -> object:
 
 def first_state(game: Game, position: object, dice: Array, seeded: bool) -> State:
     """A copy of a given position. A `State` keeps its moves, and its dice unless `seeded`."""
-    record, own_dice = checked_start(game, position)
-    state = position.copy() if isinstance(position, State) else State(game, record, dice)
+    array, own_dice = checked_start(game, position)
+    state = position.copy() if isinstance(position, State) else State(game, array, dice)
     state.dice = dice if seeded or own_dice is None else own_dice
     return state
 
 
-def object_to(state: State, action: int, terms: Array, stacklevel: int) -> None:
-    """An action is not legal. Raise, or warn that its player forfeits, as the terms say."""
-    if not terms["forfeit"][0]:
+def object_to(state: State, action: int, payoff: Array, stacklevel: int) -> None:
+    """An action is not legal. Raise, or warn that its player forfeits, as the payoff says."""
+    if not payoff["forfeit"][0]:
         raise state.refusal(action)
     # Python remembers every distinct warning, so this one does not list the legal moves.
     warnings.warn(
@@ -51,17 +51,18 @@ def object_to(state: State, action: int, terms: Array, stacklevel: int) -> None:
 class Episode(Picklable):
     """Shaping counts from the position that the episode is made in."""
 
-    _records: ClassVar = {"_terms": TERMS, "_ledger": LEDGER}
+    _pickled: ClassVar = stored("state offender cut_short shaping _payoff _shaping_state")
+    _structs: ClassVar = {"payoff": PAYOFF, "shaping_state": SHAPING_STATE}
 
-    def __init__(self, state: State, terms: Array) -> None:
+    def __init__(self, state: State, payoff: Array) -> None:
         self.state = state
         self.offender = NOBODY
         self.cut_short = False  # By the environment's limit, not the game's.
-        self._terms = terms
-        self._ledger = np.zeros(1, LEDGER)
-        self.shaping = bool(terms["shaping"][0])
+        self._payoff = payoff
+        self._shaping_state = np.zeros(1, SHAPING_STATE)
+        self.shaping = bool(payoff["shaping"][0])
         if self.shaping:
-            open_one(state.game.rules.board, state.record, terms, self._ledger)
+            begin_shaping_one(state.game.rules.board, state.array, payoff, self._shaping_state)
 
     @property
     def over(self) -> bool:
@@ -78,7 +79,7 @@ class Episode(Picklable):
     def forfeit(self, action: int) -> tuple[int, int]:
         """An action is not legal. Raise, or end the game. Returns its player and the status."""
         self.require_unfinished()
-        object_to(self.state, action, self._terms, stacklevel=3)
+        object_to(self.state, action, self._payoff, stacklevel=3)
         self.offender = self.state.player
         return self.offender, TERMINATED
 
@@ -86,11 +87,11 @@ class Episode(Picklable):
         """Each player's reward since the last call."""
         state = self.state
         if self.cut_short:
-            return (0.0 - self._ledger["paid"][0, : state.game.num_players]).tolist()
+            return (0.0 - self._shaping_state["paid"][0, : state.game.num_players]).tolist()
         rewards = np.empty(state.game.num_players)
         board = state.game.rules.board
-        ledger = self._ledger if self.shaping else None
-        pay_one(board, state.record, self._terms, ledger, self.offender, rewards)
+        shaping_state = self._shaping_state if self.shaping else None
+        pay_one(board, state.array, self._payoff, shaping_state, self.offender, rewards)
         return rewards.tolist()
 
     def final_scores(self) -> Array:

@@ -10,16 +10,15 @@ import numpy as np
 
 from sackson_envs.base.checks import as_integer, brief, squeezed
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.pickling import Picklable
-from sackson_envs.bots.compiled import Lineup
+from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.game import Game
-from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import start_pool
 from sackson_envs.engine.layout import layout_of
-from sackson_envs.engine.rewards import TERMS, reward_terms
+from sackson_envs.engine.rewards import PAYOFF, checked_payoff
 from sackson_envs.envs.learner_step import ANY_SEAT
-from sackson_envs.envs.rendering import METADATA, Renders, render_mode_of
+from sackson_envs.envs.rendering import METADATA, Renders, metadata_of, render_mode_of
 
 ENDS_TOO_SOON = "From the given positions, the game ended before the learner's first turn."
 
@@ -40,9 +39,10 @@ class LearnerEnv(Renders, Picklable):
     """`opponent` is one player for all other seats, or a list of them in the order of the seats."""
 
     metadata = copy.deepcopy(METADATA)
-    _records: ClassVar = {"_terms": TERMS}
+    _pickled: ClassVar = stored("game _opponent _opponents _wanted_seat _payoff _layout _starts")
+    _derived = "_lineup"
+    _structs: ClassVar = {"payoff": PAYOFF}
 
-    _starts: Positions | None = None
     _np_random: np.random.Generator | None
     _np_random_seed: Any
 
@@ -56,11 +56,11 @@ class LearnerEnv(Renders, Picklable):
         views: tuple[Any, ...],
         starts: object,
     ) -> None:
-        self.game = game
+        self.game, self.metadata = game, self.metadata | metadata_of(game.rules)
         self.set_opponent(opponent)
         self._wanted_seat = _seat_of(game, seat)
         self.render_mode = render_mode_of(render_mode)
-        self._terms = reward_terms(game.rules, *rewards)
+        self._payoff = checked_payoff(game.rules, *rewards)
         self._layout = layout_of(game.rules, *views)
         self._starts = None if starts is None else start_pool(game, starts)
 
@@ -103,14 +103,3 @@ class LearnerEnv(Renders, Picklable):
     @cached_property
     def _lineup(self) -> Lineup:
         return Lineup(self.game, self._opponents)
-
-    def _to_data(self) -> dict[str, Any]:
-        return {name: value for name, value in super()._to_data().items() if name != "_lineup"}
-
-    def _from_data(self, data: dict[str, Any]) -> None:
-        data.pop("_lineup", None)
-        if "_layout" not in data:
-            data["_layout"] = (
-                data["_arrays"].layout if "_arrays" in data else layout_of(data["game"].rules)
-            )
-        super()._from_data(data)

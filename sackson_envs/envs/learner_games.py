@@ -6,14 +6,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.compiled import Lineup
+from sackson_envs.bots.lineup import Lineup
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.position import SKIP, WAIT
-from sackson_envs.engine.rewards import TERMS
+from sackson_envs.engine.rewards import PAYOFF
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.thread_pool import parallel_entry
 
 
@@ -29,10 +29,11 @@ class Outputs(NamedTuple):
 
 
 class LearnerGames(Picklable):
-    _records: ClassVar = {"terms": TERMS, "episodes": EPISODE}
+    _pickled: ClassVar = stored("arrays payoff wanted_seat episodes")
+    _structs: ClassVar = {"payoff": PAYOFF, "episodes": EPISODE}
 
-    def __init__(self, arrays: GameArrays, terms: Array, wanted_seat: int) -> None:
-        self.arrays, self.terms, self.wanted_seat = arrays, terms, wanted_seat
+    def __init__(self, arrays: GameArrays, payoff: Array, wanted_seat: int) -> None:
+        self.arrays, self.payoff, self.wanted_seat = arrays, payoff, wanted_seat
         self.episodes = np.zeros(arrays.n, EPISODE)
 
     def new_outputs(self) -> Outputs:
@@ -42,22 +43,21 @@ class LearnerGames(Picklable):
             *self.arrays.new_views(), np.empty(n), *flags, np.empty((n, players), np.int64)
         )
 
-    def advance(self, orders: Array, lineup: Lineup, out: Outputs) -> None:
-        """Carry out each game's order, and play on to the learner's turn or the end.
+    def advance(self, requests: Array, lineup: Lineup, out: Outputs) -> None:
+        """Carry out each game's request, and play on to the learner's turn or the end.
 
         `lineup` has the opponents. A game in which Python must ask one is left with the
-        order `WAIT`, to be replaced by the answer, and any other with `SKIP`.
+        request `WAIT`, to be replaced by the answer, and any other with `SKIP`.
         """
         arrays, outputs = self.arrays, (out.planes.reshape(self.arrays.n, -1), *out[1:])
         options = *arrays.views_for_loops, arrays.starts
-        extras = (self.terms, self.episodes, self.wanted_seat, lineup.codes, *options)
-        arguments = (arrays.for_loops, orders, outputs, extras)
+        extras = (self.payoff, self.episodes, self.wanted_seat, lineup.codes, *options)
+        arguments = (arrays.for_loops, requests, outputs, extras)
         lineup.run(_advance, arrays.n, arrays.threads, *arguments)
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
-        arrays = self.arrays
-        changing = (arrays.positions, arrays.dice, arrays.choices, arrays.ledgers, self.episodes)
+        changing = (*self.arrays.for_loops[1:], self.episodes)
         saved = [array.view(np.uint8).copy() for array in changing]
         try:
             yield
@@ -70,25 +70,25 @@ class LearnerGames(Picklable):
 @parallel_entry
 def _advance(
     games: Any,
-    orders: Array,
+    requests: Array,
     outputs: Any,
     extras: Any,
-    tools: Any,
+    workspace: Any,
     halt: Array,
     start: int,
     stop: int,
 ) -> None:
-    boards, positions, dice, choices, ledgers = games
+    boards, positions, dice, bot_streams, shaping_states = games
     planes, masks, rewards, terminated, truncated, scores = outputs
-    terms, episodes, wanted_seat, lineup, layout, streaming, starts = extras
-    for i in range(natural(start), stop):
-        game, order = (boards[0], positions[i], episodes[i]), orders[i]
-        if order == SKIP:
+    payoff, episodes, wanted_seat, lineup, layout, streaming, starts = extras
+    for i in range(unsigned(start), stop):
+        game, request = (boards[0], positions[i], episodes[i]), requests[i]
+        if request == SKIP:
             continue
-        streams = dice[i], choices[i]
-        play_to_learner(game, order, streams, wanted_seat, starts, lineup, tools, halt, None)
-        orders[i] = WAIT if is_waiting(game) else SKIP
-        if orders[i] == SKIP:
+        streams = dice[i], bot_streams[i]
+        play_to_learner(game, request, streams, wanted_seat, starts, lineup, workspace, halt, None)
+        requests[i] = WAIT if is_waiting(game) else SKIP
+        if requests[i] == SKIP:
             views = planes[i], layout, masks[i], scores[i]
-            outcome = report(game, order, terms[0], ledgers[i], views, streaming)
+            outcome = report(game, request, payoff[0], shaping_states[i], views, streaming)
             rewards[i], terminated[i], truncated[i] = outcome

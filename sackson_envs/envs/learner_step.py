@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.base.types import Array, Struct
-from sackson_envs.bots.compiled import play_on
+from sackson_envs.bots.play_loop import play_on
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
     DEAL,
@@ -22,7 +22,7 @@ from sackson_envs.engine.position import (
     new_game,
 )
 from sackson_envs.engine.random_streams import below
-from sackson_envs.engine.rewards import NOBODY, PER_PLAYER, open_ledger, pay, write_scores
+from sackson_envs.engine.rewards import NOBODY, PER_PLAYER, begin_shaping, pay, write_scores
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import overwrite, scratch
@@ -46,41 +46,43 @@ EPISODE = np.dtype(
 @kernel
 def play_to_learner(
     game: Any,
-    order: int,
+    request: int,
     streams: Any,
     seat: int,
     starts: Any,
     lineup: Array,
-    tools: Any,
+    workspace: Any,
     halt: Array,
     log: Any,
 ) -> tuple[int, bool]:
-    """Carry out an order, and let compiled opponents reply up to the learner's turn or the end.
+    """Carry out a request, and let compiled opponents reply up to the learner's turn or the end.
 
     `seat` is the one that the learner wants. A `log` has room for the moves, and for the position
     as it was dealt. Returns the number of moves made since any deal, and whether there was one.
     """
-    (board, position, episode), (dice, choices) = game, streams
-    if order == SHOW or (order >= 0 and not is_legal(position, order)):
-        episode.forfeited |= order != SHOW
+    (board, position, episode), (dice, bot_stream) = game, streams
+    if request == SHOW or (request >= 0 and not is_legal(position, request)):
+        episode.forfeited |= request != SHOW
         return 0, False
     while True:
-        if order == DEAL:
+        if request == DEAL:
             new_game(board, position, dice, starts)
             if log is not None:
                 overwrite(log[1][0], position)
-        if order < 0:
-            drawn = order == DEAL and seat == ANY_SEAT and starts is None
-            own = below(choices, board.players) if drawn else mover(position)
+        if request < 0:
+            drawn = request == DEAL and seat == ANY_SEAT and starts is None
+            own = below(bot_stream, board.players) if drawn else mover(position)
             episode.seat = own if seat == ANY_SEAT else seat
-            episode.dealt, episode.opening, episode.forfeited = order == DEAL, True, False
+            episode.dealt, episode.opening, episode.forfeited = request == DEAL, True, False
         moves = None if log is None else log[0]
-        action, own = max(order, NO_ACTION), integer(episode.seat)
-        made = play_on(board, position, action, lineup, own, dice, choices, tools, halt, moves)
+        action, own = max(request, NO_ACTION), integer(episode.seat)
+        made = play_on(
+            board, position, action, lineup, own, dice, bot_stream, workspace, halt, moves
+        )
         again = episode.opening and episode.dealt and episode.redeals < MOST_REDEALS
         if position.status == PLAYING or not again:
-            return made, order == DEAL
-        order, episode.redeals = DEAL, episode.redeals + 1
+            return made, request == DEAL
+        request, episode.redeals = DEAL, episode.redeals + 1
 
 
 @kernel
@@ -92,7 +94,7 @@ def is_waiting(game: Any) -> bool:
 
 @kernel
 def report(
-    game: Any, order: int, terms: Struct, ledger: Struct, views: Any, streaming: Any
+    game: Any, request: int, payoff: Struct, shaping_state: Struct, views: Any, streaming: Any
 ) -> tuple[float, bool, bool]:
     """Write the learner's planes, mask and the final scores. Returns the reward and the flags."""
     (board, position, episode), (planes, layout, mask, scores) = game, views
@@ -100,9 +102,9 @@ def report(
     status = TERMINATED if episode.forfeited else position.status
     paid[seat] = 0.0
     if episode.opening:
-        open_ledger(board, position, terms, ledger)
-    elif order != SHOW:
-        pay(board, position, terms, ledger, seat if episode.forfeited else NOBODY, paid)
+        begin_shaping(board, position, payoff, shaping_state)
+    elif request != SHOW:
+        pay(board, position, payoff, shaping_state, seat if episode.forfeited else NOBODY, paid)
     episode.opening, episode.ended, episode.redeals = False, status != PLAYING, 0
     fill(scores, 0)
     if episode.ended:

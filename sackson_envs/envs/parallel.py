@@ -1,22 +1,18 @@
 """A game under PettingZoo's parallel interface, for tools that take no other."""
 
-import functools
-import inspect
-from collections.abc import Callable, Mapping
-from typing import Any, ParamSpec
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import IllegalActionError
-from sackson_envs.base.images import Drawn
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.notebooks import Drawn
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.core.state import State
 from sackson_envs.envs.aec import TurnEnv
-
-P = ParamSpec("P")
 
 
 class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
@@ -28,6 +24,8 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
     Args:
         turns: The environment whose game it plays.
     """
+
+    _pickled: ClassVar = stored("game _turns")
 
     def __init__(self, turns: TurnEnv) -> None:
         self._turns, self.game, self.render_mode = turns, turns.game, turns.render_mode
@@ -119,18 +117,3 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
 
     def _repr_svg_(self) -> str | None:
         return self._turns._repr_svg_()
-
-
-def in_parallel(env: Callable[P, TurnEnv]) -> Callable[P, ParallelTurnEnv]:
-    """A module's `parallel_env`, with the keywords of its `env`."""
-
-    @functools.wraps(env, assigned=("__module__",))
-    def parallel_env(*args: P.args, **keywords: P.kwargs) -> ParallelTurnEnv:
-        return ParallelTurnEnv(env(*args, **keywords))
-
-    summary = "A parallel environment, in which only the action of the agent to move counts."
-    parallel_env.__doc__ = f"{summary}\n{(env.__doc__ or '').partition(chr(10))[2]}"
-    parallel_env.__qualname__ = parallel_env.__name__
-    signature = inspect.signature(env).replace(return_annotation=ParallelTurnEnv)
-    vars(parallel_env)["__signature__"] = signature
-    return parallel_env

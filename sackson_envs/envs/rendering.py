@@ -3,18 +3,25 @@
 import functools
 import sys
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 
 from sackson_envs.base.checks import one_of
 from sackson_envs.base.errors import OrderError
-from sackson_envs.base.images import Drawn
-from sackson_envs.base.machine import notebook_shell
+from sackson_envs.base.notebooks import Drawn, notebook_shell
 from sackson_envs.core.state import State
+from sackson_envs.engine.ruleset import Ruleset
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
+
+
+def metadata_of(rules: Ruleset) -> dict[str, Any]:
+    """With the render modes that a game has."""
+    has_text = type(rules).text is not Ruleset.text
+    modes = ["human", "ansi"] * has_text + ["rgb_array"] * rules.has_drawing
+    return METADATA | {"render_modes": modes}
 
 
 def render_mode_of(mode: object) -> str | None:
@@ -25,6 +32,7 @@ def render_mode_of(mode: object) -> str | None:
 class Renders(Drawn):
     """Gives an environment its render modes, and a picture at the end of a notebook cell."""
 
+    _derived: ClassVar[str] = "_shown_at _display"
     render_mode: str | None
     _shown_at = 0.0
     _display: tuple[int, str] | None = None  # The number of a notebook's cell, and an id in it.
@@ -63,7 +71,7 @@ class Renders(Drawn):
 
     def _repr_svg_(self) -> str | None:
         try:
-            return self._on_view().draw().svg()
+            return self._on_view()._repr_svg_()
         except OrderError:
             return None
 

@@ -6,31 +6,39 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sackson_envs.base.pickling import Picklable
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.compiled import MOVE, Lineup
+from sackson_envs.bots.lineup import Lineup
+from sackson_envs.bots.play_loop import MOVE
 from sackson_envs.core.state import State
 from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.position import is_legal
 from sackson_envs.engine.random_streams import STREAM
-from sackson_envs.engine.rewards import LEDGER, TERMS
+from sackson_envs.engine.rewards import PAYOFF, SHAPING_STATE
 from sackson_envs.envs.episode import object_to
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
 from sackson_envs.jit.compiler import entry
 
 _LOGGED_MOVES = 256  # If the bots' replies are more, Python asks them for the rest.
 _REPORTED, _WAITING, _ILLEGAL = range(3)
-_FIELDS = {"terms": TERMS, "ledger": LEDGER, "choices": STREAM, "episode": EPISODE}
+_FIELDS = {
+    "payoff": PAYOFF,
+    "shaping_state": SHAPING_STATE,
+    "bot_stream": STREAM,
+    "episode": EPISODE,
+}
 _LEARNER = np.dtype([*_FIELDS.items(), ("wanted_seat", np.int64)], align=True)
 
 
 class SeatEpisode(Picklable):
-    _records: ClassVar = {"learner": _LEARNER}
+    _pickled: ClassVar = stored("state seat ended learner")
+    _derived = "_moves _start _history _found"
+    _structs: ClassVar = {"learner": _LEARNER}
 
-    def __init__(self, state: State, terms: Array, choices: Array, seat: int) -> None:
+    def __init__(self, state: State, payoff: Array, bot_stream: Array, seat: int) -> None:
         self.state, self.seat, self.ended = state, seat, False
         self.learner = np.zeros(1, _LEARNER)
-        self.learner["terms"], self.learner["choices"] = terms, choices
+        self.learner["payoff"], self.learner["bot_stream"] = payoff, bot_stream
         self.learner["wanted_seat"] = self.learner["episode"]["seat"] = seat
         self._make_log()
 
@@ -39,15 +47,15 @@ class SeatEpisode(Picklable):
         return self.ended or self.state.over
 
     def play(
-        self, order: int, lineup: Lineup, layout: Layout, starts: Array | None = None
+        self, request: int, lineup: Lineup, layout: Layout, starts: Array | None = None
     ) -> tuple[Any, ...]:
-        """The observation, the reward, the two flags and the info after an action or an order."""
+        """The observation, the reward, the two flags and the info after an action or a request."""
         state, rules = self.state, self.state.game.rules
         planes = np.empty(layout.shape, layout.dtype)
         mask, scores = np.empty(rules.num_actions, np.int8), np.empty(rules.players, np.int64)
         arrays = (
             rules.board,
-            state.record,
+            state.array,
             state.dice,
             self.learner,
             lineup.codes,
@@ -55,11 +63,11 @@ class SeatEpisode(Picklable):
             self._start,
         )
         while True:
-            arguments = (order, *arrays, starts, layout.for_loops, planes.ravel(), mask, scores)
+            arguments = (request, *arrays, starts, layout.for_loops, planes.ravel(), mask, scores)
             lineup.run(self._step, 1, 1, arguments)
             outcome, seat, player, status, made, dealt, reward, terminated, truncated = self._found
             if outcome == _ILLEGAL:
-                object_to(state, order, self.learner["terms"], stacklevel=3)
+                object_to(state, request, self.learner["payoff"], stacklevel=3)
                 self.learner["episode"]["forfeited"] = True
                 continue
             state.note_moves(
@@ -67,22 +75,19 @@ class SeatEpisode(Picklable):
             )
             if outcome == _REPORTED:
                 break
-            order = lineup.bots[player - (player > seat)].act_in_state(
-                state, self.learner["choices"]
+            request = lineup.bots[player - (player > seat)].act_in_state(
+                state, self.learner["bot_stream"]
             )
         self.seat, self.ended = seat, terminated or truncated
         seen, info = {"observation": planes, "action_mask": mask}, {"seat": seat, "scores": scores}
         return seen, reward, terminated, truncated, info
 
-    def _step(self, span: range, threads: int, arguments: Any, tools: Any, halt: Array) -> None:
-        self._found = _step(len(span), *arguments, tools, halt)
+    def _step(self, span: range, threads: int, arguments: Any, workspace: Any, halt: Array) -> None:
+        self._found = _step(len(span), *arguments, workspace, halt)
 
     def _make_log(self) -> None:
-        self._moves, self._start = np.empty(_LOGGED_MOVES, MOVE), np.empty_like(self.state.record)
+        self._moves, self._start = np.empty(_LOGGED_MOVES, MOVE), np.empty_like(self.state.array)
         self._history = self._moves[["player", "action", "throw"]]
-
-    def _to_data(self) -> dict[str, Any]:
-        return {name: value for name, value in super()._to_data().items() if name[0] != "_"}
 
     def _from_data(self, data: dict[str, Any]) -> None:
         super()._from_data(data)
@@ -100,7 +105,7 @@ class SeatEpisode(Picklable):
 
 
 @entry
-def _step(games: int, order: int, *arguments: Any) -> tuple[Any, ...]:
+def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
     """For no games it only compiles. An illegal action is refused until it is marked a forfeit."""
     (
         boards,
@@ -115,16 +120,17 @@ def _step(games: int, order: int, *arguments: Any) -> tuple[Any, ...]:
         planes,
         mask,
         scores,
-        tools,
+        workspace,
         halt,
     ) = arguments
     position, own, outcome = positions[0], learners[0], _ILLEGAL
-    game, streams, log = (boards[0], position, own.episode), (dice[0], own.choices), (moves, start)
+    game, log = (boards[0], position, own.episode), (moves, start)
+    streams = dice[0], own.bot_stream
     played, result = (0, False), (0.0, False, False)
-    if games and (order < 0 or own.episode.forfeited or is_legal(position, order)):
+    if games and (request < 0 or own.episode.forfeited or is_legal(position, request)):
         seat, outcome = own.wanted_seat, _WAITING
-        played = play_to_learner(game, order, streams, seat, starts, lineup, tools, halt, log)
+        played = play_to_learner(game, request, streams, seat, starts, lineup, workspace, halt, log)
         if not is_waiting(game):
             views, outcome = (planes, layout, mask, scores), _REPORTED
-            result = report(game, order, own.terms, own.ledger, views, None)
+            result = report(game, request, own.payoff, own.shaping_state, views, None)
     return outcome, own.episode.seat, position.player, position.status, *played, *result

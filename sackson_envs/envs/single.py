@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike
 
+from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidPositionError, OrderError
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.specs import Player
-from sackson_envs.core.game import game_from
+from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.starts import Starts
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import ADOPT, DEAL
@@ -23,6 +25,7 @@ from sackson_envs.envs.seat_episode import SeatEpisode
 from sackson_envs.envs.spaces import observation_space
 
 
+@arguments_as_in(Game.batch)
 class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
     """A step is the learner's action and the opponents' replies up to the learner's next one.
 
@@ -31,19 +34,15 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         opponent: A player for all other seats, or a list of them in the order of the seats.
         seat: The learner's number, or "random". From a given position, that is the one to move.
         render_mode: "ansi", "rgb_array" or "human".
-        reward: "margin", "outcome" or "score".
-        shaping: Also pay the change in each player's standing after every action.
-        illegal: Whether an illegal action is to "forfeit" the game or to "raise".
-        planes: "all", "raw" or a list of the game's `plane_names`.
-        channels_first: Whether the planes come before the rows and columns.
-        dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
-        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        reward, shaping, illegal, planes, channels_first, dtype, starts: As in `Game.batch`.
         **options: The game's options.
 
     Raises:
         InvalidOptionError: For an unknown game or option, or a value out of range.
         InvalidPositionError: If a start is over, or one of another game.
     """
+
+    _pickled: ClassVar = stored("_episode _first_key")
 
     _first_key: int | None = None  # From a generator that was set before the first reset.
 
@@ -97,18 +96,18 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         """
         position = reset_option(options, "position")
         if seed is None and (last := self._episode):
-            dice, choices = last.state.dice.copy(), last.learner["choices"]
+            dice, bot_stream = last.state.dice.copy(), last.learner["bot_stream"]
         else:
             key = self._unseeded_key() if seed is None else key_of(seed)
-            dice, choices = new_streams(key, FOR_DICE), new_streams(key, FOR_BOTS)
+            dice, bot_stream = new_streams(key, FOR_DICE), new_streams(key, FOR_BOTS)
         if position is None:
             state = State(self.game, np.zeros(1, self.game.rules.position_dtype), dice)
         else:
             state = first_state(self.game, position, dice, seed is not None)
-        episode = SeatEpisode(state, self._terms, choices, self._wanted_seat)
-        order = DEAL if position is None else ADOPT
+        episode = SeatEpisode(state, self._payoff, bot_stream, self._wanted_seat)
+        request = DEAL if position is None else ADOPT
         seen, *_, info = episode.play(
-            order, self._lineup, self._layout, self._starts.array if self._starts else None
+            request, self._lineup, self._layout, self._starts.array if self._starts else None
         )
         if episode.over:
             raise InvalidPositionError(ENDS_TOO_SOON)
@@ -159,7 +158,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         self._first_key = key
         if self._episode:
             self._episode.state.dice = new_streams(key, FOR_DICE)
-            self._episode.learner["choices"] = new_streams(key, FOR_BOTS)
+            self._episode.learner["bot_stream"] = new_streams(key, FOR_BOTS)
 
     def _running(self) -> SeatEpisode:
         if self._episode is None:

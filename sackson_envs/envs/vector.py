@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import as_integer, flag, game_mask, one_of, whole_number
+from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import (
     IllegalActionWarning,
     InvalidOptionError,
@@ -19,10 +20,11 @@ from sackson_envs.base.errors import (
     OrderError,
 )
 from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.bot import ask_bots
 from sackson_envs.bots.specs import Player
-from sackson_envs.core.game import game_from
+from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts, checked_starts
 from sackson_envs.core.state import State
@@ -48,6 +50,7 @@ def _autoreset_mode(mode: object) -> AutoresetMode:
     return AutoresetMode[one_of("autoreset_mode", word, [*_MODES.values(), "disabled"]).upper()]
 
 
+@arguments_as_in(Game.batch)
 class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
     """`num_envs` games of `SeatEnv`, stepped by one compiled call.
 
@@ -60,13 +63,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         threads: The most threads to use, by default all. They do not change the result.
         copy: With `False`, every step overwrites the arrays of the one before.
         render_mode: "ansi", "rgb_array" or "human".
-        reward: "margin", "outcome" or "score".
-        shaping: Also pay the change in each player's standing after every action.
-        illegal: Whether an illegal action is to "forfeit" the game or to "raise".
-        planes: "all", "raw" or a list of the game's `plane_names`.
-        channels_first: Whether the planes come before the rows and columns.
-        dtype: `np.float32` for planes from 0 to 1, or `np.uint8` for 0 to 255.
-        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        reward, shaping, illegal, planes, channels_first, dtype, starts: As in `Game.batch`.
         max_episode_steps: Truncate a game after that many of the learner's steps.
         disable_env_checker: Is ignored. `gymnasium.make_vec` passes it on.
         **options: The game's options.
@@ -76,8 +73,12 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         InvalidPositionError: If a start is over, or one of another game.
     """
 
+    _pickled: ClassVar = stored("_arrays _games _copy _started _step_limit _attributes")
+    _derived = "_buffers"
+
     metadata = LearnerEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     _step_limit: int | None = None
+    _buffers: Outputs | None = None
 
     def __init__(
         self,
@@ -112,12 +113,11 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         self._arrays = GameArrays(self._layout, self.num_envs, threads, _OUTPUTS_IN_MEMORY)
         self._arrays.starts = self._starts.array if self._starts else None
         self._arrays.seed(key_of(self.np_random_seed))
-        self._games = LearnerGames(self._arrays, self._terms, self._wanted_seat)
+        self._games = LearnerGames(self._arrays, self._payoff, self._wanted_seat)
         self.single_observation_space = observation_space(self._layout)
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._buffers: Outputs | None = None
         self._started = False
 
     def reset(
@@ -148,8 +148,8 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
                 arrays.place(*checked_starts(self.game, position, self.num_envs, chosen), chosen)
             self._seed(seed, chosen)
             out = self._outputs()
-            orders = np.where(chosen, DEAL if position is None else ADOPT, SHOW)
-            self._play(orders, out)
+            requests = np.where(chosen, DEAL if position is None else ADOPT, SHOW)
+            self._play(requests, out)
             self._started = True
         self._note_seed(seed, chosen)
         if self.render_mode == "human":
@@ -175,8 +175,8 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             self._arrays.in_use,
             games.undone_on_error() if self._lineup.may_fail or self._starts else nullcontext(),
         ):
-            orders, out = self._orders(actions), self._outputs()
-            self._play(orders, out)
+            requests, out = self._requests(actions), self._outputs()
+            self._play(requests, out)
             forfeited = games.episodes["forfeited"].copy()
             infos = self._infos(out, np.ones(self.num_envs, np.bool_))
             if self.autoreset_mode is AutoresetMode.SAME_STEP and games.episodes["ended"].any():
@@ -230,16 +230,16 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             raise OrderError(NOT_RESET)
         return self._games
 
-    def _play(self, orders: Array, out: Outputs) -> None:
+    def _play(self, requests: Array, out: Outputs) -> None:
         """Opponents that compiled code cannot call are asked once for each round of replies."""
-        episodes, acts, begins = self._games.episodes, orders >= 0, orders <= ADOPT
+        episodes, acts, begins = self._games.episodes, requests >= 0, requests <= ADOPT
         while True:
-            self._games.advance(orders, self._lineup, out)
-            if not len(waiting := np.flatnonzero(orders == WAIT)):
+            self._games.advance(requests, self._lineup, out)
+            if not len(waiting := np.flatnonzero(requests == WAIT)):
                 break
             players = self._arrays.positions["player"][waiting]
             places = players - (players > episodes["seat"][waiting])
-            orders[waiting] = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
+            requests[waiting] = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
         if (episodes["ended"] & begins).any():
             raise InvalidPositionError(ENDS_TOO_SOON)
         if self._step_limit:  # As Gymnasium's `TimeLimit` does it.
@@ -262,7 +262,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             for i, key in keys.items():
                 if chosen[i]:
                     arrays.dice[i] = new_streams(key, FOR_DICE)[0]
-                    arrays.choices[i] = new_streams(key, FOR_BOTS)[0]
+                    arrays.bot_streams[i] = new_streams(key, FOR_BOTS)[0]
         elif seed is not None:
             arrays.seed(key_of(seed), chosen=chosen)
 
@@ -282,19 +282,19 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         with self._arrays.in_use:
             self._arrays.seed(key)
 
-    def _orders(self, actions: Any) -> Array:
+    def _requests(self, actions: Any) -> Array:
         ended = self._games.episodes["ended"]
         if self.autoreset_mode is AutoresetMode.DISABLED and ended.any():
             raise OrderError(
                 f"Game {ended.argmax()} is over, and autoreset is disabled. "
                 'Call reset(options={"reset_mask": terminated | truncated}).'
             )
-        orders = self.game.notation.actions(actions, self.num_envs, ignored=ended)
-        if not self._terms["forfeit"][0]:
+        requests = self.game.notation.actions(actions, self.num_envs, ignored=ended)
+        if not self._payoff["forfeit"][0]:
             games = np.flatnonzero(~ended)
-            Positions(self.game, self._arrays.positions).refuse_illegal(games, orders[games])
-        orders[ended] = DEAL
-        return orders
+            Positions(self.game, self._arrays.positions).refuse_illegal(games, requests[games])
+        requests[ended] = DEAL
+        return requests
 
     def _infos(self, out: Outputs, present: Array) -> dict[str, Any]:
         seats = self._games.episodes["seat"].astype(np.int64)
@@ -316,6 +316,3 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             **{"final_obs": final_obs, "_final_obs": ended},
             **{"final_info": final_info, "_final_info": ended.copy()},
         }
-
-    def _to_data(self) -> dict[str, Any]:
-        return super()._to_data() | {"_buffers": None}

@@ -23,7 +23,7 @@ class Focus:
 
 
 def gesture_of(state: State, action: int) -> Gesture:
-    return drawing_of(state.game.rules).gesture(state.game.rules, state.record, action)
+    return drawing_of(state.game.rules).gesture(state.game.rules, state.array, action)
 
 
 def gestures_of(state: State) -> list[Gesture]:
@@ -84,4 +84,4 @@ def _advice(match: HumanGame, focus: Focus, turns: list[scenes.Turn]) -> str:
     if focus.picked:
         return f"Click where {focus.picked} is to land, or choose again."
     so_far = turns[-1] if turns and mover(turns[-1]) == state.player else []
-    return drawing_of(rules).prompt(rules, state.record, [action for _, action in so_far])
+    return drawing_of(rules).prompt(rules, state.array, [action for _, action in so_far])

@@ -54,7 +54,7 @@ class HumanGame:
         for each in self._bots.values():
             each.check(state.game)
         self.names = player_names(state.game.num_players, names) or self._default_names()
-        self._choices = new_streams(key_of(seed), FOR_BOTS)
+        self._stream = new_streams(key_of(seed), FOR_BOTS)
         self._seed = seed
         self._decisions: list[tuple[State, Any]] = []  # The state and the bots' stream before each.
 
@@ -70,24 +70,24 @@ class HumanGame:
         """Make a person's action. One that is not legal raises, and changes nothing."""
         after = self.state.copy()
         after.apply(action)
-        self._decisions.append((self.state, self._choices.copy()))
+        self._decisions.append((self.state, self._stream.copy()))
         self.state = after
 
     def replies(self) -> Iterator[tuple[int, str]]:
         """Let bots move until a person must. Yields each one's seat and move once it is made."""
         while not self.state.over and (seat := self.state.player) in self._bots:
-            action = self._bots[seat].act_in_state(self.state, self._choices)
+            action = self._bots[seat].act_in_state(self.state, self._stream)
             name = self.state.action_name(action)
             self.state.apply(action)
             yield seat, name
 
     def undo(self) -> None:
         """Go back to before a person's last action. The dice to come stay the same."""
-        self.state, self._choices = self._decisions.pop()
+        self.state, self._stream = self._decisions.pop()
 
     def deal_again(self) -> None:
         """Begin a new game with the same players. `undo` brings the old one back."""
-        self._decisions.append((self.state, self._choices.copy()))
+        self._decisions.append((self.state, self._stream.copy()))
         self.state = self.state.game.new()
 
     def is_person(self, seat: int) -> bool:

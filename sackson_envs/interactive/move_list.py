@@ -27,7 +27,7 @@ def described(match: HumanGame, turn: Turn) -> str:
     """Such as "greedy: b4L. Takes c5 from You"."""
     rules, names = match.state.game.rules, shown_names(match.state.game.num_players, match.names)
     moves = ", ".join(before.action_name(action) for before, action in turn)
-    captures = [drawing_of(rules).capture(rules, before.record, action) for before, action in turn]
+    captures = [drawing_of(rules).capture(rules, before.array, action) for before, action in turn]
     losses = [
         f"{place} from {'a neutral army' if owner is None else names[owner]}"
         for place, owner in filter(None, captures)

@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from sackson_envs.base.extras import require
-from sackson_envs.base.images import scaling_image
+from sackson_envs.base.notebooks import scaling_image
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State

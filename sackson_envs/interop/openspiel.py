@@ -18,7 +18,7 @@ from sackson_envs.engine.catalog import RULESETS
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import NO_THROW
 from sackson_envs.engine.reading import position_dict
-from sackson_envs.engine.rewards import MARGIN, OUTCOME, SCORE, reward_terms
+from sackson_envs.engine.rewards import MARGIN, OUTCOME, SCORE, checked_payoff
 from sackson_envs.envs.episode import Episode
 
 if TYPE_CHECKING:
@@ -70,8 +70,8 @@ class SpielGame(pyspiel.Game):
         reward = chosen.pop("reward", defaults["reward"])
         self._planes = one_of("planes", chosen.pop("planes", "all"), ("all", "raw"))
         self.game = game = game_from(self._name, chosen)
-        self._terms = reward_terms(game.rules, reward, False, "raise")
-        rules, mode = game.rules, int(self._terms["mode"][0])
+        self._payoff = checked_payoff(game.rules, reward, False, "raise")
+        rules, mode = game.rules, int(self._payoff["mode"][0])
         bags = rules.bags()
         # For each draw of the deal: its place, its bag's items, and the bag's first draw.
         self._draws: list[tuple[str, Mapping[str, int], int]] = []
@@ -83,7 +83,7 @@ class SpielGame(pyspiel.Game):
             num_distinct_actions=game.num_actions,
             max_chance_outcomes=max(len(rules.throw_names), *(len(bag.items) for bag in bags)),
             num_players=game.num_players,
-            min_utility=float(self._terms["lowest"][0]),
+            min_utility=float(self._payoff["lowest"][0]),
             max_utility={MARGIN: best_margin, OUTCOME: 1.0, SCORE: float(rules.max_score)}[mode],
             utility_sum=None if mode == SCORE else 0.0,
             max_game_length=game.max_actions,
@@ -198,7 +198,7 @@ class SpielState(pyspiel.State):
     def returns(self) -> list[float]:
         if self._state is None or not self._state.over:
             return [0.0] * self.num_players()
-        return Episode(self._state, self.get_game()._terms).pay()
+        return Episode(self._state, self.get_game()._payoff).pay()
 
     def __str__(self) -> str:
         if self._state is None:

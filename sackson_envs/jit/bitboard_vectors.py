@@ -21,13 +21,13 @@ BitboardVector: TypeAlias = Any
 
 
 def vector_dtype(count: int, bitboard: np.dtype[Any] = NARROW) -> np.dtype[Any]:
-    """The record that holds `count` bitboards. Wide ones have all low words first."""
+    """The struct that holds `count` bitboards. Wide ones have all low words first."""
     halves = ("words",) if bitboard == NARROW else ("words", "high_words")
     return np.dtype([(half, np.uint64, (count,)) for half in halves], align=True)
 
 
 def packed_vectors(flags: Any, bitboard: np.dtype[Any] = NARROW) -> Any:
-    """For Python: such records, from booleans whose last two axes are the lane and the cell."""
+    """For Python: such structs, from booleans whose last two axes are the lane and the cell."""
     *shape, count, cells = flags.shape
     padded = np.zeros((*shape, count, 8 * bitboard.itemsize), np.bool_)
     padded[..., :cells] = flags
@@ -77,18 +77,18 @@ type_callable(operator.invert)(lambda context: lambda a: a if isinstance(a, _Vec
 lower_builtin(operator.invert, _VectorType)(lambda c, builder, s, args: builder.not_(args[0]))
 
 
-def _held_in(record: Any) -> _VectorType:
-    return _VectorType(record.typeof("words").shape[0], len(record.fields))
+def _held_in(struct: Any) -> _VectorType:
+    return _VectorType(struct.typeof("words").shape[0], len(struct.fields))
 
 
 @instruction(_held_in)
-def load_vector(builder: Any, record: Memory) -> Any:
-    return record.read(_held_in(record.kind).vector)
+def load_vector(builder: Any, struct: Memory) -> Any:
+    return struct.read(_held_in(struct.kind).vector)
 
 
 @instruction()
-def store_vector(builder: Any, record: Memory, lanes: Any) -> None:
-    record.write(lanes)
+def store_vector(builder: Any, struct: Memory, lanes: Any) -> None:
+    struct.write(lanes)
 
 
 def _are_empty(builder: Any, kind: _VectorType, lanes: Any) -> Any:

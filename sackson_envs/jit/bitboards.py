@@ -1,7 +1,7 @@
 """Bitboards: sets of cells, one bit each.
 
 A board of up to 63 cells uses `int64`. A larger one uses a vector of two words, which NumPy lacks,
-so records hold it as `WIDE` and compiled code goes through `load` and `store`. The functions here,
+so structs hold it as `WIDE` and compiled code goes through `load` and `store`. The functions here,
 and `&`, `|`, `~` and `if`, work on both widths and compile to a few instructions.
 """
 
@@ -45,7 +45,7 @@ def unpacked(field: Any) -> list[int]:
 
 
 @intrinsic
-def natural(_: Any, number: Any) -> Any:
+def unsigned(_: Any, number: Any) -> Any:
     """A number that is never negative. Indexing with it needs no test for counting from the end."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -67,7 +67,7 @@ def _has(builder: Any, cells: Any, cell: Any) -> Any:
 
 @instruction(_held_in)
 def load(builder: Any, field: Any) -> Any:
-    """The bitboard in a field of a record."""
+    """The bitboard in a field of a struct."""
     return field.read(PAIR) if isinstance(field, Memory) else field
 
 
@@ -82,7 +82,7 @@ has = instruction(types.boolean)(_has)
 
 @instruction(lambda fields, _: _held_in(fields.dtype))
 def holder(builder: Any, fields: Memory, cell: Any) -> Any:
-    """Of some bitboards in a record that share no cell, the one that has this one."""
+    """Of some bitboards in a struct that share no cell, the one that has this one."""
     if fields.item_type == WORD:
         found = fields.read(WORD)
         for k in range(1, fields.kind.nitems):

@@ -1,6 +1,6 @@
 """Work on bytes, a whole vector register at a time.
 
-Most of these take a whole record, or an array in one, whose size is known when compiling.
+Most of these take a whole struct, or an array in one, whose size is known when compiling.
 """
 
 from typing import Any
@@ -29,7 +29,7 @@ def copy_bytes(builder: Any, target: Memory, start: Any, source: Memory) -> None
 
 @instruction()
 def fill(builder: Any, target: Memory, level: Any) -> None:
-    """Set every byte of a record or a contiguous array."""
+    """Set every byte of a struct or a contiguous array."""
     if isinstance(target.kind, types.Record):
         size = WORD(target.size)
     else:
@@ -57,7 +57,7 @@ def bytes_of_bits(builder: Any, cells: Any, size: int) -> Any:
 
 @instruction(types.boolean)
 def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
-    """`value in items[:count]` for an array of small integers in a record, without a branch."""
+    """`value in items[:count]` for an array of small integers in a struct, without a branch."""
     length, narrowed = items.kind.nitems, builder.trunc(value, items.item_type)
     held = items.read(ir.VectorType(items.item_type, length))
     equal = builder.icmp_unsigned("==", held, repeated(builder, narrowed, length))
@@ -74,7 +74,7 @@ def _word_count(kind: Any) -> int:
 
 @instruction(lambda array: types.UniTuple(types.uint64, _word_count(array)))
 def words_in(builder: Any, array: Memory) -> Any:
-    """The bytes of an array in a record as a tuple of words, the last filled up with zeros."""
+    """The bytes of an array in a struct as a tuple of words, the last filled up with zeros."""
     words = []
     for first in range(0, array.size, 8):
         part = ir.IntType(8 * min(8, array.size - first))

@@ -17,7 +17,7 @@ from sackson_envs.base.types import F
 from sackson_envs.jit import fingerprint, probe
 from sackson_envs.jit.notice import NOTICE
 
-# Records hold small integers. Widening them on reading keeps to one compiled version of a function.
+# Structs hold small integers. Widening them on reading keeps to one compiled version of a function.
 integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _unregistered: list[tuple[Any, Callable[..., Any], bool]] = []  # They wait for the probe.

@@ -21,8 +21,8 @@ def add_block(builder: Any, sums: Memory, block: Memory) -> None:
 @instruction()
 def add_scaled(builder: Any, sums: Memory, block: Memory, factor: Any) -> None:
     """`sums += factor * block`, for a float32 factor."""
-    terms = repeated(builder, factor, LANES), block.read(_FLOATS), sums.read(_FLOATS)
-    sums.write(call_intrinsic(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *terms))
+    addends = repeated(builder, factor, LANES), block.read(_FLOATS), sums.read(_FLOATS)
+    sums.write(call_intrinsic(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *addends))
 
 
 @instruction()
@@ -33,8 +33,8 @@ def rectify(builder: Any, sums: Memory) -> None:
 
 @instruction(types.float32)
 def dot(builder: Any, a: Memory, b: Memory) -> Any:
-    terms = builder.fmul(a.read(_FLOATS), b.read(_FLOATS))
-    while (half := terms.type.count // 2) > 0:
-        halves = (picked(builder, terms, range(first, first + half)) for first in (0, half))
-        terms = builder.fadd(*halves)
-    return builder.bitcast(terms, ir.FloatType())
+    addends = builder.fmul(a.read(_FLOATS), b.read(_FLOATS))
+    while (half := addends.type.count // 2) > 0:
+        halves = (picked(builder, addends, range(first, first + half)) for first in (0, half))
+        addends = builder.fadd(*halves)
+    return builder.bitcast(addends, ir.FloatType())

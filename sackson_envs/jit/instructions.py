@@ -26,7 +26,7 @@ def aligned_zeros(count: int, dtype: np.dtype[Any]) -> Array:
 
 
 class Memory:
-    """A record or an array, as an `instruction` is given it. `kind` is its type in Numba."""
+    """A struct or an array, as an `instruction` is given it. `kind` is its type in Numba."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         self.kind, self.builder, self._context, self._start = kind, builder, context, value
@@ -37,9 +37,9 @@ class Memory:
 
     @property
     def size(self) -> int:
-        """In bytes, for a record or an array in one, whose size is known when compiling."""
-        is_record = isinstance(self.kind, types.Record)
-        return self.kind.size if is_record else self.kind.nitems * self.item_size
+        """In bytes, for a struct or an array in one, whose size is known when compiling."""
+        is_struct = isinstance(self.kind, types.Record)
+        return self.kind.size if is_struct else self.kind.nitems * self.item_size
 
     def start(self, pointee: Any = BYTE) -> Any:
         return self.builder.bitcast(self._start, pointee.as_pointer())
@@ -71,7 +71,7 @@ class Memory:
 def instruction(result: Any = types.none) -> Callable[[Callable[..., Any]], Any]:
     """Make `emit(builder, *arguments)` callable from compiled code.
 
-    It gets integers as 64 bits, records and arrays as `Memory`, and the rest as LLVM's values.
+    It gets integers as 64 bits, structs and arrays as `Memory`, and the rest as LLVM's values.
     `result` is the type that it returns, or a function from the arguments' types to that.
     """
 

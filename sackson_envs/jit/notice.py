@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sackson_envs.base.machine import notebook_shell
+from sackson_envs.base.notebooks import notebook_shell
 
 MESSAGE = (
     "Compiling the games for this machine. That takes some seconds, and is kept for next time."

@@ -1,4 +1,4 @@
-"""Records on the stack, for compiled code. One lives until the function that made it returns."""
+"""Structs on the stack, for compiled code. One lives until the function that made it returns."""
 
 from typing import Any
 
@@ -18,19 +18,19 @@ def _allocate(builder: Any, size: int) -> Any:
 
 @intrinsic
 def scratch(_: Any, dtype: Any) -> Any:
-    """A record of a NumPy dtype, with undefined contents."""
+    """A struct of a NumPy dtype, with undefined contents."""
     return dtype.dtype(dtype), lambda context, builder, *_: _allocate(builder, dtype.dtype.size)
 
 
 @instruction(like_first)
-def copy_of(builder: Any, record: Memory) -> Any:
-    memory = _allocate(builder, record.size)
-    cgutils.raw_memcpy(builder, memory, record.start(), WORD(record.size), 1)
+def copy_of(builder: Any, struct: Memory) -> Any:
+    memory = _allocate(builder, struct.size)
+    cgutils.raw_memcpy(builder, memory, struct.start(), WORD(struct.size), 1)
     return memory
 
 
 @instruction()
 def overwrite(builder: Any, target: Memory, source: Memory) -> None:
-    """Make one record equal to another of its type."""
+    """Make one struct equal to another of its type."""
     assert target.kind == source.kind
     cgutils.raw_memcpy(builder, target.start(), source.start(), WORD(target.size), 1)

@@ -2,6 +2,7 @@
 
 Planes that would not fit the CPU's cache are *streamed* past it. An ordinary store first reads the
 memory that it replaces, which halves the bandwidth, and pushes the rules' tables out of the cache.
+Streaming makes a default batch of hex THRUST 1.8 times as fast.
 Other threads see streamed bytes after an atomic operation, as at the end of a task's block.
 """
 
@@ -14,20 +15,10 @@ from numba.extending import intrinsic
 from sackson_envs.base.types import Array, F
 from sackson_envs.jit.byte_vectors import fill_from
 from sackson_envs.jit.compiler import chosen_kernel, kernel
-from sackson_envs.jit.instructions import (
-    BYTE,
-    CACHE_LINE,
-    WORD,
-    Memory,
-    address_of,
-    call_intrinsic,
-    hidden,
-    instruction,
-)
+from sackson_envs.jit.instructions import BYTE, CACHE_LINE, Memory, address_of, hidden, instruction
 
 ON = 255  # The byte that stands for 1.0 in a plane.
 FLOAT_BYTES = 4
-_LINES_PER_PART = 2
 FEWEST_LEVELS = CACHE_LINE // FLOAT_BYTES  # Planes are converted a line at a time.
 
 
@@ -62,18 +53,6 @@ def as_bytes(_: Any, mask: Any) -> Any:
     return mask.copy(dtype=types.uint8)(mask), lambda context, builder, sig, args: args[0]
 
 
-@instruction()
-def prefetch(builder: Any, array: Memory, index: Any) -> None:
-    """Have the CPU get an item's cache line ready for writing, without waiting for it.
-
-    A row shares its last line with the next row, so that line cannot be streamed, and waiting for
-    it would hold up all that are. An index out of bounds does no harm.
-    """
-    address = builder.gep(array.start(), [builder.mul(index, WORD(array.item_size))])
-    hints = map(ir.IntType(32), (1, 3, 1))
-    call_intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
-
-
 @kernel
 def whole_lines(planes: Array, size: int) -> tuple[int, int, int]:
     """The start, stop and step of the whole cache lines in an array with items of that size."""
@@ -95,16 +74,6 @@ def convert(planes: Array, levels: Array, size: int) -> None:
 def copy_planes(planes: Array, source: Array) -> None:
     """`planes[:] = source[: len(planes)]`, for bytes that fill a cache line at least."""
     convert(planes, source, 1)
-
-
-@kernel
-def fetch_ahead(planes: Array, part: int) -> None:
-    """Fetch a part of what follows the planes, which in a batch is the next game's.
-
-    Called for part 0, 1, 2 … between other work, it spares that game the wait for its memory.
-    """
-    for line in range(_LINES_PER_PART):
-        prefetch(planes, len(planes) + (part * _LINES_PER_PART + line) * CACHE_LINE)
 
 
 def by_type(for_bytes: F, for_floats: F) -> F:

@@ -61,7 +61,7 @@ def board_of(_: Any, tables: Any) -> Any:
 
 @intrinsic
 def has_layout(_: Any, tables: Any, position: Any) -> Any:
-    """Whether a record is laid out as the positions of the tables' game."""
+    """Whether a struct is laid out as the positions of the tables' game."""
     same = _board_type(tables) and getattr(position, "fields", None) == tables.position.fields
     return types.boolean(tables, position), lambda *_: ir.IntType(1)(same)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from sackson_envs.base.checks import brief, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_ARENA_TABLES, MAX_GAMES, MAX_LISTED_GAMES
+from sackson_envs.base.limits import MAX_ARENA_PAIRINGS, MAX_GAMES, MAX_LISTED_GAMES
 from sackson_envs.base.types import Array, Progress
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, as_bot
@@ -79,7 +79,7 @@ def arena(
     Args:
         game: A game, or the name of one.
         bots: A list of players, or a dict of them by name. With fewer bots than seats, the last one
-            fills the rest. With more, every choice of them gets a table and deals of its own. A bot
+            fills the rest. With more, every choice of them is a pairing with its own deals. A bot
             that is named twice has one rating.
         games: The least number of games in all.
         seed: Fixes the deals, the dice and the bots.
@@ -87,7 +87,7 @@ def arena(
         progress: Is called with the number of games that have ended since its last call.
         source: Plays each rotation's games. It is called as `source(game, bots, deals, seed,
             threads, first=first)`, and its chunks may come in any order.
-        starts: Positions to begin from in place of deals. Every table takes them in order, and
+        starts: Positions to begin from in place of deals. Every pairing takes them in order, and
             again from the first when they run out. `source` then also gets the keyword `starts`.
 
     Returns:
@@ -101,23 +101,23 @@ def arena(
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)
     names, entrants, order = _entrants(game, bots)
-    tables = [_rotations(table) for table in _tables(order, game.num_players)]
-    deals = -(-games // sum(map(len, tables)))
+    pairings = [_rotations(pairing) for pairing in _pairings(order, game.num_players)]
+    deals = -(-games // sum(map(len, pairings)))
     pool = None if starts is None else start_pool(game, starts)
-    tally = _Tally(tables, len(entrants), deals)
-    for table, rotations in enumerate(tables):
-        first, given = table * deals, {}
+    tally = _Tally(pairings, len(entrants), deals)
+    for pairing, rotations in enumerate(pairings):
+        first, given = pairing * deals, {}
         if pool is not None:
             given["starts"] = pool[(np.arange(len(pool)) - first) % len(pool)]
         for rotation in rotations:
             seated = [entrants[entrant] for entrant in rotation]
             for chunk in source(game, seated, deals, seed, threads, first=first, **given):
-                tally.add(table, rotation, chunk)
+                tally.add(pairing, rotation, chunk)
                 if progress:
                     progress(len(chunk.scores))
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
-    figures = tally.ratings(names), played, deals * len(tables), truncated_rate, seed
+    figures = tally.ratings(names), played, deals * len(pairings), truncated_rate, seed
     return ArenaResult(*figures, tally.matrix(), *tally.listed)
 
 
@@ -152,49 +152,51 @@ def _identity(player: Player, bot: Bot) -> object:
     return player if isinstance(player, str) else id(player)
 
 
-def _tables(order: list[int], seats: int) -> list[tuple[int, ...]]:
+def _pairings(order: list[int], seats: int) -> list[tuple[int, ...]]:
     if len(order) > seats:
         order = list(dict.fromkeys(order))
-    if (count := math.comb(len(order), seats)) > MAX_ARENA_TABLES:
+    if (count := math.comb(len(order), seats)) > MAX_ARENA_PAIRINGS:
         raise InvalidOptionError(
-            f"{len(order)} bots make {count:,} different tables of {seats}, and the limit is "
-            f"{MAX_ARENA_TABLES:,}. Rate fewer bots at a time."
+            f"{len(order)} bots make {count:,} different pairings of {seats}, and the limit is "
+            f"{MAX_ARENA_PAIRINGS:,}. Rate fewer bots at a time."
         )
     return list(combinations(order + order[-1:] * (seats - len(order)), seats))
 
 
-def _rotations(table: tuple[int, ...]) -> list[tuple[int, ...]]:
+def _rotations(pairing: tuple[int, ...]) -> list[tuple[int, ...]]:
     """The different ones only: the same order would play the same games again."""
-    return list(dict.fromkeys(table[turn:] + table[:turn] for turn in range(len(table))))
+    return list(dict.fromkeys(pairing[turn:] + pairing[:turn] for turn in range(len(pairing))))
 
 
 class _Tally:
     """Sums of whole numbers, which do not depend on the size or the order of the chunks."""
 
-    def __init__(self, tables: list[list[tuple[int, ...]]], bots: int, deals: int) -> None:
-        self.seats = np.array([np.bincount(table[0], minlength=bots) for table in tables])
-        self.rotations = np.array([len(table) for table in tables])
-        shape = (len(tables), min(deals, _SAMPLES // len(tables)))
+    def __init__(self, pairings: list[list[tuple[int, ...]]], bots: int, deals: int) -> None:
+        self.seats = np.array([np.bincount(pairing[0], minlength=bots) for pairing in pairings])
+        self.rotations = np.array([len(pairing) for pairing in pairings])
+        shape = (len(pairings), min(deals, _SAMPLES // len(pairings)))
         self.games, self.truncated = np.zeros((2, *shape), np.int64)
         self.wins = np.zeros((*shape, bots), np.int64)
-        by_seat = np.zeros((3, bots, len(tables[0][0])), np.int64)
+        by_seat = np.zeros((3, bots, len(pairings[0][0])), np.int64)
         self.seat_games, self.seat_wins, self.seat_scores = by_seat
         self.meetings, self.half_points = np.zeros((2, bots, bots), np.int64)
-        # Games are listed by table, then by rotation, then by deal.
-        orders = [(table, order) for table, rotations in enumerate(tables) for order in rotations]
+        # Games are listed by pairing, then by rotation, then by deal.
+        orders = [
+            (pairing, order) for pairing, rotations in enumerate(pairings) for order in rotations
+        ]
         self.offsets = {key: (k - key[0]) * deals for k, key in enumerate(orders)}
         self.listed: tuple[Array, ...] = ()
         if len(orders) * deals <= MAX_LISTED_GAMES:
             seats = np.repeat([order for _, order in orders], deals, axis=0)
             self.listed = np.zeros_like(seats), seats
 
-    def add(self, table: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
+    def add(self, pairing: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
         samples = (chunk.first + np.arange(len(chunk.scores))) % self.games.shape[1]
         wins = win_parts(chunk.scores, chunk.truncated)
-        np.add.at(self.games[table], samples, 1)
-        np.add.at(self.truncated[table], samples[chunk.truncated], 1)
+        np.add.at(self.games[pairing], samples, 1)
+        np.add.at(self.truncated[pairing], samples[chunk.truncated], 1)
         for seat, bot in enumerate(rotation):
-            np.add.at(self.wins[table, :, bot], samples, wins[:, seat])
+            np.add.at(self.wins[pairing, :, bot], samples, wins[:, seat])
             self.seat_games[bot, seat] += len(samples)
             self.seat_wins[bot, seat] += wins[:, seat].sum()
             self.seat_scores[bot, seat] += chunk.scores[:, seat].sum()
@@ -202,7 +204,7 @@ class _Tally:
             np.add.at(self.half_points[bot], list(rotation), (1 + signs).sum(axis=0))
             np.add.at(self.meetings[bot], list(rotation), len(samples))
         if self.listed:
-            self.listed[0][self.offsets[table, rotation] + chunk.first :][: len(samples)] = (
+            self.listed[0][self.offsets[pairing, rotation] + chunk.first :][: len(samples)] = (
                 chunk.scores
             )
 

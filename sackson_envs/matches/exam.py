@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import IllegalActionError, InvalidPositionError, OrderError
 from sackson_envs.base.files import read_json_lines
-from sackson_envs.base.machine import thread_count
 from sackson_envs.base.types import Array, Progress
 from sackson_envs.bots.analysis import DEFAULT_NODES, solve
 from sackson_envs.bots.bot import in_play
@@ -79,9 +79,9 @@ def exam(
     endgames = shipped_endgames() if positions is None else _endgames(positions)
     asked = Positions.of(endgame.state for endgame in endgames)
     player.check(asked.game)
-    choices, actions = new_streams(key, FOR_BOTS, len(asked)), []
+    streams, actions = new_streams(key, FOR_BOTS, len(asked)), []
     for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
-        actions += player.act_in_positions(asked, group, choices, threads).tolist()
+        actions += player.act_in_positions(asked, group, streams, threads).tolist()
         if progress:
             progress(len(group))
     all_margins = [endgame.margins for endgame in endgames]

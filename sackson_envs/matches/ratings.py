@@ -1,6 +1,6 @@
 """From the results of deals to win rates and Elo, with confidence intervals.
 
-A seat's chance to win is its bot's strength over the sum of the strengths at the table, which with
+A seat's chance to win is its bot's strength over the sum of the strengths in the game, which with
 two seats is Elo's model. The intervals come from a Bayesian bootstrap that reweights whole deals,
 as the games of one deal are not independent.
 """
@@ -21,18 +21,18 @@ _NEWTON_STEPS, _CONVERGED = 200, 1e-6
 
 
 class Results(NamedTuple):
-    """Sums over samples. A sample is one or more whole deals at one table of bots."""
+    """Sums over samples. A sample is one or more whole deals of one pairing of bots."""
 
     seats: Array
-    """Tables × bots: how many seats the bot holds."""
+    """Pairings × bots: how many seats the bot holds."""
     rotations: Array
-    """For each table, the games in a deal."""
+    """For each pairing, the games in a deal."""
     games: Array
-    """Tables × samples."""
+    """Pairings × samples."""
     wins: Array
-    """Tables × samples × bots, with ties shared."""
+    """Pairings × samples × bots, with ties shared."""
     truncated: Array
-    """Tables × samples: the games without a winner."""
+    """Pairings × samples: the games without a winner."""
 
 
 class Estimate(NamedTuple):
@@ -72,7 +72,7 @@ def estimate(results: Results) -> tuple[Estimate, Estimate]:
 
 
 def _truncation_points(results: Results) -> Array:
-    """Tables × samples × bots. For Elo, a truncated game is a tie of all seats."""
+    """Pairings × samples × bots. For Elo, a truncated game is a tie of all seats."""
     shares = results.seats / results.seats.sum(axis=1, keepdims=True)
     return results.truncated[:, :, None] * shares[:, None, :]
 
@@ -80,7 +80,7 @@ def _truncation_points(results: Results) -> Array:
 def _figures(results: Results, weights: Array, priors: Array) -> Array:
     """Win rates, then Elo, for each row of weights on the samples and on the imagined sweeps."""
     present = results.seats > 0
-    swept = present * results.rotations[:, None] / present.sum(axis=0)  # Tables × bots.
+    swept = present * results.rotations[:, None] / present.sum(axis=0)  # Pairings × bots.
     games = (weights * results.games).sum(axis=2) + priors @ swept.T
     wins = np.tensordot(weights, results.wins, 2) + priors * swept.sum(axis=0)
     points = wins + np.tensordot(weights, _truncation_points(results), 2)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from sackson_envs.base.checks import whole_number
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.machine import thread_count
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import lineup
 from sackson_envs.core.chunk import Chunk
@@ -28,9 +28,7 @@ class Run:
     seed: int | None
     threads: int | None
     log: bool = False
-    starts: Positions | None = (
-        None  # In place of deals: game `i` has number `i` of them, in a cycle.
-    )
+    starts: Positions | None = None  # In place of deals. Game `i` has number `i`, in a cycle.
     convert: Callable[[Chunk], Any] | None = None  # Is applied to each chunk where it was played.
 
     @classmethod

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.machine import thread_count
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import ask_bots
-from sackson_envs.bots.compiled import MOVE, Lineup, play_on
+from sackson_envs.bots.lineup import Lineup
+from sackson_envs.bots.play_loop import MOVE, play_on
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
@@ -68,22 +69,22 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     rules, count, lineup = run.game.rules, len(games), Lineup(run.game, run.bots)
     arrays = GameArrays(layout_of(rules), count, threads)
     arrays.seed(key, games.start)
-    positions, orders = arrays.positions, np.full(count, DEAL)
+    positions, requests = arrays.positions, np.full(count, DEAL)
     if run.starts is not None:
-        positions[:], orders[:] = (
+        positions[:], requests[:] = (
             run.starts[np.array(games, np.int64) % len(run.starts)].array,
             ADOPT,
         )
     scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
     starts = np.zeros_like(positions) if run.log else None
-    shared = arrays.for_loops, (lineup.codes, orders, scores, lengths)
+    shared = arrays.for_loops, (lineup.codes, requests, scores, lengths)
     logs: list[Array] = []
 
-    def play(span: range, threads: int, tools: Any, halt: Array) -> None:
+    def play(span: range, threads: int, workspace: Any, halt: Array) -> None:
         start = span.start
         while True:
             moves = np.empty(_LOG_MOVES, MOVE) if run.log else None
-            start, logged = _play(*shared, tools, halt, starts, moves, start, span.stop)
+            start, logged = _play(*shared, workspace, halt, starts, moves, start, span.stop)
             if moves is not None:
                 logs.append(moves[:logged].copy())
             if start == span.stop:
@@ -91,7 +92,7 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
 
     lineup.run(play, count, threads, whole_games=True)
     while len(waiting := np.flatnonzero(positions["status"] == PLAYING)):
-        orders[waiting] = ask_bots(
+        requests[waiting] = ask_bots(
             run.game, arrays, run.bots, waiting, positions["player"][waiting]
         )
         lineup.run(play, count, threads)
@@ -106,26 +107,32 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
 
 @entry
 def _play(
-    games: Any, extras: Any, tools: Any, halt: Array, starts: Any, log: Any, start: int, stop: int
+    games: Any,
+    extras: Any,
+    workspace: Any,
+    halt: Array,
+    starts: Any,
+    log: Any,
+    start: int,
+    stop: int,
 ) -> tuple[int, int]:
     """Play each game as far as compiled bots can.
 
     Returns the game to go on with, which is `stop` unless the log filled up, and the moves logged.
     """
-    (boards, positions, dice, choices, _), (lineup, orders, scores, lengths) = games, extras
+    (boards, positions, dice, bot_streams, _), (lineup, requests, scores, lengths) = games, extras
     board, logged = boards[0], 0
     for i in range(start, stop):
-        position, action = positions[i], max(orders[i], NO_ACTION)
-        if orders[i] == DEAL:
+        position, action = positions[i], max(requests[i], NO_ACTION)
+        if requests[i] == DEAL:
             deal_playable(board, position, dice[i])
         if starts is not None:  # noqa: SIM102 (Numba drops the branch only if this stands alone)
-            if orders[i] <= ADOPT:
+            if requests[i] <= ADOPT:
                 starts[i] = position
-        orders[i] = NO_ACTION
+        requests[i] = NO_ACTION
         room = None if log is None else log[logged:]
-        made = play_on(
-            board, position, action, lineup, len(lineup), dice[i], choices[i], tools, halt, room
-        )
+        seat, own = len(lineup), bot_streams[i]
+        made = play_on(board, position, action, lineup, seat, dice[i], own, workspace, halt, room)
         lengths[i] += made
         write_scores(board, position, scores[i])
         if log is not None:

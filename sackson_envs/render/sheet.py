@@ -18,7 +18,7 @@ TAG_HEIGHT = 17
 
 
 @dataclass(frozen=True)
-class Board:
+class Diagram:
     """What a game draws. Sizes are multiples of 16, which video encoders take without scaling."""
 
     width: int
@@ -48,20 +48,20 @@ def paper(width: int, height: int) -> Shape:
     return Polygon(box(0.5, 0.5, width - 1, height - 1), palette.PAPER, palette.PAPER_EDGE, 1, 16)
 
 
-def sheet(board: Board, standing: Standing) -> Scene:
-    width, left = board.width + PANEL_WIDTH, board.width
+def sheet(diagram: Diagram, standing: Standing) -> Scene:
+    width, left = diagram.width + PANEL_WIDTH, diagram.width
     shapes = [
-        paper(width, board.height),
-        *board.backdrop,
-        *board.shapes,
-        Text((left, 40), board.title, 27, palette.INK, "start", bold=True),
-        _fitted(left, 68, board.subtitle, 13, palette.FAINT_INK, CARD_WIDTH),
+        paper(width, diagram.height),
+        *diagram.backdrop,
+        *diagram.shapes,
+        Text((left, 40), diagram.title, 27, palette.INK, "start", bold=True),
+        _fitted(left, 68, diagram.subtitle, 13, palette.FAINT_INK, CARD_WIDTH),
         Line(((left, 88), (left + CARD_WIDTH, 88)), palette.PAPER_EDGE),
         _fitted(left, 112, standing.headline, 17, palette.INK, CARD_WIDTH, bold=True),
-        _fitted(left, 134, board.task, 13, palette.FAINT_INK, CARD_WIDTH),
+        _fitted(left, 134, diagram.task, 13, palette.FAINT_INK, CARD_WIDTH),
     ]
     top = 156
-    for player, note in enumerate(board.notes):
+    for player, note in enumerate(diagram.notes):
         shapes += _card(left, top, player, note, standing)
         top += CARD_HEIGHT + 6
     top += 18
@@ -72,13 +72,13 @@ def sheet(board: Board, standing: Standing) -> Scene:
         )
     if standing.legal_moves:
         top += 4 * LINE_HEIGHT + 12
-        lines = (board.height - MARGIN - top) // LINE_HEIGHT
+        lines = (diagram.height - MARGIN - top) // LINE_HEIGHT
         shapes += _move_list(
             left, top, standing.headings[1], standing.legal_moves, palette.LEGAL, lines
         )
     scores = ", ".join(f"{s} for {n}" for n, s in zip(standing.names, standing.scores, strict=True))
-    description = f"{board.title}. {standing.headline}. Scores: {scores}."
-    return Scene(width, board.height, tuple(shapes), description, 1 + len(board.backdrop))
+    description = f"{diagram.title}. {standing.headline}. Scores: {scores}."
+    return Scene(width, diagram.height, tuple(shapes), description, 1 + len(diagram.backdrop))
 
 
 def tag(at: Point, text: str, is_best: bool) -> list[Shape]:

@@ -9,12 +9,12 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
-from sackson_envs.base.machine import check_memory
+from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.bots.trained import with_chances
-from sackson_envs.engine.position import MAX_LEGAL, legal_table
+from sackson_envs.engine.position import MAX_LEGAL, legal_slots
 from sackson_envs.engine.random_streams import FOR_BOTS, new_streams
 from sackson_envs.train.credit import value_targets
 from sackson_envs.train.learner import entropy_of
@@ -89,18 +89,20 @@ class AlphaZero(Recipe):
         """The actions, the policy targets and the searches' values."""
         rules, by_gumbel = self.game.rules, self.method == "gumbel"
         streams = new_streams(int(rng.integers(2**63)), FOR_BOTS, len(positions))
-        doubt = batched.Settings(*bot_settings(rules.players, self.simulations)).doubt
-        settings = batched.Settings(self.simulations, self.exploration, by_gumbel, doubt)
+        settings = batched.Settings(*bot_settings(rules.players, self.simulations))
+        settings = settings._replace(exploration=self.exploration, by_gumbel=by_gumbel)
         found = batched.new_findings(positions, streams, 0 if by_gumbel else self.noise, by_gumbel)
-        if (table := self._table()) is None:
+        if (network := self._packed()) is None:
             batched.search_with_function(rules, positions, streams, self.evaluate, settings, found)
         else:
             threads = torch.get_num_threads()
-            batched.search_with_table(rules, positions, streams, table, settings, found, threads)
+            batched.search_with_network(
+                rules, positions, streams, network, settings, found, threads
+            )
         actions, policies = found["action"], found["policy"][:, : self._slots].copy()
         if not by_gumbel:
             # Squaring keeps most play near the best, so that values are those of good play.
-            actions = legal_table(positions)[0][np.arange(len(found)), sample(policies**2, rng)]
+            actions = legal_slots(positions)[0][np.arange(len(found)), sample(policies**2, rng)]
         return actions, policies, found["values"][:, : rules.players].astype(np.float32)
 
     def _learn(

@@ -13,10 +13,9 @@ from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.writing import require_writable, sole_writer
-from sackson_envs.bots.networks import patches
-from sackson_envs.bots.networks.weights import MODULE, PATCHES, Weights
+from sackson_envs.bots.networks.weights import MODULE, Weights
 from sackson_envs.core.game import Game
-from sackson_envs.train.learner import kind_of
+from sackson_envs.train.learner import is_own
 
 _BYTES_PER_ENTRY, _HEADER_BYTES = 1000, 2**20  # Room for what an archive adds.
 
@@ -62,16 +61,13 @@ def require_fit(path: object, weights: Weights, game: Game, network: nn.Module) 
     """Refuse weights that the module cannot load whole."""
     ours = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
     theirs = {name: array.shape for name, array in weights.arrays.items()}
-    if kind_of(network) != MODULE:
+    if not is_own(network):
         if weights.network == MODULE:
             raise InvalidFileError(f"{path} holds a user's own module. Give that as network=.")
-        sizes = game, network.width, network.radius
-        ours = patches.array_shapes(*sizes) if weights.network == PATCHES else ours  # type: ignore[arg-type]
         if weights.game.name != game.name or theirs != ours:
-            size = "{} with width {}" + " and radius {}" * (weights.network == PATCHES)
-            stored = size.format(weights.game, weights.width, weights.radius)
             raise InvalidFileError(
-                f"{path} holds a network for {stored}, not for {size.format(*sizes)}."
+                f"{path} holds a network for {weights.game} with width {weights.width}, not for "
+                f"{game} with width {network.width}."
             )
     for name in sorted(ours.keys() | theirs.keys()):
         if ours.get(name) != theirs.get(name):

@@ -11,16 +11,15 @@ from torch.optim import Adam
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import DivergedError, InvalidFileError, InvalidOptionError
 from sackson_envs.base.types import Array
-from sackson_envs.bots.networks.patches import ILLEGAL
-from sackson_envs.bots.networks.weights import MODULE, PATCHES, SPARSE, Weights, take_arrays
+from sackson_envs.bots.networks.weights import Weights, take_arrays
 from sackson_envs.core.game import Game
 from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.engine.facts import ILLEGAL
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import checked_views, observe_movers
-from sackson_envs.engine.position import legal_table
+from sackson_envs.engine.position import legal_slots
 from sackson_envs.jit.stores import ON
 from sackson_envs.train.network import Network
-from sackson_envs.train.patches import PatchNetwork
 
 _MOST_GRADIENT = 1.0
 _MOMENTS = ("exp_avg", "exp_avg_sq")  # Adam's state for each parameter.
@@ -38,9 +37,9 @@ def checked_device(device: object) -> torch.device:
     return checked
 
 
-def kind_of(network: nn.Module) -> str:
-    """A subclass may compute anything, so it counts as a user's module."""
-    return {Network: SPARSE, PatchNetwork: PATCHES}.get(type(network), MODULE)  # type: ignore[arg-type]
+def is_own(network: nn.Module) -> bool:
+    """Whether it is a user's module. A user's subclass of `Network` may compute anything."""
+    return not (isinstance(network, Network) and "as_weights" in vars(type(network)))
 
 
 def to_array(tensor: Tensor) -> Array:
@@ -64,14 +63,14 @@ class Model:
         return torch.as_tensor(array, device=self.device)
 
     def outputs(self, positions: Array, symmetry: Symmetry | None = None) -> tuple[Tensor, Tensor]:
-        """Logits in the slots of `legal_table`, and values. Facts are alike under any symmetry."""
+        """Logits in the slots of `legal_slots`, and values. Facts are alike under any symmetry."""
         if type(self.network) is Network:
             return self.network.judge(positions)
         games, threads = np.arange(len(positions)), torch.get_num_threads()
         planes, masks = observe_movers(
             layout_of(self.game.rules, dtype=np.uint8), positions, games, threads
         )
-        actions, used = legal_table(positions)
+        actions, used = legal_slots(positions)
         if symmetry:
             planes, masks = symmetry.planes(planes), symmetry.policy(masks)
             actions = np.argsort(symmetry.policy(np.arange(self.game.num_actions)))[actions]
@@ -139,9 +138,8 @@ def read_moments(
     path: object, arrays: dict[str, Array], weights: Weights, network: nn.Module, updates: int
 ) -> dict[str, Any]:
     """Adam's state for each parameter that the network will have once it has these weights."""
-    state, buffers = {}, ("overview_scale", "patch_scale")
-    is_first = weights.network == PATCHES
-    for name in weights.arrays.keys() - buffers if is_first else dict(network.named_parameters()):
+    state = {}
+    for name, _ in network.named_parameters():
         shapes = {f"{moment}.{name}": weights.arrays[name].shape for moment in _MOMENTS}
         mean, square = take_arrays(path, arrays, shapes).values()
         if square.min(initial=0) < 0:

@@ -1,26 +1,28 @@
 """The network that the recipes train. `bots/networks/sparse.py` computes the same, compiled."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn, relu
 
+from sackson_envs.base.checks import whole_number
+from sackson_envs.base.limits import MAX_WIDTH
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.networks.patches import ILLEGAL
 from sackson_envs.bots.networks.sparse import array_shapes
-from sackson_envs.bots.networks.weights import checked_size
+from sackson_envs.bots.networks.weights import Weights
 from sackson_envs.core.game import Game, as_game
-from sackson_envs.engine.facts import PASSED_OVER
+from sackson_envs.engine.facts import ILLEGAL, PASSED_OVER
 from sackson_envs.engine.observations import checked_views, positions_shown
-from sackson_envs.engine.position import legal_table
+from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
-from sackson_envs.train.patches import PatchNetwork
 
 _SPREADS = {"facts": 0.1, "heads": 0.01}  # Small heads make all actions alike at first.
 
 
-class Network(nn.Module):
+class Network(Picklable, nn.Module):
     """A sparse network with a policy and a value for each player, which compiled code can play.
 
     Its inputs are facts that the rules give about each player and each legal action.
@@ -28,8 +30,10 @@ class Network(nn.Module):
     Args:
         game: A game, or the name of one.
         width: The units in each layer.
-        radius: Only for the network of weights format 1, which this becomes if it loads one.
     """
+
+    _pickled: ClassVar = stored("game width")
+    _derived = "_compiled_call_impl"
 
     facts: nn.Parameter
     heads: nn.Parameter
@@ -37,10 +41,10 @@ class Network(nn.Module):
     others: nn.Parameter
     context: nn.Parameter
 
-    def __init__(self, game: Game | str, width: int = 64, radius: int = 2) -> None:
+    def __init__(self, game: Game | str, width: int = 64) -> None:
         super().__init__()
         self.game = as_game(game)
-        self.width, self.radius = checked_size(width, radius)
+        self.width = whole_number("width", width, 1, MAX_WIDTH)
         for name, shape in array_shapes(self.game.rules, self.width).items():
             spread = _SPREADS.get(name, self.width**-0.5)
             self.register_parameter(name, nn.Parameter(spread * torch.randn(shape)))
@@ -61,16 +65,16 @@ class Network(nn.Module):
         levels, flags = checked_views(self.game.rules, planes, masks)
         positions = positions_shown(self.game.rules, levels)
         by_slot, values = self.judge(positions)
-        actions, used = legal_table(positions)
+        actions, used = legal_slots(positions)
         games, slots = used.nonzero()
         logits = by_slot.new_zeros(flags.shape)
         logits[games, actions[used]] = by_slot[games, slots]
         return logits.masked_fill(self._tensor(flags == 0), ILLEGAL), values
 
     def judge(self, positions: Array) -> tuple[Tensor, Tensor]:
-        """For the package's own use: the logits in the slots of `legal_table`, and the values."""
+        """For the package's own use: the logits in the slots of `legal_slots`, and the values."""
         rows, bounds, leads = fact_lists(self.game.rules, positions)
-        used, (n, count) = legal_table(positions)[1], leads.shape
+        used, (n, count) = legal_slots(positions)[1], leads.shape
         games, slots = map(self._tensor, (used.nonzero()[0], np.flatnonzero(used)))
         players, actions = sum_rows(self.facts, rows, bounds).split([n * count, len(slots)])
         first, *later = (players := relu(players)).view(count, n, self.width).unbind()
@@ -91,19 +95,10 @@ class Network(nn.Module):
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.facts.device)
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
-        if f"{prefix}places" in state and hasattr(self, "facts"):
-            self._become(
-                vars(PatchNetwork(self.game, self.width, self.radius).to(self.facts.device))
-            )
-        nn.Module._load_from_state_dict(self, state, prefix, *rest)
+    def as_weights(self, recipe: str, arrays: Mapping[str, Array]) -> Weights:
+        """For the package's own use."""
+        return Weights(self.game, self.width, recipe, arrays)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "places" in self._parameters:
-            self._become(state)
-
-    def _become(self, state: dict[str, Any]) -> None:
-        """Stored networks of the first release have this class's name, and the other's layers."""
-        self.__dict__.update(state)
-        self.__class__ = PatchNetwork  # type: ignore[assignment]
+    def _from_data(self, data: dict[str, Any]) -> None:
+        super()._from_data(data)
+        nn.Module.__setstate__(self, {})  # PyTorch adds what its earlier versions lacked.

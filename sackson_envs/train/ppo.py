@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from sackson_envs.base.machine import check_memory
+from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks import sparse
 from sackson_envs.core.positions import Positions
-from sackson_envs.engine.position import legal_table
+from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.credit import advantages
 from sackson_envs.train.learner import entropy_of, to_array
 from sackson_envs.train.recipe import Recipe, setting
@@ -42,7 +42,7 @@ class PPO(Recipe):
 
     def _rounds(self, opponents: Opponents, rng: np.random.Generator) -> Iterator[int]:
         def decide(positions: Array) -> tuple[Array, ...]:
-            actions, used = legal_table(positions)
+            actions, used = legal_slots(positions)
             logits, values = self._judge(positions)
             logits = np.where(used, logits[:, : used.shape[1]], -np.inf)
             odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -65,8 +65,8 @@ class PPO(Recipe):
 
     @torch.no_grad()
     def _judge(self, positions: Array) -> tuple[Array, Array]:
-        if (table := self._table()) is not None:
-            found = sparse.outputs(self.game.rules, positions, table, torch.get_num_threads())
+        if (network := self._packed()) is not None:
+            found = sparse.outputs(self.game.rules, positions, network, torch.get_num_threads())
             return found["logits"], found["values"]
         self.network.eval()
         logits, values = self._model.outputs(positions)

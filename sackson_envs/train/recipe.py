@@ -16,24 +16,19 @@ from tqdm.auto import tqdm
 
 from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
 from sackson_envs.base.errors import DivergedError, InvalidFileError, InvalidOptionError, OrderError
-from sackson_envs.base.limits import (
-    MAX_GAMES,
-    MAX_RADIUS,
-    MAX_SIMULATIONS,
-    MAX_TRAINING_STEPS,
-    MAX_WIDTH,
-)
+from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS, MAX_TRAINING_STEPS, MAX_WIDTH
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, checked_size, read_weights
+from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, read_weights
 from sackson_envs.bots.specs import Player
-from sackson_envs.bots.trained import PredictorBot, TrainedBot, require_chances
+from sackson_envs.bots.trained import PredictorBot, network_bot, require_chances
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.train import checkpoints, learner
 from sackson_envs.train.curve import CurvePoint, measure, plot_curve, read_curve
-from sackson_envs.train.learner import Model, kind_of, to_array
+from sackson_envs.train.learner import Model, is_own, to_array
 from sackson_envs.train.network import Network
 from sackson_envs.train.rollouts import Opponents
 
@@ -54,7 +49,7 @@ def choice(words: tuple[str, ...], help: str) -> Any:
 
 
 @dataclass(eq=False)
-class Recipe(ABC):
+class Recipe(Picklable, ABC):
     """A network with its optimiser and its learning curve.
 
     Args:
@@ -73,6 +68,9 @@ class Recipe(ABC):
         InvalidFileError: If a file is damaged, or holds another game's or another network.
     """
 
+    _pickled: ClassVar = stored("steps curve _updates _optimizer _stamp _opponent_names")
+    _derived = "_compiled _losses"
+
     name: ClassVar[str]
 
     game: Game
@@ -86,7 +84,6 @@ class Recipe(ABC):
     width: int = setting(
         64, 1, MAX_WIDTH, "The number of units in each layer of the package's network."
     )
-    radius: int = setting(2, 0, MAX_RADIUS, "How far a network of format 1 looks around a cell.")
     games: int = setting(256, 1, MAX_GAMES, "The number of games that are played side by side.")
     minibatch: int = setting(512, 1, 16_384, "The number of positions in one gradient step.")
     learning_rate: float = setting(
@@ -120,7 +117,7 @@ class Recipe(ABC):
         moments = self._resume(self.checkpoint) if self.checkpoint and self._stamp else {}
         if not self._stamp and self.start is not None:
             weights = read_weights(self.start)[0]
-            checkpoints.require_fit(self.start, weights, self.game, self.network)
+            self._make_room(self.start, weights)
             self._adopt(weights)
         self._optimizer = learner.new_optimizer(self.network, self.device, moments)
 
@@ -154,7 +151,7 @@ class Recipe(ABC):
         }
         if self.steps < steps:
             with (
-                checkpoints.claimed(self.checkpoint, getattr(self, "_stamp", None)),
+                checkpoints.claimed(self.checkpoint, self._stamp),
                 torch.random.fork_rng([]),
                 torch.enable_grad(),
                 tqdm(total=steps, initial=self.steps, **shown) as bar,
@@ -176,8 +173,8 @@ class Recipe(ABC):
         """
         simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         name = f"{self.name}:{simulations}" if simulations else self.name
-        if kind_of(self.network) != MODULE:
-            return TrainedBot(name, self._weights(), simulations, self.seed)
+        if not is_own(self.network):
+            return network_bot(name, self._weights(), simulations, self.seed)
         require_chances(name, self.name, simulations)
         return PredictorBot(name, self.game, self._model.frozen().predict, simulations, self.seed)
 
@@ -221,19 +218,19 @@ class Recipe(ABC):
         if self.network is None:
             with torch.random.fork_rng([]):
                 torch.default_generator.manual_seed(key_of(self.seed))
-                self.network = Network(self.game, self.width, self.radius)
+                self.network = Network(self.game, self.width)
         if not isinstance(self.network, nn.Module):
             raise InvalidOptionError(
                 f"network must be a torch.nn.Module, not {brief(self.network)}."
             )
         self.network.to(self.device)
-        if kind_of(self.network) == MODULE:
+        if is_own(self.network):
             positions = self.game.deal(2, 0)  # A trial, which also gives lazy layers their size.
             self._model.predict(positions.observe(), positions.action_mask())
         elif self.network.game != self.game:
             raise InvalidOptionError(f"The network is for {self.network.game}, not {self.game}.")
         else:
-            self.width, self.radius = checked_size(self.network.width, self.network.radius)
+            self.width = whole_number("width", self.network.width, 1, MAX_WIDTH)
         if self.checkpoint is not None:
             checkpoints.require_storable(self.network)
 
@@ -279,10 +276,10 @@ class Recipe(ABC):
             self.games, seed, threads, np.uint8, False, reward="outcome", shaping=shaping
         )
 
-    def _table(self) -> Array | None:
+    def _packed(self) -> Array | None:
         """The network as compiled code plays it, if that can."""
-        if self._compiled is None and kind_of(self.network) == SPARSE:
-            self._compiled = self._weights().table
+        if self._compiled is None and type(self.network) is Network:
+            self._compiled = self._weights().packed
         return self._compiled
 
     def _descend(self, loss: Tensor, **parts: Tensor) -> None:
@@ -301,11 +298,13 @@ class Recipe(ABC):
         arrays = {name: to_array(tensor) for name, tensor in self.network.state_dict().items()}
         if not all(np.isfinite(arrays[name]).all() for name, _ in self.network.named_parameters()):
             raise DivergedError("The network's weights are not finite. Lower the learning rate.")
-        return Weights(self.game, self.width, self.radius, self.name, arrays, kind_of(self.network))
+        if is_own(self.network):
+            return Weights(self.game, self.width, self.name, arrays, MODULE)
+        return self.network.as_weights(self.name, arrays)
 
     def _header(self) -> dict[str, Any]:
         settings = {each.name: getattr(self, each.name) for each in fields(self) if each.metadata}
-        settings["opponents"] = getattr(self, "_opponent_names", self.opponents)
+        settings["opponents"] = self._opponent_names
         return {"steps": self.steps, "settings": settings, "curve": self.curve}
 
     def _save(self) -> float:
@@ -316,6 +315,14 @@ class Recipe(ABC):
             self._weights().save(self.checkpoint, header, moments)
             self._stamp = checkpoints.stamp(self.checkpoint)
         return time.monotonic()
+
+    def _make_room(self, path: object, weights: Weights) -> None:
+        """Refuse weights that the network cannot load whole."""
+        if weights.network not in (SPARSE, MODULE) and not is_own(self.network):
+            from sackson_envs.compat import patch_network
+
+            self.network = patch_network.network_for(weights, self.network).to(self.device)
+        checkpoints.require_fit(path, weights, self.game, self.network)
 
     def _adopt(self, weights: Weights) -> None:
         self.network.load_state_dict({k: torch.from_numpy(a) for k, a in weights.arrays.items()})
@@ -329,7 +336,7 @@ class Recipe(ABC):
                 f"{path} holds {kind} of {weights.recipe} for {weights.game}, not a checkpoint of "
                 f"{self.name} for {self.game}. To begin with its network, give it as start."
             )
-        checkpoints.require_fit(path, weights, self.game, self.network)
+        self._make_room(path, weights)
         try:
             self.steps = whole_number("steps", header.get("steps"), 0, MAX_TRAINING_STEPS)
             self._updates = whole_number("updates", header["updates"], 0, MAX_TRAINING_STEPS)

@@ -21,7 +21,7 @@ _COPIES = 10  # Of the learner, the latest that are kept.
 
 class Rollout(NamedTuple):
     positions: Array
-    """The record before each of the learner's own moves, in the order of `seats`."""
+    """The struct before each of the learner's own moves, in the order of `seats`."""
     notes: list[Array]
     """What else its decisions returned, in the same order."""
     seats: Array
@@ -62,7 +62,7 @@ def rollouts(
     decide: Callable[[Array], Sequence[Array]],
     rng: np.random.Generator,
 ) -> Iterator[Rollout]:
-    """Without end. From position records, `decide` gives their actions and any more arrays."""
+    """Without end. From position structs, `decide` gives their actions and any more arrays."""
     game, step, arrays = batch.game, batch.reset(), batch.ready()
     # Group 0 is pure self-play. In each other group the learner has one seat against a bot.
     own_seat, group = np.divmod(np.arange(len(batch)), 1 + len(opponents.names))

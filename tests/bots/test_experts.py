@@ -15,7 +15,8 @@ from sackson_envs.base.threads import NO_HALT
 from sackson_envs.bots.search import alphabeta
 from sackson_envs.bots.search.transpositions import INFINITY, new_table
 from sackson_envs.engine.hooks import POINT
-from sackson_envs.games.passage import geometry, steiner
+from sackson_envs.games.passage import geometry
+from sackson_envs.games.passage.ai import steiner
 from sackson_envs.games.passage.text import links
 from sackson_envs.jit.compiler import entry
 from sackson_envs.jit.scratch import scratch
@@ -79,7 +80,7 @@ def test_alphabeta_finds_the_value_of_minimax_through_turns_of_several_actions()
     for state in some_positions(game, 25):
         work = alphabeta.new_workspace(game.rules, new_table(1, 1000))
         work.tallies[0], task = (0, 10**9, state.player), (-INFINITY, INFINITY, 9, 9)
-        value, *_ = alphabeta.search(game.rules.board, work, state.record, task, None, NO_HALT)
+        value, *_ = alphabeta.search(game.rules.board, work, state.array, task, None, NO_HALT)
         assert value / POINT == minimax(state, state.player, 9)
         phases.add(state.to_dict()["phase"])
     assert len(phases) > 1
@@ -151,8 +152,8 @@ def pegs_needed(boards, positions):
 
 def pegs_needed_by_trying(state, most):
     """Through every set of up to `most` new pegs."""
-    through = list(zip(links(state.game.rules.board, state.record), (1, 8, 9), strict=True))
-    own = int(state.record["pegs"][0, 0])
+    through = list(zip(links(state.game.rules.board, state.array), (1, 8, 9), strict=True))
+    own = int(state.array["pegs"][0, 0])
 
     def wins(pegs):
         for edge in geometry.EDGE_HOLES:
@@ -186,6 +187,6 @@ def test_the_steiner_tree_has_the_fewest_pegs(board, edges):
         pegs = dict.fromkeys(holes, 0) | {holes[0]: 1}
         turn = {"pegs": pegs, "masters": holes[1::-1], "round": 1, "phase": "master"}
         state = se.load_state(game.new(seed).to_dict() | turn)
-        found.add(needed := min(pegs_needed(game.rules.board, state.record), 3))
+        found.add(needed := min(pegs_needed(game.rules.board, state.array), 3))
         assert needed == pegs_needed_by_trying(state, 2)
     assert len(found) > 1

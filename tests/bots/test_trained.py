@@ -16,9 +16,9 @@ from helpers import DATA, every_combination, every_game, random_game, short
 import sackson_envs as se
 from sackson_envs.base.limits import MAX_ARCHIVE_BYTES
 from sackson_envs.bots.networks import sparse
-from sackson_envs.bots.networks.patches import features
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.trained import NETWORKS
+from sackson_envs.compat.patches import features
 from sackson_envs.engine.observations import positions_shown
 
 SAMPLE = DATA / "checkpoint-format-1.npz"
@@ -84,7 +84,7 @@ def test_two_networks_of_one_name_are_two_bots():
 def test_facts_stay_in_their_rows_and_need_no_more_than_the_planes(name, options):
     game = se.game(name, **short(name, options))
     rng, shapes = np.random.default_rng(0), sparse.array_shapes(game.rules, 70)
-    table = sparse.table_of({k: rng.standard_normal(s, np.float32) for k, s in shapes.items()})
+    table = sparse.packed({k: rng.standard_normal(s, np.float32) for k, s in shapes.items()})
     # A fact beyond the game's count would read these.
     table = np.concatenate([table, np.full((3000, 128), np.nan, np.float32).view(table.dtype)])
     states = (state.copy() for seed in range(4) for state in random_game(game, seed))
@@ -105,7 +105,7 @@ def test_a_checkpoint_of_format_2_answers_as_it_did():
     for name, expected in stored.items():
         weights = read_weights(DATA / "trainings" / f"{name}-format-2.npz")[0]
         states = [state.copy() for state in random_game(weights.game, 0)][:90:15]
-        found = sparse.outputs(weights.game.rules, se.Positions.of(states).array, weights.table, 1)
+        found = sparse.outputs(weights.game.rules, se.Positions.of(states).array, weights.packed, 1)
         assert found["logits"].sum(axis=1) == pytest.approx(expected["logits"], abs=1e-3)
         assert found["values"][:, 0] == pytest.approx(expected["values"], abs=1e-4)
 
@@ -271,7 +271,7 @@ def thrust_hints(state):
     """Each legal thrust's hints."""
     seen = state.observe()
     found = features(THRUST, 0, seen["observation"][None], seen["action_mask"][None])
-    by_side = (found.hints > 0).reshape(len(found.cells), 2, THRUST.rules.hint_count // 2)
+    by_side = (found.hints > 0).reshape(len(found.cells), 2, found.hints.shape[1] // 2)
     spots = found.cells.tolist()
     return {a: by_side[spots.index(a % 40), a // 40] for a in state.legal_actions() if a < 80}
 

@@ -11,8 +11,8 @@ import pytest
 from helpers import every_game
 
 import sackson_envs as se
+from sackson_envs.cli.checksum import checksum
 from sackson_envs.cli.main import main
-from sackson_envs.cli.workloads import checksum
 
 SACKSON = [sys.executable, "-m", "sackson_envs"]
 

@@ -198,7 +198,7 @@ def test_a_position_file_loads_however_it_was_saved(tmp_path, encoding):
         (b"", "is empty"),
         (json.dumps(THRUST).encode()[:-20], "is cut off"),
         (b'{"at": 1, "at": 2}', "repeats the key 'at'"),
-        (b"[" * 100_000, "nested deeper than the limit of 20"),
+        (b"[" * 100_000, "nested too deeply"),
         (b'{"player": ' + b"9" * 5000 + b"}", "too many digits"),
         (b"\xff\xfa\xfb\xfc", "not UTF-8 or UTF-16"),
     ],

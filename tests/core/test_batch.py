@@ -15,10 +15,10 @@ def run(batch, steps=40):
 
 @every_combination
 def test_state_aec_and_batch_agree(name, options):
-    options, terms = short(name, options), {"shaping": True, "reward": "outcome"}
-    batch = se.game(name, **options).batch(3, seed=0, **terms)
+    options, payoff = short(name, options), {"shaping": True, "reward": "outcome"}
+    batch = se.game(name, **options).batch(3, seed=0, **payoff)
     step, ended = batch.reset(), 0
-    envs, states = [TurnEnv(name, **options, **terms) for _ in range(3)], [None] * 3
+    envs, states = [TurnEnv(name, **options, **payoff) for _ in range(3)], [None] * 3
     while ended < 5:
         actions = batch.random_actions()
         for i, env in enumerate(envs):

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from helpers import every_combination, every_game, first_legal, same, short, thrust
+from helpers import every_combination, every_game, first_legal, gymnasium_id, same, short, thrust
 
 import sackson_envs as se
-from sackson_envs.envs.registration import gymnasium_id
 from sackson_envs.envs.vector import SeatVectorEnv
 
 

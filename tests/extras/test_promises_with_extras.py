@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import pytest
+import samples_with_extras as samples
 import signatures
 import torch
 from helpers import DATA
@@ -25,7 +26,45 @@ FILES = {
     "alphazero-checkpoint": TRAININGS / "alphazero-checkpoint.npz",
     "alphazero-export": TRAININGS / "alphazero-export.npz",
 }
-SMALL = {"width": 2, "radius": 0, "games": 8, "test_games": 2, "rollout": 8}
+SMALL = {"width": 2, "games": 8, "test_games": 2, "rollout": 8}
+STORED = zipfile.ZipFile(DATA / "pickles" / "extras-format-1.zip")
+NUMBERS = json.loads(STORED.read("results.json"))
+every_training = pytest.mark.parametrize(
+    ("kind", "network"),
+    [(kind, network) for kind in samples.RECIPES for network in samples.NETWORKS],
+)
+
+
+@pytest.fixture
+def stored_files(tmp_path, monkeypatch):
+    STORED.extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", NUMBERS)
+def test_a_stored_pickle_gives_what_it_gave(name, stored_files):
+    again = pickle.loads(pickle.dumps(pickle.loads(STORED.read(f"{name}.pickle"))))
+    assert samples.numbers(name, again) == pytest.approx(NUMBERS[name], rel=1e-5, abs=1e-4)
+
+
+@every_training
+def test_a_stored_training_is_whole_and_goes_on(kind, network, stored_files):
+    name = f"{kind}-{network}"
+    resumed = samples.recipe(kind, network, checkpoint=f"{name}-checkpoint.npz")
+    expected = NUMBERS[f"recipe-{name}"]
+    assert samples.numbers("recipe", resumed) == pytest.approx(expected, abs=1e-4)
+    exported = samples.recipe(kind, network, start=f"{name}-export.npz")
+    outputs = samples.numbers("recipe", exported)[1:]
+    assert outputs == pytest.approx(expected[-len(outputs) :], abs=0.02)
+    assert resumed.train(129, progress=False).steps > 128
+
+
+@pytest.mark.parametrize("name", [name for name in NUMBERS if name.startswith("dataset")])
+def test_a_stored_dataset_reads_as_it_did_and_grows(name, stored_files):
+    dataset = se.Dataset(name)
+    assert samples.numbers(name, dataset) == pytest.approx(NUMBERS[name], rel=1e-5)
+    se.selfplay(dataset.game, "greedy", 5, seed=0, dataset=name)
+    assert len(se.Dataset(name)) == 5
 
 
 def recipe(name, **settings):

@@ -43,7 +43,7 @@ def test_every_action_has_a_name_of_its_own(name, options):
 
 @every_combination
 def test_a_position_takes_at_most_256_bytes(name, options):
-    assert se.game(name, **options).new(0).record.nbytes <= 256
+    assert se.game(name, **options).new(0).array.nbytes <= 256
 
 
 @every_combination

@@ -109,7 +109,7 @@ def test_the_seed_fixes_the_result_whatever_the_threads_and_the_order_of_chunks(
         ({"bots": "greedy"}, "list of bots"),
         ({"bots": []}, "list of bots"),
         ({"bots": ["greedy", "clever"]}, "clever"),
-        ({"bots": [f"mcts:{n}" for n in range(1, 47)]}, "1,035 different tables"),
+        ({"bots": [f"mcts:{n}" for n in range(1, 47)]}, "1,035 different pairings"),
         ({"games": 0}, "games must be"),
         ({"seed": -1}, "seed must be"),
         ({"threads": 0}, "threads must be"),

@@ -17,7 +17,7 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import FACTS, PASSED_OVER, begin
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import chosen_kernel, kernel
 from sackson_envs.jit.float_vectors import BLOCK, LANES, add_block, add_scaled, dot, rectify
@@ -41,71 +41,71 @@ def array_shapes(rules: Ruleset, width: int) -> dict[str, tuple[int, ...]]:
     return {**shapes, **dict.fromkeys(_MATRICES, (width, width))}
 
 
-def table_of(arrays: Mapping[str, Array]) -> Array:
+def packed(arrays: Mapping[str, Array]) -> Array:
     """All weights as rows × blocks: the heads, the matrices and the facts, padded with zeros."""
     (count, width), players = arrays["facts"].shape, len(arrays["heads"]) - _VALUES
     blocks = -(-width // LANES)
     starts = [0, *(_HEADS + k * blocks * LANES for k in range(len(_MATRICES) + 1))]
-    table = aligned_zeros((starts[-1] + count) * blocks, BLOCK).reshape(-1, blocks)
-    rows = table.view(np.float32)
+    network = aligned_zeros((starts[-1] + count) * blocks, BLOCK).reshape(-1, blocks)
+    rows = network.view(np.float32)
     for start, name in zip(starts, ("heads", *_MATRICES, "facts"), strict=True):
         scale = 1 / (players - 1) if name == "others" else 1
         rows[start : start + len(arrays[name]), :width] = scale * arrays[name]
-    return table
+    return network
 
 
 @kernel
-def _add_list(sums: Struct, facts: Struct, number: int, table: Array, block: int) -> None:
-    first = _HEADS + len(_MATRICES) * LANES * table.shape[1]
-    for index in range(natural(facts.bounds[number]), natural(facts.bounds[number + 1])):
-        add_block(sums, table[natural(first + facts.rows[index]), block])
+def _add_list(sums: Struct, facts: Struct, number: int, network: Array, block: int) -> None:
+    first = _HEADS + len(_MATRICES) * LANES * network.shape[1]
+    for index in range(unsigned(facts.bounds[number]), unsigned(facts.bounds[number + 1])):
+        add_block(sums, network[unsigned(first + facts.rows[index]), block])
 
 
 @kernel
-def _add_product(sums: Struct, layer: Array, matrix: int, table: Array, block: int) -> None:
-    for part in range(table.shape[1]):
-        first = natural(_HEADS + (matrix * table.shape[1] + part) * LANES)
+def _add_product(sums: Struct, layer: Array, matrix: int, network: Array, block: int) -> None:
+    for part in range(network.shape[1]):
+        first = unsigned(_HEADS + (matrix * network.shape[1] + part) * LANES)
         for lane in range(LANES):
-            add_scaled(sums, table[first + lane, block], layer[part].lanes[lane])
+            add_scaled(sums, network[first + lane, block], layer[part].lanes[lane])
 
 
-def _judge(board: Board, position: Position, table: Array, output: Struct) -> None:
+def _judge(board: Board, position: Position, network: Array, output: Struct) -> None:
     facts, layers, sums, context = scratch(FACTS), scratch(_LAYERS), scratch(BLOCK), scratch(BLOCK)
     begin(facts)
     hooks.describe(board, position, facts)
     fill(output, 0)
-    for block in range(table.shape[1]):
+    for block in range(network.shape[1]):
         fill(layers.others[block], 0)
         for later in range(board.players):
             fill(sums, 0)
-            _add_list(sums, facts, later, table, block)
+            _add_list(sums, facts, later, network, block)
             rectify(sums)
-            output.values[later] += dot(sums, table[_OWN_VALUE, block])
+            output.values[later] += dot(sums, network[_OWN_VALUE, block])
             if later:
                 add_block(layers.others[block], sums)
             else:
                 overwrite(layers.mover[block], sums)
     lead_weight = 1.0
-    for block in range(table.shape[1]):
+    for block in range(network.shape[1]):
         fill(sums, 0)
-        _add_product(sums, layers.mover, 0, table, block)
-        _add_product(sums, layers.others, 1, table, block)
+        _add_product(sums, layers.mover, 0, network, block)
+        _add_product(sums, layers.others, 1, network, block)
         rectify(sums)
         overwrite(layers.whole[block], sums)
-        lead_weight += dot(sums, table[_LEAD_WEIGHT, block])
+        lead_weight += dot(sums, network[_LEAD_WEIGHT, block])
         for later in range(board.players):
-            output.values[later] += dot(sums, table[_VALUES + later, block])
+            output.values[later] += dot(sums, network[_VALUES + later, block])
     for later in range(board.players):
         output.values[later] += lead_weight * facts.leads[later]
-    for block in range(table.shape[1]):
+    for block in range(network.shape[1]):
         fill(context, 0)
-        _add_product(context, layers.whole, 2, table, block)
-        for index in range(position.choices):
+        _add_product(context, layers.whole, 2, network, block)
+        for index in range(position.num_legal):
             overwrite(sums, context)
-            _add_list(sums, facts, natural(board.players + index), table, block)
+            _add_list(sums, facts, unsigned(board.players + index), network, block)
             rectify(sums)
-            output.logits[index] += dot(sums, table[_LOGIT, block])
-    for index in range(position.choices):
+            output.logits[index] += dot(sums, network[_LOGIT, block])
+    for index in range(position.num_legal):
         if facts.bounds[board.players + index] == facts.bounds[board.players + index + 1]:
             output.logits[index] = PASSED_OVER
 
@@ -115,28 +115,28 @@ judge = chosen_kernel(lambda *_: _judge, hook=True)
 
 
 @kernel
-def likeliest(board: Board, position: Position, table: Array) -> int:
+def likeliest(board: Board, position: Position, network: Array) -> int:
     """The legal action with the highest logit. Of equals, it is the lowest."""
     output = scratch(OUTPUT)
-    judge(board, position, table, output)
+    judge(board, position, network, output)
     best, highest = legal_action(position, 0), output.logits[0]
-    for index in range(1, position.choices):
+    for index in range(1, position.num_legal):
         action, logit = legal_action(position, index), output.logits[index]
         if logit > highest or (logit == highest and action < best):
             best, highest = action, logit
     return best
 
 
-def outputs(rules: Ruleset, positions: Array, table: Array, threads: int) -> Array:
-    """An `OUTPUT` for each position record."""
+def outputs(rules: Ruleset, positions: Array, network: Array, threads: int) -> Array:
+    """An `OUTPUT` for each position struct."""
     found = np.empty(len(positions), OUTPUT)
-    _judge_each(range(len(positions)), threads, rules.board, positions, table, found)
+    _judge_each(range(len(positions)), threads, rules.board, positions, network, found)
     return found
 
 
 @parallel_entry
 def _judge_each(
-    boards: Array, positions: Array, table: Array, found: Any, start: int, stop: int
+    boards: Array, positions: Array, network: Array, found: Any, start: int, stop: int
 ) -> None:
-    for i in range(natural(start), stop):
-        judge(boards[0], positions[i], table, found[i])
+    for i in range(unsigned(start), stop):
+        judge(boards[0], positions[i], network, found[i])

@@ -18,7 +18,7 @@ from sackson_envs.engine.hooks import POINT, TACTICAL
 from sackson_envs.engine.position import NO_ACTION, PLAYING, TRUNCATED, is_legal, legal_action
 from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import entry, integer, kernel, quick_entry
 from sackson_envs.jit.scratch import overwrite
 
@@ -55,7 +55,7 @@ class Workspace(NamedTuple):
     frames: Array
     table: Array
     history: Array  # By side and action: how often, and how deep, it ended a search early.
-    tallies: Array  # One record.
+    tallies: Array  # One struct.
 
 
 def new_workspace(rules: Ruleset, table: Array) -> Workspace:
@@ -109,9 +109,9 @@ def _open(board: Board, work: Any, ply: int, weights: Any) -> bool:
         if ply > 0:
             return True
         frame.best, frame.is_guess = -INFINITY, False  # The root must find its action.
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         action = legal_action(position, index)
-        frame.actions[natural(frame.count)] = action
+        frame.actions[unsigned(frame.count)] = action
         frame.count += depth > 0 or hooks.promise(board, position, action) >= TACTICAL
     return frame.count == 0
 
@@ -124,7 +124,7 @@ def _recall(board: Board, table: Array, frame: Struct, player: int) -> bool:
     slot = find(table, words, frame.hash)
     if slot < 0:
         return False
-    entry = table[natural(slot)]
+    entry = table[unsigned(slot)]
     lower, upper = entry.lower + frame.lead, entry.upper + frame.lead
     if is_legal(frame.position, entry.action):  # After a collision of hashes it may not be.
         frame.action = entry.action
@@ -137,9 +137,9 @@ def _recall(board: Board, table: Array, frame: Struct, player: int) -> bool:
 @kernel
 def _rank(board: Board, work: Any, ply: int, weights: Any) -> None:
     frame, trial, tally = work.frames[ply], work.frames[ply + 1].position, work.tallies[0]
-    history, frame.is_ranked = work.history[natural(frame.sign > 0)], True
-    for index in range(natural(frame.next), frame.count):
-        action = natural(frame.actions[index])
+    history, frame.is_ranked = work.history[unsigned(frame.sign > 0)], True
+    for index in range(unsigned(frame.next), frame.count):
+        action = unsigned(frame.actions[index])
         if weights is not None:  # noqa: SIM102 (Numba drops the branch only if this stands alone)
             if frame.depth >= _LOOKING_DEPTH:
                 overwrite(trial, frame.position)
@@ -155,7 +155,7 @@ def _rank(board: Board, work: Any, ply: int, weights: Any) -> None:
 def _next_action(board: Board, work: Any, ply: int, weights: Any) -> int:
     """The table's action first, which often spares the ranking. Then the best of those left."""
     frame = work.frames[ply]
-    first = best = natural(frame.next)
+    first = best = unsigned(frame.next)
     if first == 0 and frame.action != NO_ACTION:
         for index in range(frame.count):
             best = index if frame.actions[index] == frame.action else best
@@ -164,7 +164,7 @@ def _next_action(board: Board, work: Any, ply: int, weights: Any) -> int:
             _rank(board, work, ply, weights)
         for index in range(first + 1, frame.count):
             best = index if frame.ranks[index] > frame.ranks[best] else best
-    action = natural(frame.actions[best])
+    action = unsigned(frame.actions[best])
     frame.actions[best], frame.ranks[best] = frame.actions[first], frame.ranks[first]
     frame.actions[first] = action
     return action
@@ -174,7 +174,7 @@ def _next_action(board: Board, work: Any, ply: int, weights: Any) -> int:
 def _aim(frame: Struct, child: Struct, player: int) -> None:
     """Give the child its depth and its window, as the frame's `stage` asks."""
     ends_turn = child.position.player != frame.position.player
-    cost = TURN if ends_turn and frame.position.choices > 1 else 1
+    cost = TURN if ends_turn and frame.position.num_legal > 1 else 1
     if frame.stage == _REDUCED:
         cost += min(2 * frame.next, 3 * TURN // 2 + frame.depth // 8)
     child.depth = frame.depth - cost * (frame.depth != ENDLESS)
@@ -188,7 +188,7 @@ def _close(board: Board, work: Any, frame: Struct) -> None:
     if frame.depth <= 0:
         return
     if frame.best >= frame.beta:
-        history = work.history[natural(frame.sign > 0)]
+        history = work.history[unsigned(frame.sign > 0)]
         history[frame.action] = min(history[frame.action] + min(frame.depth, 64), 2**30)
     value, depth = frame.best - frame.lead, frame.depth if frame.is_guess else PROVEN
     lower = value if frame.best > frame.floor else -INFINITY
@@ -207,7 +207,7 @@ def _take(frame: Struct, child: Struct) -> bool:
         return False
     frame.is_guess = child.is_guess or (frame.is_guess and value < frame.beta)
     if value > frame.alpha or frame.action == NO_ACTION:
-        frame.action = frame.actions[natural(frame.next)]
+        frame.action = frame.actions[unsigned(frame.next)]
     frame.best, frame.alpha = max(frame.best, value), max(frame.alpha, value)
     frame.next = frame.count if value >= frame.beta else frame.next + 1
     return True
@@ -221,19 +221,19 @@ def _search(board: Board, work: Any, window: Any, depth: int, weights: Any, halt
     while True:
         if tally.nodes >= tally.budget or halt[0]:
             return ABANDONED
-        is_known, is_again = _open(board, work, natural(ply), weights), False
+        is_known, is_again = _open(board, work, unsigned(ply), weights), False
         while is_known and ply > 0:
             ply -= 1
-            frame = frames[natural(ply)]
-            is_again = not _take(frame, frames[natural(ply + 1)])
+            frame = frames[unsigned(ply)]
+            is_again = not _take(frame, frames[unsigned(ply + 1)])
             is_known = frame.next == frame.count
             if is_known:
                 _close(board, work, frame)
-        frame, child = frames[natural(ply)], frames[natural(ply + 1)]
+        frame, child = frames[unsigned(ply)], frames[unsigned(ply + 1)]
         if is_known:
             return frame.best
         if not is_again:
-            action = _next_action(board, work, natural(ply), weights)
+            action = _next_action(board, work, unsigned(ply), weights)
             overwrite(child.position, frame.position)
             hooks.play(board, child.position, action)
             frame.stage = _SCOUT if frame.next else _FULL

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError, OrderError
 from sackson_envs.base.limits import MAX_SIMULATIONS
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search import tree
@@ -24,7 +25,7 @@ from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
-from sackson_envs.engine.position import legal_table
+from sackson_envs.engine.position import legal_slots
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
 
 _EXPLORATION = 1.0
@@ -92,7 +93,7 @@ def search(
     game, roots = _roots(games)
     streams = new_streams(key_of(seed), FOR_BOTS, len(roots))
     found = bot._search(game, roots, streams, noise, bot._by_gumbel)[0]
-    actions, legal = legal_table(roots)
+    actions, legal = legal_slots(roots)
 
     def by_action(name: str, otherwise: float) -> Array:
         spread = np.full((len(roots), game.num_actions), otherwise, found[name].dtype)
@@ -141,7 +142,7 @@ class SearchBot(Bot):
         InvalidOptionError: For an argument out of range.
     """
 
-    _by_gumbel = _pad = False
+    _pickled: ClassVar = stored("_evaluate _simulations _exploration _by_gumbel _pad")
 
     def __init__(
         self,
@@ -164,15 +165,15 @@ class SearchBot(Bot):
         super().__init__(f"search:{self._simulations}", seed)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, choices: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
-        streams = choices[games]
-        found = self._search(positions.game, positions[games].array, streams)[0]
-        choices[games] = streams
+        theirs = streams[games]
+        found = self._search(positions.game, positions[games].array, theirs)[0]
+        streams[games] = theirs
         return found["action"].copy()
 
-    def analysis(self, state: State, choices: Array) -> Analysis:
-        trees = self._search(*_roots(state), choices)[1]
+    def analysis(self, state: State, streams: Array) -> Analysis:
+        trees = self._search(*_roots(state), streams)[1]
         return Analysis(state, *tree.findings(trees[0]), exact=False, unit=tree.UNIT)
 
     def _search(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.machine import check_memory
+from sackson_envs.base.memory import check_memory
 from sackson_envs.base.threads import run_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks.sparse import JUDGE_SECONDS, OUTPUT
@@ -39,12 +39,12 @@ class Settings(NamedTuple):
     simulations: int
     exploration: float  # The constant of PUCT.
     by_gumbel: bool
-    doubt: float = 0.0  # Is added to the value of another player's action that was not yet tried.
+    first_play_urgency: float = 0.0  # Is added to the value of another player's untried action.
 
 
 def new_findings(roots: Array, streams: Array, dirichlet: float, gumbel: bool) -> Array:
     """Empty `guided.FINDINGS`, with a share of Dirichlet noise and with Gumbel noise if wanted."""
-    found, counts = np.zeros(len(roots), guided.FINDINGS), roots["choices"].astype(np.int64)
+    found, counts = np.zeros(len(roots), guided.FINDINGS), roots["num_legal"].astype(np.int64)
     if len(roots) and (dirichlet or gumbel):
         rng = np.random.default_rng(offshoot(streams)["state"])
         legal = np.arange(MAX_LEGAL) < counts[:, None]
@@ -57,11 +57,11 @@ def new_findings(roots: Array, streams: Array, dirichlet: float, gumbel: bool) -
     return found
 
 
-def search_with_table(
+def search_with_network(
     rules: Ruleset,
     roots: Array,
     streams: Array,
-    table: Array,
+    network: Array,
     settings: Settings,
     found: Array,
     threads: int,
@@ -71,7 +71,7 @@ def search_with_table(
 
     def block(span: range, halt: Array) -> None:
         last[:] = [nodes := tree.new_tree(rules, settings.simulations)]
-        arguments = roots, streams, table, tuple(settings), found
+        arguments = roots, streams, network, tuple(settings), found
         _search_each(rules.board, *arguments, nodes, halt, span.start, span.stop)
 
     run_interruptibly(block, len(roots), threads, len(roots) * settings.simulations * JUDGE_SECONDS)
@@ -83,7 +83,7 @@ def _search_each(
     boards: Array,
     roots: Array,
     streams: Array,
-    table: Array,
+    network: Array,
     settings: Any,
     found: Array,
     nodes: Array,
@@ -92,7 +92,7 @@ def _search_each(
     stop: int,
 ) -> None:
     for i in range(start, stop):
-        guided.search(boards[0], roots[i], table, settings, (streams[i], nodes, halt), found[i])
+        guided.search(boards[0], roots[i], network, settings, (streams[i], nodes, halt), found[i])
 
 
 def search_with_function(
@@ -197,7 +197,7 @@ def _expand(
     output = scratch(OUTPUT)
     for k in range(len(logits)):
         game, position = leaves[k].game, reached[k]
-        for index in range(position.choices):
+        for index in range(position.num_legal):
             output.logits[index] = logits[k, legal_action(position, index)]
         for later in range(values.shape[1]):
             output.values[later] = values[k, later]

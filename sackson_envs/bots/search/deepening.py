@@ -38,13 +38,13 @@ class Searcher:
     def nodes_used(self) -> int:
         return self._work.tallies["nodes"].item()
 
-    def best_action(self, record: Array) -> int:
-        self._begin(record, self._nodes)
-        return self._search(record, (-INFINITY, INFINITY, TURN, DEEPEST))[2]
+    def best_action(self, array: Array) -> int:
+        self._begin(array, self._nodes)
+        return self._search(array, (-INFINITY, INFINITY, TURN, DEEPEST))[2]
 
-    def values(self, record: Array, children: Array) -> tuple[list[float], bool]:
+    def values(self, array: Array, children: Array) -> tuple[list[float], bool]:
         """Each child's value at the greatest depth that all reach, and whether all are proven."""
-        self._begin(record, self._nodes + len(children))
+        self._begin(array, self._nodes + len(children))
         found: list[tuple[int, bool, int]] = []
         for depth in (-DEEPEST, *range(TURN, DEEPEST, TURN)):  # The first takes one node each.
             task = (-INFINITY, INFINITY, depth, depth)
@@ -56,10 +56,10 @@ class Searcher:
                 break
         return [value / POINT for value, _, _ in found], all(proven for _, proven, _ in found)
 
-    def margins(self, record: Array, children: Array) -> list[int] | None:
+    def margins(self, array: Array, children: Array) -> list[int] | None:
         """Each child's proven value, or `None` if the nodes run out. Two players must play."""
         self._nodes, whole = self._nodes // 16, self._nodes
-        guesses, _ = self.values(record, children)
+        guesses, _ = self.values(array, children)
         self._nodes = self._work.tallies["budget"] = whole
         margins: list[int] = []
         for i, guess in enumerate(guesses):
@@ -78,20 +78,20 @@ class Searcher:
         """An action, and the best ones after it for as long as the table knows any."""
         state, line = state.copy(), [first]
         while state.try_apply(line[-1]) and len(line) < LONGEST_LINE:
-            action = alphabeta.remembered_action(self._rules.board, state.record, self._work.table)
+            action = alphabeta.remembered_action(self._rules.board, state.array, self._work.table)
             if len(legal := state.legal_actions()) != 1 and action == NO_ACTION:
                 break
             line.append(legal[0] if action == NO_ACTION else action)
         return tuple(line)
 
-    def _begin(self, record: Array, nodes: int) -> None:
+    def _begin(self, array: Array, nodes: int) -> None:
         """Forget all, so that no result depends on an earlier position."""
         if self._is_used:
             self._work.table.view(np.uint8).fill(0)
             self._work.history.fill(0)
-        self._work.tallies[0], self._is_used = (0, nodes, record["player"][0]), True
+        self._work.tallies[0], self._is_used = (0, nodes, array["player"][0]), True
 
-    def _search(self, record: Array, task: tuple[int, int, int, int]) -> tuple[int, bool, int]:
+    def _search(self, array: Array, task: tuple[int, int, int, int]) -> tuple[int, bool, int]:
         return alphabeta.search(
-            self._rules.board, self._work, record, task, self._weights, self._halt
+            self._rules.board, self._work, array, task, self._weights, self._halt
         )

@@ -13,7 +13,7 @@ from sackson_envs.bots.search import gumbel, tree
 from sackson_envs.bots.search.tree import NO_NODE, ROOT
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, PLAYING, mover
 from sackson_envs.engine.rewards import PER_PLAYER, turn_into_shares, write_scores
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import copy_of, overwrite, scratch
@@ -37,8 +37,8 @@ FINDINGS = np.dtype(
     align=True,
 )
 # Matches chose these. Among many players, a search must pass quickly through the others' moves to
-# reach its own next ones. So it explores little, and doubts the moves that they have not yet tried.
-_EXPLORATION, _EXPLORATION_AMONG_MANY, _DOUBT = 0.4, 0.1, -0.1
+# reach its own next ones. So it explores little, and marks down the moves that they have not tried.
+_EXPLORATION, _EXPLORATION_AMONG_MANY, _FIRST_PLAY_URGENCY = 0.4, 0.1, -0.1
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -46,7 +46,7 @@ _TINY = float(np.finfo(np.float32).tiny)
 def bot_settings(players: int, simulations: int) -> tuple[int, float, bool, float]:
     """Those of `alphazero:N` with a sparse network. Python can call this too."""
     if players > 2:
-        return simulations, _EXPLORATION_AMONG_MANY, False, _DOUBT
+        return simulations, _EXPLORATION_AMONG_MANY, False, _FIRST_PLAY_URGENCY
     return simulations, _EXPLORATION, False, 0.0
 
 
@@ -73,7 +73,7 @@ def _credit(nodes: Array, leaf: int, by_seat: Array, found: Struct) -> None:
 
 @kernel
 def _seat(player: int, later: int, players: int) -> int:
-    return natural(player + later - players * (player + later >= players))
+    return unsigned(player + later - players * (player + later >= players))
 
 
 @kernel
@@ -81,11 +81,13 @@ def find_leaf(
     board: Board, position: Position, nodes: Array, stream: Struct, settings: Any, found: Struct
 ) -> int:
     """Play a copy of the root down to a leaf. One that ends the game is scored at once."""
-    simulations, exploration, by_gumbel, doubt = settings
+    simulations, exploration, by_gumbel, first_play_urgency = settings
     first = NO_NODE
     if by_gumbel and nodes[ROOT].children:
         first = gumbel.next_child(nodes, found, simulations)
-    leaf = tree.descend(board, position, nodes, stream, exploration, (0.0, doubt), 0, first)
+    leaf = tree.descend(
+        board, position, nodes, stream, exploration, (0.0, first_play_urgency), 0, first
+    )
     if position.status != PLAYING:
         shares = scratch(PER_PLAYER).values[: board.players]
         write_scores(board, position, shares)
@@ -99,7 +101,10 @@ def add_leaf(
     board: Board, position: Position, nodes: Array, leaf: int, output: Struct, found: Struct
 ) -> None:
     """Expand a leaf by an `OUTPUT` whose values are chances to win."""
-    priors, by_seat = output.logits[: position.choices], scratch(PER_PLAYER).values[: board.players]
+    priors, by_seat = (
+        output.logits[: position.num_legal],
+        scratch(PER_PLAYER).values[: board.players],
+    )
     soften(priors)
     if leaf == ROOT:
         found.estimate, kept = output.values[0], 1.0
@@ -134,16 +139,16 @@ def conclude(nodes: Array, settings: Any, found: Struct) -> None:
 
 @kernel
 def search(
-    board: Board, root: Position, table: Array, settings: Any, tools: Any, found: Struct
+    board: Board, root: Position, network: Array, settings: Any, workspace: Any, found: Struct
 ) -> None:
-    """The whole search. `tools` are a random stream, a tree, and the flag that halts it early."""
-    (stream, nodes, halt), position, output = tools, copy_of(root), scratch(OUTPUT)
+    """The whole search. `workspace` is a random stream, a tree, and the flag that halts it."""
+    (stream, nodes, halt), position, output = workspace, copy_of(root), scratch(OUTPUT)
     tree.plant(nodes)
     for _ in range(1 + settings[0]):
         overwrite(position, root)
         leaf = find_leaf(board, position, nodes, stream, settings, found)
         if position.status == PLAYING:
-            judge(board, position, table, output)
+            judge(board, position, network, output)
             soften(output.values[: board.players])
             add_leaf(board, position, nodes, leaf, output, found)
         if halt[0]:
@@ -152,8 +157,10 @@ def search(
 
 
 @kernel
-def best_action(board: Board, root: Position, table: Array, simulations: int, tools: Any) -> int:
+def best_action(
+    board: Board, root: Position, network: Array, simulations: int, workspace: Any
+) -> int:
     found = scratch(FINDINGS)
     fill(found, 0)
-    search(board, root, table, bot_settings(board.players, simulations), tools, found)
+    search(board, root, network, bot_settings(board.players, simulations), workspace, found)
     return integer(found.action)

@@ -86,7 +86,7 @@ def search(
         leaf = tree.descend(
             board, position, nodes, stream, exploration, _VISIT_EVERY_CHILD, patience, tree.NO_NODE
         )
-        if position.choices:
+        if position.num_legal:
             tree.expand(nodes, leaf, position)
         _evaluate(board, position, stream, values)
         tree.back_up(nodes, leaf, values)

@@ -11,7 +11,7 @@ import numpy as np
 from sackson_envs.base.limits import MAX_TABLE_BYTES
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.engine import hooks
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel, quick_entry
 from sackson_envs.jit.scratch import overwrite
 
@@ -46,7 +46,7 @@ def _holds(entry: Struct, words: Any, hashed: Struct) -> bool:
 @kernel
 def find(table: Array, words: Any, hashed: Struct) -> int:
     """The position's entry, which is one of a pair, or else -1."""
-    slot = natural(hashed & np.uint64(len(table) - 1))
+    slot = unsigned(hashed & np.uint64(len(table) - 1))
     if _holds(table[slot], words, hashed):
         return slot
     return slot ^ 1 if _holds(table[slot ^ 1], words, hashed) else -1
@@ -59,11 +59,11 @@ def remember(
     """A new position takes the first of its pair, and what stood there moves to the second."""
     slot, (lower, upper) = find(table, words, hashed), bounds
     if slot < 0:
-        slot = natural(hashed & np.uint64(len(table) - 1))
+        slot = unsigned(hashed & np.uint64(len(table) - 1))
         overwrite(table[slot ^ 1], table[slot])
         for index in range(len(table[slot].words)):
             table[slot].words[index] = hashed if len(table[slot].words) == 1 else words[index]
     elif table[slot].depth == depth == PROVEN:
         lower, upper = max(lower, table[slot].lower), min(upper, table[slot].upper)
-    entry = table[natural(slot)]
+    entry = table[unsigned(slot)]
     entry.lower, entry.upper, entry.depth, entry.action = lower, upper, depth, action

@@ -64,10 +64,10 @@ def plant(nodes: Array) -> None:
 @kernel
 def expand(nodes: Array, leaf: int, position: Position) -> None:
     """Give a leaf one child for each legal action of its position, with equal priors."""
-    nodes[leaf].first, nodes[leaf].children = nodes[ROOT].next, position.choices
-    for index in range(position.choices):
+    nodes[leaf].first, nodes[leaf].children = nodes[ROOT].next, position.num_legal
+    for index in range(position.num_legal):
         action, player = integer(position.legal[index]), integer(position.player)
-        _add(nodes, leaf, action, player, 1 / position.choices)
+        _add(nodes, leaf, action, player, 1 / position.num_legal)
 
 
 @kernel

@@ -39,7 +39,7 @@ from sackson_envs.render.shapes import (
     arrow,
     towards,
 )
-from sackson_envs.render.sheet import Board
+from sackson_envs.render.sheet import Diagram
 from sackson_envs.render.tokens import crossed_out, lettered_die, lettered_disc, tint, token
 
 COLOURS = {
@@ -99,18 +99,18 @@ LAYOUTS = {
 }
 
 
-def board(ruleset: Ruleset, view: View) -> Board:
-    record, _, last_turn, offered, _ = view
-    position, options = ruleset.write(record), ruleset.options
+def diagram(ruleset: Ruleset, view: View) -> Diagram:
+    array, _, last_turn, offered, _ = view
+    position, options = ruleset.write(array), ruleset.options
     layout, tables = LAYOUTS[options["board"]], ruleset.board
     pegs = {HOLES[name]: player for name, player in position["pegs"].items()}
-    linking = _pairs(links(tables, record))
+    linking = _pairs(links(tables, array))
 
     shapes: list[Shape] = []
     for passage in _pairs(tables["passages"][0]):
         ends = layout.ends(passage)
         shapes += [Line(ends, GROOVE, 1.6)] if passage in linking else _shut(*ends)
-    for passage in _pairs(open_passages(tables, record)):
+    for passage in _pairs(open_passages(tables, array)):
         shapes += _open(*layout.ends(passage))
     shapes += _discs(layout, position)
 
@@ -132,10 +132,10 @@ def board(ruleset: Ruleset, view: View) -> Board:
             x, y = layout.centre(HOLES[taken.place])
             shapes += crossed_out(taken.owner, (x + 17, y - 17))
     for action in offered:
-        shapes += _step(layout, record, action, palette.LEGAL)
+        shapes += _step(layout, array, action, palette.LEGAL)
 
     owners = list(pegs.values())
-    return Board(
+    return Diagram(
         layout.width,
         HEIGHT,
         _frame(layout),
@@ -151,7 +151,7 @@ def board(ruleset: Ruleset, view: View) -> Board:
     )
 
 
-def gesture(ruleset: Ruleset, record: Array, action: int) -> Gesture:
+def gesture(ruleset: Ruleset, array: Array, action: int) -> Gesture:
     """A click on the hole. The button for a turn of the dice shows the faces that it leads to."""
     if action < rules.STOP:
         hole = _hole(action)
@@ -159,22 +159,22 @@ def gesture(ruleset: Ruleset, record: Array, action: int) -> Gesture:
         return Gesture(action, (Spot(NAMES[hole], centre, 24),))
     if action == rules.STOP:
         return Gesture(action)
-    _turn_dice(ruleset.board, after := record.copy(), action - rules.TURN)
+    _turn_dice(ruleset.board, after := array.copy(), action - rules.TURN)
     faces = ruleset.write(after)["dice"]
     return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), faces))
 
 
-def capture(ruleset: Ruleset, record: Array, action: int) -> Capture | None:
-    pegs = ruleset.write(record)["pegs"] if action < rules.MASTER else {}
+def capture(ruleset: Ruleset, array: Array, action: int) -> Capture | None:
+    pegs = ruleset.write(array)["pegs"] if action < rules.MASTER else {}
     place = NAMES.get(action, "")
     return Capture(place, pegs[place]) if place in pegs else None
 
 
-def prompt(ruleset: Ruleset, record: Array, turn: Sequence[int]) -> str:
-    position = ruleset.write(record)
+def prompt(ruleset: Ruleset, array: Array, turn: Sequence[int]) -> str:
+    position = ruleset.write(array)
     if position["phase"] != "master":
         return PROMPTS[position["phase"]]
-    swap = PROMPTS["swap"] if record["choices"][0] > 1 else ""
+    swap = PROMPTS["swap"] if array["num_legal"][0] > 1 else ""
     task = PROMPTS["master"].format(master=position["masters"][position["player"]], swap=swap)
     if rules.STOP in turn:
         return task
@@ -293,9 +293,9 @@ def _dice(faces: str, first: Point, side: float) -> list[Shape]:
     ]
 
 
-def _step(layout: Layout, record: Array, action: int, colour: str) -> list[Shape]:
+def _step(layout: Layout, array: Array, action: int, colour: str) -> list[Shape]:
     """An arrow from the end of the path to a new peg. Other actions have none."""
     if action >= rules.MASTER:
         return []
-    ends = layout.ends((int(record["at"][0]), _hole(action)))
+    ends = layout.ends((int(array["at"][0]), _hole(action)))
     return arrow(ends, colour, 4, palette.WHITE, (MASTER_RADIUS + 4, MASTER_RADIUS + 2))

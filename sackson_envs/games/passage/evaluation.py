@@ -16,7 +16,7 @@ from sackson_envs.jit.bitboard_vectors import (
     vector_dtype,
     where_empty,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, lowest_cell, natural
+from sackson_envs.jit.bitboards import Cells, count, each, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import scratch
@@ -106,7 +106,7 @@ def _look_up(found: Struct, hole: int) -> None:
 
 @kernel
 def _distance(found: Struct, side: int) -> int:
-    return min(natural(found.lookup.words[side]), FAR)
+    return min(unsigned(found.lookup.words[side]), FAR)
 
 
 @kernel

@@ -50,6 +50,7 @@ ALL_SQUARES = packed(SQUARES)
 EDGE_HOLES = tuple(packed(edge) for edge in EDGES.values())
 
 BOARD = board_dtype(
+    "passage",
     ("passages", np.int64, (3,)),  # East, north and diagonal.
     ("anchors", np.int64),  # Edge holes of which every winning group holds one.
     ("edges", np.int64),
@@ -92,15 +93,15 @@ def passages(step: int) -> list[int]:
 def build_board(
     players: int, variant: str, board: str, edges: int, max_rounds: int, at_limit: str = "truncate"
 ) -> Array:
-    record = np.zeros(1, BOARD)
-    record["scores_at_limit"] = at_limit == "score"
-    record["triangles"], record["skill"] = board == "triangle", variant == "skill"
+    tables = np.zeros(1, BOARD)
+    tables["scores_at_limit"] = at_limit == "score"
+    tables["triangles"], tables["skill"] = board == "triangle", variant == "skill"
     diagonals = passages(DIAGONAL) if board == "triangle" else []
-    record["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]
-    record["anchors"] = sum(EDGE_HOLES[: len(EDGES) - edges + 1])
-    record["players"], record["edges"], record["max_rounds"] = players, edges, max_rounds
-    record["turns"], record["faces"], record["throws"] = TURNS, THROWS, len(THROWS)
-    record["hands"] = [(sorted(hand) * DICE)[:DICE] for hand in HANDS]
-    record["hand_throws"] = list(HANDS.values())
-    record["margin_unit"], record["clear_lead"] = 1, 10
-    return record
+    tables["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]
+    tables["anchors"] = sum(EDGE_HOLES[: len(EDGES) - edges + 1])
+    tables["players"], tables["edges"], tables["max_rounds"] = players, edges, max_rounds
+    tables["turns"], tables["faces"], tables["throws"] = TURNS, THROWS, len(THROWS)
+    tables["hands"] = [(sorted(hand) * DICE)[:DICE] for hand in HANDS]
+    tables["hand_throws"] = list(HANDS.values())
+    tables["margin_unit"], tables["clear_lead"] = 1, 10
+    return tables

@@ -24,14 +24,14 @@ TASKS = {
 
 
 def why_illegal(position: Array, action: int) -> str:
-    record, hole = position[0], action % SPOTS
-    phase = int(record["phase"])
+    struct, hole = position[0], action % SPOTS
+    phase = int(struct["phase"])
     if phase == rules.PLACE and action < rules.MASTER:
-        if hole in unpacked(record["masters"]):
+        if hole in unpacked(struct["masters"]):
             return f"a Master stands in {NAMES[hole]}"
-        if hole in unpacked(record["pegs"][record["player"]]):
+        if hole in unpacked(struct["pegs"][struct["player"]]):
             return f"the player's own peg stands in {NAMES[hole]}"
-        return f"no open passage leads there from {NAMES[int(record['at'])]}"
+        return f"no open passage leads there from {NAMES[int(struct['at'])]}"
     if rules.MASTER <= action < rules.STOP:
         if phase == rules.SETUP:
             return f"{NAMES[hole]} is taken"

@@ -18,7 +18,7 @@ from sackson_envs.games.passage.geometry import (
     UPPER,
 )
 from sackson_envs.games.passage.simd import inset_painter, paint_cell, shade_row, transpose
-from sackson_envs.jit.bitboards import Cells, lowest_cell, natural
+from sackson_envs.jit.bitboards import Cells, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
@@ -91,9 +91,9 @@ def fill_constants(
 ) -> None:
     fill(levels, 0)
     for die in range(DICE):
-        levels[SHOWING + natural(position.dice[die])] = ON
+        levels[SHOWING + unsigned(position.dice[die])] = ON
     if position.status == PLAYING:
-        levels[PHASE + natural(position.phase)] = ON
+        levels[PHASE + unsigned(position.phase)] = ON
     turns_away = position.player - observer + board.players * (position.player < observer)
     levels[SEAT] = ON * observer // (board.players - 1)
     levels[TO_MOVE] = ON * (board.players - turns_away) // board.players
@@ -120,9 +120,9 @@ def _fill_bitboards(
         bitboards[DISC + colour - MASTERS] = position.discs[colour, UPPER]
     for later in range(board.players):
         owner = observer + later - board.players * (observer + later >= board.players)
-        bitboards[natural(OWN + later - MASTERS)] = position.pegs[natural(owner)]
+        bitboards[unsigned(OWN + later - MASTERS)] = position.pegs[unsigned(owner)]
     if board.triangles:
-        first = OWN + natural(board.players) - MASTERS
+        first = OWN + unsigned(board.players) - MASTERS
         bitboards[first] = through[2]
         for colour in range(BLACK + 1):
             bitboards[first + 1 + colour] = position.discs[colour, LOWER]
@@ -146,13 +146,13 @@ def paint_dice(position: Position, depth: int, planes: Array) -> None:
     """These are the last planes."""
     for hole in range(SPOTS):
         for die in range(DICE):
-            planes[natural((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE
+            planes[unsigned((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
-    observer = natural(observer)
-    found, work, depth = scratch(SURVEY), scratch(_WORK), natural(board.plane_size) // SPOTS
+    observer = unsigned(observer)
+    found, work, depth = scratch(SURVEY), scratch(_WORK), unsigned(board.plane_size) // SPOTS
     bitboards, near = scratch(_BITBOARDS), scratch(_NEAR)
     survey(board, position, observer, found)
     fill_constants(board, position, observer, found.needed, work.constants)
@@ -167,7 +167,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     for y in range(SIZE):
         shade_row(near, work.distances[y], _PER_PEG)
         for x in range(SIZE):
-            at = natural(SIZE * y + x) * depth
+            at = unsigned(SIZE * y + x) * depth
             copy_bytes(planes, at, work.constants)
             _paint_cell_with_distances(planes, at + MASTERS, work.first[y], x, near.cells[x])
             paint_cell(planes, at + _SECOND, work.second[y], x)
@@ -178,20 +178,20 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
 @kernel
 def _shown(board: Board, planes: Array, plane: int) -> Cells:
     """The spots that are marked in a plane."""
-    depth, cells = natural(board.plane_size) // SPOTS, 0
+    depth, cells = unsigned(board.plane_size) // SPOTS, 0
     for spot in range(SPOTS):
-        cells |= natural(planes[spot * depth + natural(plane)] != 0) << spot
+        cells |= unsigned(planes[spot * depth + unsigned(plane)] != 0) << spot
     return cells
 
 
 @kernel
 def unpaint(board: Board, planes: Array, position: Position) -> None:
     """Planes of the `dice` variant show which colours were thrown, and not on which dice."""
-    depth, free = natural(board.plane_size) // SPOTS, ALL_HOLES
+    depth, free = unsigned(board.plane_size) // SPOTS, ALL_HOLES
     position.player = observer = (planes[SEAT] * (board.players - 1) + ON // 2) // ON
     for later in range(board.players):
         pegs = _shown(board, planes, OWN + later) & free
-        position.pegs[natural(observer + later) % board.players], free = pegs, free & ~pegs
+        position.pegs[unsigned(observer + later) % board.players], free = pegs, free & ~pegs
         master = pegs & _shown(board, planes, MASTERS)
         position.masters |= master & -master
     for colour in range(BLACK + 1):
@@ -206,7 +206,9 @@ def unpaint(board: Board, planes: Array, position: Position) -> None:
             seen += 1
     for die in range(DICE * board.skill):
         position.dice[die] = planes[depth - DICE + die] // _PER_FACE
-    left = planes[ROUNDS] + (natural(planes[ROUNDS + 1]) << 8) + (natural(planes[ROUNDS + 2]) << 16)
+    left = (
+        planes[ROUNDS] + (unsigned(planes[ROUNDS + 1]) << 8) + (unsigned(planes[ROUNDS + 2]) << 16)
+    )
     position.round, position.at = max(board.max_rounds - left, 0), NO_HOLE
     end = _shown(board, planes, PATH_END) & position.pegs[observer]
     if end:

@@ -36,27 +36,27 @@ def _halves(options: Mapping[str, Any]) -> tuple[int, ...]:
 
 
 def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
-    record, halves = position[0], _halves(options)
+    struct, halves = position[0], _halves(options)
     discs = {
         (square, half): letter
         for colour, letter in enumerate(DISCS)
         for half in halves
-        for square in unpacked(record["discs"][colour, half])
+        for square in unpacked(struct["discs"][colour, half])
     }
     letters = "".join(discs[square, half] for square in SQUARES for half in halves)
     width = _ROWS * len(halves)
-    armies = record["pegs"][: options["players"]]
+    armies = struct["pegs"][: options["players"]]
     owners = {hole: player for player, pegs in enumerate(armies) for hole in unpacked(pegs)}
-    masters = {owners[hole]: NAMES[hole] for hole in unpacked(record["masters"])}
+    masters = {owners[hole]: NAMES[hole] for hole in unpacked(struct["masters"])}
     return {
         "discs": [letters[start : start + width] for start in range(0, len(letters), width)],
         "pegs": {NAMES[hole]: owners[hole] for hole in sorted(owners)},
         "masters": [masters.get(player) for player in range(len(armies))],
-        "dice": "".join(COLOURS[face] for face in record["dice"]),
-        "round": int(record["round"]),
-        "player": int(record["player"]),
-        "phase": rules.PHASES[record["phase"]],
-        "at": NAMES.get(int(record["at"])),
+        "dice": "".join(COLOURS[face] for face in struct["dice"]),
+        "round": int(struct["round"]),
+        "player": int(struct["player"]),
+        "phase": rules.PHASES[struct["phase"]],
+        "at": NAMES.get(int(struct["at"])),
     }
 
 

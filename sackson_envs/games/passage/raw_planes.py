@@ -10,7 +10,7 @@ from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import BLACK, LOWER, SIZE, SPOTS, UPPER
 from sackson_envs.games.passage.planes import FIXED_PLANES, fill_constants, paint_dice
 from sackson_envs.games.passage.simd import paint_cell, transpose
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill, fill_from
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
@@ -58,30 +58,30 @@ def _fill_bitboards(board: Board, position: Position, observer: int, bitboards: 
     bitboards[1] = 1 << position.at if position.phase == rules.PLACE else 0
     for later in range(board.players):
         owner = observer + later - board.players * (observer + later >= board.players)
-        bitboards[_PEGS + later] = position.pegs[natural(owner)]
+        bitboards[_PEGS + later] = position.pegs[unsigned(owner)]
     for colour in range(BLACK + 1):
         bitboards[_DISCS + colour] = position.discs[colour, UPPER]
         if board.triangles:
-            bitboards[_PEGS + natural(board.players) + colour] = position.discs[colour, LOWER]
+            bitboards[_PEGS + unsigned(board.players) + colour] = position.discs[colour, LOWER]
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     """Each store may spill into the next cell, which is painted after it. The last is a corner."""
     work, bitboards = scratch(_WORK), scratch(_BITBOARDS)
-    depth, constants = natural(board.raw_depth), natural(board.raw_constants)
-    fill_constants(board, position, natural(observer), 0, work.levels)
+    depth, constants = unsigned(board.raw_depth), unsigned(board.raw_constants)
+    fill_constants(board, position, unsigned(observer), 0, work.levels)
     fill(work.cell, 0)
     for index in range(constants):
         work.cell[index] = work.levels[board.raw_sources[index]]
-    _fill_bitboards(board, position, natural(observer), bitboards.all)
+    _fill_bitboards(board, position, unsigned(observer), bitboards.all)
     transpose(work.first, bitboards.first)
     if board.triangles:
         transpose(work.second, bitboards.second)
     for y in range(SIZE):
         for x in range(SIZE):
             if x + y < 2 * (SIZE - 1):
-                at = natural(SIZE * y + x) * depth
+                at = unsigned(SIZE * y + x) * depth
                 copy_bytes(planes, at, work.constants)
                 paint_cell(planes, at + constants, work.first[y], x)
                 if board.triangles:

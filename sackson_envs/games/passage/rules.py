@@ -27,7 +27,7 @@ from sackson_envs.games.passage.geometry import (
     SPOTS,
     UPPER,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, including, lowest_cell, natural
+from sackson_envs.jit.bitboards import Cells, count, each, including, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill, words_in
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
@@ -64,8 +64,8 @@ def opened_by(board: Board, position: Position, dice: Array) -> Passages:
     """Open where the dice show the colours of both discs. One die may serve both."""
     upper = lower = 0
     for die in range(DICE):
-        upper |= position.discs[natural(dice[die]), UPPER]
-        lower |= position.discs[natural(dice[die]), LOWER]
+        upper |= position.discs[unsigned(dice[die]), UPPER]
+        lower |= position.discs[unsigned(dice[die]), LOWER]
     return flanked_by(board, upper, lower)
 
 
@@ -155,13 +155,13 @@ def score(board: Board, position: Position, player: int) -> int:
 def offer(position: Position, phase: int, first: int, holes: Cells) -> None:
     """Enter a phase with one action, counted from `first`, for each of the holes."""
     for listed, hole in enumerate(each(holes)):
-        position.legal[natural(listed)] = first + hole
-    position.phase, position.choices, position.at = phase, count(holes), NO_HOLE
+        position.legal[unsigned(listed)] = first + hole
+    position.phase, position.num_legal, position.at = phase, count(holes), NO_HOLE
 
 
 @kernel
 def finish(position: Position, phase: int, status: int) -> None:
-    position.phase, position.status, position.choices, position.at = phase, status, 0, NO_HOLE
+    position.phase, position.status, position.num_legal, position.at = phase, status, 0, NO_HOLE
 
 
 @kernel
@@ -217,8 +217,8 @@ def continue_path(board: Board, position: Position, at: int) -> None:
         end_placing(board, position)
         return
     offer(position, PLACE, PEG, holes)
-    position.legal[natural(position.choices)] = STOP
-    position.choices += 1
+    position.legal[unsigned(position.num_legal)] = STOP
+    position.num_legal += 1
     position.at = at
 
 
@@ -242,7 +242,7 @@ def next_turn(board: Board, position: Position) -> bool:
     elif board.skill:
         begin_dice(board, position)
     else:
-        position.phase, position.choices = THROW, 0
+        position.phase, position.num_legal = THROW, 0
     return position.phase == THROW
 
 
@@ -332,7 +332,7 @@ def resume(board: Board, position: Position) -> bool:
     elif phase == TURN_DICE:
         begin_dice(board, position)
     elif phase == PLACE:
-        continue_path(board, position, natural(position.at))
+        continue_path(board, position, unsigned(position.at))
     elif phase == MOVE_MASTER:
         begin_master(position)
     elif phase == OVER:
@@ -344,8 +344,8 @@ def resume(board: Board, position: Position) -> bool:
 
 @kernel
 def key(board: Board, position: Position) -> int:
-    turn = natural(position.player) | natural(position.phase) << 8 | natural(position.at) << 16
-    clock = natural(position.round) | natural(board.stamp) << 32
+    turn = unsigned(position.player) | unsigned(position.phase) << 8 | unsigned(position.at) << 16
+    clock = unsigned(position.round) | unsigned(board.stamp) << 32
     rest = (
         np.uint64(turn),
         np.uint64(clock),

@@ -10,17 +10,15 @@ from sackson_envs.engine.ruleset import Bag, Option, Ruleset
 from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.passage import (
     evaluation,
-    facts,
     geometry,
-    hints,
     notation,
     planes,
-    planner,
     positions,
     raw_planes,
     rules,
     text,
 )
+from sackson_envs.games.passage.ai import facts, planner
 from sackson_envs.games.passage.symmetries import symmetries
 
 hooks.supply(
@@ -62,9 +60,7 @@ class Passage(Ruleset):
     stored_fields = positions.KEYS
     position_dtype = geometry.POSITION
     grid = (geometry.SIZE, geometry.SIZE)
-    action_planes = 2
     value_unit = "pegs"
-    hint_count = hints.COUNT
     fact_count = facts.FACT_COUNT
     num_actions = len(notation.ACTION_NAMES)
     throw_names = notation.THROW_NAMES
@@ -91,9 +87,6 @@ class Passage(Ruleset):
 
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         return symmetries(self)
-
-    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
-        return hints.hints(self.plane_names, planes, games, spots)
 
     def action_names(self, player: int) -> list[str | None]:
         return list(notation.ACTION_NAMES)

@@ -66,11 +66,11 @@ def saturated(builder: Any, operation: str, a: Any, b: Any) -> Any:
 
 
 @instruction()
-def add_to_cells(builder: Any, record: Memory, cells: Any, amount: Any) -> None:
-    """Add an amount to each of a record's 64 bytes whose cell is in a bitboard, up to 255."""
-    amounts = repeated(builder, builder.trunc(amount, BYTE), record.size)
-    change = builder.and_(bytes_of_bits(builder, cells, record.size), amounts)
-    record.write(saturated(builder, "uadd", record.read(), change))
+def add_to_cells(builder: Any, struct: Memory, cells: Any, amount: Any) -> None:
+    """Add an amount to each of a struct's 64 bytes whose cell is in a bitboard, up to 255."""
+    amounts = repeated(builder, builder.trunc(amount, BYTE), struct.size)
+    change = builder.and_(bytes_of_bits(builder, cells, struct.size), amounts)
+    struct.write(saturated(builder, "uadd", struct.read(), change))
 
 
 @instruction()

@@ -26,7 +26,7 @@ from sackson_envs.games.thrust.ruleset import Thrust
 from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.render import palette, terminal
 from sackson_envs.render.shapes import Point, Polygon, Shape, Text, around, arrow, box, square
-from sackson_envs.render.sheet import Board
+from sackson_envs.render.sheet import Diagram
 from sackson_envs.render.tokens import crossed_out, lettered_disc, outline, tint, token
 
 COLOURS = {"r": palette.RED, "g": palette.GREEN, "b": palette.BLUE}
@@ -83,15 +83,15 @@ LAYOUTS = {
 }
 
 
-def board(ruleset: Thrust, view: View) -> Board:
-    record, scores, last_turn, offered, picked = view
-    position = ruleset.write(record)
+def diagram(ruleset: Thrust, view: View) -> Diagram:
+    array, scores, last_turn, offered, picked = view
+    position = ruleset.write(array)
     field, layout = ruleset.field, LAYOUTS[ruleset.field]
     pieces = {field.cells[name]: piece for name, piece in position["pieces"].items()}
     trails = [path for before, action in last_turn for path in _paths(ruleset, before, action)]
     # The arrows of an advance would bury all others, so they show only when it is offered alone.
     drawn = [action for action in offered if _kind(ruleset, action) != OTHER] or offered
-    offers = [path for action in drawn for path in _paths(ruleset, record, action)]
+    offers = [path for action in drawn for path in _paths(ruleset, array, action)]
 
     marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
     marks |= {path[-1]: LEGAL for path in offers}
@@ -107,11 +107,11 @@ def board(ruleset: Thrust, view: View) -> Board:
             tail, tip = (0.62 * layout.radius * (end in pieces) for end in (path[0], path[-1]))
             points = [layout.centre(cell) for cell in path]
             shapes += arrow(points, colour, 3.6, palette.WHITE, (tail, tip))
-    shapes += _captures(ruleset, layout, last_turn, record)
+    shapes += _captures(ruleset, layout, last_turn, array)
 
     banks = zip(position["banked"], scores, strict=True)
     neutrals = ", grey is neutral" if field.neutral_seats(ruleset.players) else ""
-    return Board(
+    return Diagram(
         *layout.size,
         _rectangle() if field is RECTANGLE else _star(ruleset.players),
         shapes,
@@ -122,32 +122,32 @@ def board(ruleset: Thrust, view: View) -> Board:
     )
 
 
-def gesture(ruleset: Thrust, record: Array, action: int) -> Gesture:
+def gesture(ruleset: Thrust, array: Array, action: int) -> Gesture:
     """A piece and then its landing cell. A pick, or a capture in a chain, takes one click."""
     layout = LAYOUTS[ruleset.field]
     kind = _kind(ruleset, action)
     if kind == OTHER:
         return Gesture(action)
-    [path] = _paths(ruleset, record, action)
-    one_click = kind == PICK or record["phase"][0] == rules.CHAIN
+    [path] = _paths(ruleset, array, action)
+    one_click = kind == PICK or array["phase"][0] == rules.CHAIN
     return Gesture(
         action, tuple(map(layout.spot, [path[-1]] if one_click else [path[0], path[-1]]))
     )
 
 
-def capture(ruleset: Thrust, record: Array, action: int) -> Capture | None:
+def capture(ruleset: Thrust, array: Array, action: int) -> Capture | None:
     if _kind(ruleset, action) not in (LEFT, RIGHT):
         return None
-    place = ruleset.field.names[_paths(ruleset, record, action)[0][-1]]
-    piece = ruleset.write(record)["pieces"].get(place)
+    place = ruleset.field.names[_paths(ruleset, array, action)[0][-1]]
+    piece = ruleset.write(array)["pieces"].get(place)
     return Capture(place, _owner(piece[0])) if piece else None
 
 
-def prompt(ruleset: Thrust, record: Array, turn: Sequence[int]) -> str:
-    position = ruleset.write(record)
+def prompt(ruleset: Thrust, array: Array, turn: Sequence[int]) -> str:
+    position = ruleset.write(array)
     if position["phase"] != "move":
         return PROMPTS[position["phase"]].format(**position)
-    kinds = {_kind(ruleset, action) for action in record["legal"][0, : record["choices"][0]]}
+    kinds = {_kind(ruleset, action) for action in array["legal"][0, : array["num_legal"][0]]}
     topics = {LEFT: "move", RIGHT: "move", PICK: "pick", OTHER: "advance"}
     return " ".join(dict.fromkeys(PROMPTS[topics[kind]] for kind in topics if kind in kinds))
 
@@ -168,16 +168,16 @@ def _owner(letter: str) -> int | None:
     return None if letter == "n" else int(letter)
 
 
-def _paths(ruleset: Thrust, record: Array, action: int) -> list[list[int]]:
+def _paths(ruleset: Thrust, array: Array, action: int) -> list[list[int]]:
     """The cells along which a legal action takes each piece. A pick's path is its one cell."""
-    player = record["player"][0]
+    player = array["player"][0]
     kind, place = ruleset.board["views"]["actions"][0, player, action].tolist()
     if kind in (LEFT, RIGHT):
-        return [thrust_path(ruleset.field, ruleset.board, record, place, kind)]
+        return [thrust_path(ruleset.field, ruleset.board, array, place, kind)]
     if kind == PICK:
         return [[place]]
     ahead = ruleset.field.cells_ahead(ruleset.field.seats[ruleset.players][player])
-    army = unpacked(record["armies"][0, player])
+    army = unpacked(array["armies"][0, player])
     return [[cell, ahead[cell]] for cell in army] if place == ADVANCE else []
 
 
@@ -188,12 +188,12 @@ def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:
 
 
 def _captures(
-    ruleset: Thrust, layout: Layout, last_turn: Sequence[Played], record: Array
+    ruleset: Thrust, layout: Layout, last_turn: Sequence[Played], array: Array
 ) -> list[Shape]:
     """On each cell where a piece was taken: that piece, and the points that were banked for it."""
     shapes: list[Shape] = []
     stacked: Counter[str] = Counter()
-    afters = [*(played.before for played in last_turn), record][1:]
+    afters = [*(played.before for played in last_turn), array][1:]
     for (before, action), after in zip(last_turn, afters, strict=True):
         if taken := capture(ruleset, before, action):
             gain = int((after["banked"] - before["banked"]).sum())

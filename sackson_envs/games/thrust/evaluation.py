@@ -29,7 +29,7 @@ def standing(board: Board, position: Position, player: int) -> float:
     """The score so far and, in the middle of a turn, the gain of the best thrust to follow."""
     view, best = board.views[player], 0
     if player == position.player and position.phase in (SWITCH, CHAIN):
-        for index in range(position.choices):
+        for index in range(position.num_legal):
             kind, cell = decoded(view, legal_action(position, index))
             if kind < PICK:
                 best = max(best, gain(view, position, cell, moving_colour(position, cell), kind))

@@ -242,9 +242,10 @@ def _add_routes(view: Array, field: Field, points: list[Point]) -> None:
 
 @functools.cache
 def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
-    """The board record and the position record of a field."""
+    """The board struct and the position struct of a field."""
     seats = len(field.views)
     board = board_dtype(
+        "thrust",
         ("views", _view_dtype(field), (seats,)),  # The players' in turn order, then the neutrals'.
         ("background", np.uint8, (field.spots * MOST_PLANES,)),  # The planes of an empty board.
         ("codes", bytes_dtype(8 * field.bitboard.itemsize)),  # Blank: a byte for each cell.
@@ -272,14 +273,12 @@ def dtypes(field: Field) -> tuple[np.dtype[Any], np.dtype[Any]]:
 
 
 def build_board(field: Field, players: int, only_ahead: bool) -> Array:
-    """The board record, but for the tables of the planes."""
+    """The board struct, but for the tables of the planes."""
     seats = [*field.seats[players], *field.neutral_seats(players)]
-    board = new_board(dtypes(field)[0])
+    board = new_board(dtypes(field)[0], players=players, margin_unit=100, clear_lead=50)
     for owner, seat in enumerate(seats):
         board["views"][0, owner] = _view(field, seat, only_ahead)
-    board["players"], board["armies"] = players, len(seats)
+    board["armies"] = len(seats)
     board["army_size"], board["per_colour"] = field.army_size, field.per_colour
     board["full_set"]["bytes"] = [*range(len(COLOURS))] * field.per_colour
-    board["throws"], board["margin_unit"], board["clear_lead"] = 1, 100, 50
-    board["playouts_finish"] = True
     return board

@@ -22,10 +22,10 @@ from sackson_envs.jit.bitboards import (
     load,
     lowest_cell,
     moved,
-    natural,
     no_cells,
     only_if,
     store,
+    unsigned,
 )
 from sackson_envs.jit.byte_vectors import copy_bytes, fill, words_in
 from sackson_envs.jit.compiler import kernel
@@ -70,7 +70,7 @@ def list_chosen(position: Position, candidates: Array, chosen: int) -> int:
         position.legal[listed] = candidates[lowest_cell(rest)]
         rest &= rest - 1
     for listed, bit in enumerate(each(rest)):
-        position.legal[_USUAL_CHOICES + natural(listed)] = candidates[bit]
+        position.legal[_USUAL_CHOICES + unsigned(listed)] = candidates[bit]
     return count(chosen)
 
 
@@ -82,7 +82,7 @@ def action_at(view: Struct, kind: int, place: int) -> int:
 @kernel
 def decoded(view: Struct, action: int) -> tuple[int, int]:
     """An action's kind, and its cell or else its place after the grids."""
-    return natural(view.actions[action].kind), natural(view.actions[action].place)
+    return unsigned(view.actions[action].kind), unsigned(view.actions[action].place)
 
 
 @kernel
@@ -116,7 +116,7 @@ def offer_moves(view: Struct, position: Position, own: Cells) -> int:
 def offer_switches(view: Struct, position: Position, own: Cells) -> int:
     pickable = rules.may_switch(view, position, own)
     for listed, cell in enumerate(each(pickable)):
-        position.legal[natural(listed)] = action_at(view, PICK, view.spot[cell])
+        position.legal[unsigned(listed)] = action_at(view, PICK, view.spot[cell])
     return count(pickable)
 
 
@@ -127,7 +127,7 @@ def begin_turn(board: Board, position: Position, player: int) -> None:
     listed = offer_moves(view, position, own) or offer_switches(view, position, own)
     position.legal[listed] = action_at(view, OTHER, ADVANCE)
     listed += rules.may_advance(board, view, position, own)
-    position.player, position.at, position.choices = player, OFF_BOARD, listed
+    position.player, position.at, position.num_legal = player, OFF_BOARD, listed
     rules.end_if_stuck(position, listed)
 
 
@@ -135,7 +135,7 @@ def begin_turn(board: Board, position: Position, player: int) -> None:
 def begin_switch(view: Struct, position: Position, cell: int) -> None:
     """The picked piece may thrust from any own cell that holds another colour."""
     own, colour = army(position, mover(position)), colour_of(position, cell)
-    position.choices, _ = offer_thrusts(view, position, own, own & ~colour, colour)
+    position.num_legal, _ = offer_thrusts(view, position, own, own & ~colour, colour)
     position.phase, position.at = SWITCH, cell
 
 
@@ -147,10 +147,10 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
         return False
     listed = 0
     for side in (LEFT, RIGHT):
-        position.legal[natural(listed)] = action_at(view, side, view.spot[cell])
+        position.legal[unsigned(listed)] = action_at(view, side, view.spot[cell])
         listed += has(sides, side)
-    position.legal[natural(listed)] = action_at(view, OTHER, STOP)
-    position.phase, position.at, position.choices = CHAIN, cell, listed + 1
+    position.legal[unsigned(listed)] = action_at(view, OTHER, STOP)
+    position.phase, position.at, position.num_legal = CHAIN, cell, listed + 1
     return True
 
 
@@ -158,7 +158,7 @@ def begin_chain(view: Struct, position: Position, cell: int) -> bool:
 def play_thrust(board: Board, position: Position, player: int, cell: int, side: int) -> bool:
     """True if a chain follows."""
     if position.phase == SWITCH:
-        picked = natural(position.at)
+        picked = unsigned(position.at)
         rules.switch(position, picked, cell)
         wake(board, position, player, picked, colour_of(position, picked))
         wake(board, position, player, cell, colour_of(position, cell))
@@ -179,7 +179,7 @@ def play_thrust(board: Board, position: Position, player: int, cell: int, side: 
 def play(board: Board, position: Position, action: int) -> bool:
     player = mover(position)
     view = board.views[player]
-    kind, place = decoded(view, natural(action))
+    kind, place = decoded(view, unsigned(action))
     if kind == PICK:
         begin_switch(view, position, place)
         return False
@@ -190,7 +190,7 @@ def play(board: Board, position: Position, action: int) -> bool:
         rules.advance(view, position)
         fill(position.resting, 0)
         count_worth(board, position)
-    begin_turn(board, position, natural(player + 1 if player + 1 < board.players else 0))
+    begin_turn(board, position, unsigned(player + 1 if player + 1 < board.players else 0))
     return False
 
 
@@ -207,24 +207,18 @@ def resume(board: Board, position: Position) -> bool:
     view, phase = board.views[mover(position)], position.phase
     count_worth(board, position)
     if phase == CHAIN:
-        return begin_chain(view, position, natural(position.at))
+        return begin_chain(view, position, unsigned(position.at))
     if phase == SWITCH:
         thrusts = offer_moves(view, position, army(position, mover(position)))
-        begin_switch(view, position, natural(position.at))
-        return thrusts == 0 and position.choices > 0
+        begin_switch(view, position, unsigned(position.at))
+        return thrusts == 0 and position.num_legal > 0
     begin_turn(board, position, mover(position))
     return position.phase == phase
 
 
 @kernel
-def throw(board: Board, position: Position, thrown: int) -> int:
-    """THRUST has no dice: its one throw changes nothing."""
-    return thrown
-
-
-@kernel
 def key(board: Board, position: Position) -> int:
-    turn = natural(position.player) | natural(position.phase) << 8 | natural(position.at) << 16
+    turn = unsigned(position.player) | unsigned(position.phase) << 8 | unsigned(position.at) << 16
     pieces = hash_of(words_in(position.armies), 1) + hash_of(words_in(position.colours), 2)
-    rest = hash_of((np.uint64(turn | natural(board.stamp) << 32),), 3)
+    rest = hash_of((np.uint64(turn | unsigned(board.stamp) << 32),), 3)
     return pieces + rest + hash_of(words_in(position.banked), 4)

@@ -18,14 +18,14 @@ from sackson_envs.jit.bitboards import (
     has,
     including,
     load,
-    natural,
     no_cells,
     store,
+    unsigned,
 )
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import copy_of, scratch
-from sackson_envs.jit.stores import ON, copy_planes, fetch_ahead
+from sackson_envs.jit.stores import ON, copy_planes
 
 _FIXED_PLANES = (
     *("red", "green", "blue", "range", "worth", "seats", "picked", "chaining", "to_move"),
@@ -62,7 +62,7 @@ def add_tables(board: Array, field: Field, players: int) -> None:
 
 @kernel
 def _set(planes: Array, view: Struct, cell: int, plane: int, level: int) -> None:
-    planes[natural(view.planes_at[cell]) + natural(plane)] = level
+    planes[unsigned(view.planes_at[cell]) + unsigned(plane)] = level
 
 
 @kernel
@@ -101,7 +101,7 @@ def _paint_own(
     lead = min(max(_EVEN + _PER_POINT_AHEAD * _lead(board, position, observer), 0), ON)
     to_move = ON * ((observer == position.player) & (position.status == PLAYING))
     for cell in each(own):
-        colour = natural(codes[cell]) % PER_OWNER
+        colour = unsigned(codes[cell]) % PER_OWNER
         steps = range_of(view, own, cell, load(position.colours[colour]))
         _set(planes, view, cell, colour, ON)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)
@@ -111,8 +111,7 @@ def _paint_own(
 
 
 @kernel
-def _paint_piece(planes: Array, view: Struct, cell: int, code: int, number: int) -> None:
-    fetch_ahead(planes, number)
+def _paint_piece(planes: Array, view: Struct, cell: int, code: int) -> None:
     _set(planes, view, cell, code % PER_OWNER, ON)
     _set(planes, view, cell, view.owner_planes[code // PER_OWNER], ON)
 
@@ -127,19 +126,19 @@ def _paint_others(
     for player in range(len(position.armies)):
         awake |= movegen.awake(position, army(position, player)) & others
     reached = load_vector(view.routes[0, 0].passed)  # No cells.
-    for number, cell in enumerate(each(awake)):
-        code = natural(codes[cell])
-        owner, colour = divmod(natural(code - PER_OWNER), PER_OWNER)
+    for cell in each(awake):
+        code = unsigned(codes[cell])
+        owner, colour = divmod(unsigned(code - PER_OWNER), PER_OWNER)
         steps = range_of(
             board.views[owner], army(position, owner), cell, load(position.colours[colour])
         )
         route = board.views[owner].routes[steps, cell]
         free = where_empty(rules.obstacles(route, pieces, army(position, owner)))
         reached = reached | load_vector(route.target) & free
-        _paint_piece(planes, view, cell, code, number)
+        _paint_piece(planes, view, cell, code)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)
-    for number, cell in enumerate(each(others & ~awake), count(awake)):
-        _paint_piece(planes, view, cell, natural(codes[cell]), number)
+    for cell in each(others & ~awake):
+        _paint_piece(planes, view, cell, unsigned(codes[cell]))
     for cell in each(union(reached)):
         _set(planes, view, cell, ATTACKED, ON)
 
@@ -148,7 +147,7 @@ def _paint_others(
 def _paint_seat(position: Position, view: Struct, player: int, planes: Array) -> None:
     """A player's first row shows the place in the order of turns, and the bank."""
     for index in range(view.seat_at.shape[1]):
-        at = natural(view.seat_at[player, index])
+        at = unsigned(view.seat_at[player, index])
         planes[at + SEATS] = view.seat_levels[player]
         planes[at + BANK_LOW] = position.banked[player] & ON
         planes[at + BANK_HIGH] = position.banked[player] >> 8
@@ -158,7 +157,7 @@ def _paint_seat(position: Position, view: Struct, player: int, planes: Array) ->
 def _paint_gains(position: Position, view: Struct, planes: Array) -> None:
     """After a pick, a cell that the piece can thrust from also shows its range there."""
     own = army(position, mover(position))
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         kind, cell = decoded(view, legal_action(position, index))
         if kind < PICK:
             colour = rules.moving_colour(position, cell)
@@ -179,13 +178,13 @@ def _paint_pick_gains(position: Position, view: Struct, codes: Array, planes: Ar
                 best[index, side] = max(best[index, side], gain(view, position, cell, colour, side))
     for cell in each(own):
         for side in (LEFT, RIGHT):
-            level = best[natural(codes[cell]) % PER_OWNER, side] * _PER_POINT_GAINED
+            level = best[unsigned(codes[cell]) % PER_OWNER, side] * _PER_POINT_GAINED
             _set(planes, view, cell, GAIN + side, level)
 
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
-    observer = natural(observer)
+    observer = unsigned(observer)
     view, codes = board.views[observer], copy_of(board.codes)
     encode(position, codes)
     copy_planes(planes, board.background)
@@ -195,7 +194,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         _paint_seat(position, view, player, planes)
     if position.phase in (SWITCH, CHAIN):
         plane = PICKED if position.phase == SWITCH else CHAINING
-        _set(planes, view, natural(position.at), plane, ON)
+        _set(planes, view, unsigned(position.at), plane, ON)
     if position.status != PLAYING:
         return
     if observer != position.player:
@@ -213,7 +212,7 @@ def _seat_shown(board: Board, planes: Array) -> int:
     for observer in range(board.players):
         view, fits = board.views[observer], True
         for player in range(board.players):
-            fits &= planes[natural(view.seat_at[player, 0]) + SEATS] == view.seat_levels[player]
+            fits &= planes[unsigned(view.seat_at[player, 0]) + SEATS] == view.seat_levels[player]
         if fits:
             return observer
     return 0
@@ -225,11 +224,11 @@ def unpaint(board: Board, planes: Array, position: Position) -> None:
     position.player = observer = _seat_shown(board, planes)
     view, position.at = board.views[observer], OFF_BOARD
     for player in range(board.players):
-        at = natural(view.seat_at[player, 0])
+        at = unsigned(view.seat_at[player, 0])
         position.banked[player] = planes[at + BANK_LOW] + (planes[at + BANK_HIGH] % 128 << 8)
     for cell in range(len(view.spot)):
-        levels = planes[natural(view.planes_at[cell]) :]
-        colour, owner = natural((levels[1] > 0) + 2 * (levels[2] > levels[1])) % _COLOURS, -1
+        levels = planes[unsigned(view.planes_at[cell]) :]
+        colour, owner = unsigned((levels[1] > 0) + 2 * (levels[2] > levels[1])) % _COLOURS, -1
         for player in range(board.players):
             owner = player if levels[view.owner_planes[player + 1]] else owner
         alike = load(position.colours[colour])

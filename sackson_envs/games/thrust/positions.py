@@ -21,24 +21,24 @@ NEUTRAL = "n"
 
 def pieces_of(position: Array) -> dict[int, str]:
     """Each piece by its cell, as its owner and its colour: "0r", "nb"."""
-    record = position[0]
-    owners = {cell: p for p, army in enumerate(record["armies"]) for cell in unpacked(army)}
+    struct = position[0]
+    owners = {cell: p for p, army in enumerate(struct["armies"]) for cell in unpacked(army)}
     pieces = {
         cell: f"{owners.get(cell, NEUTRAL)}{colour}"
-        for colour, cells in zip(COLOURS, record["colours"], strict=True)
+        for colour, cells in zip(COLOURS, struct["colours"], strict=True)
         for cell in unpacked(cells)
     }
     return dict(sorted(pieces.items()))
 
 
 def write(field: Field, players: int, position: Array) -> dict[str, Any]:
-    record = position[0]
+    struct = position[0]
     return {
         "pieces": {field.names[cell]: piece for cell, piece in pieces_of(position).items()},
-        "banked": record["banked"][:players].tolist(),
-        "player": int(record["player"]),
-        "phase": rules.PHASES[record["phase"]],
-        "at": None if record["at"] == OFF_BOARD else field.names[record["at"]],
+        "banked": struct["banked"][:players].tolist(),
+        "player": int(struct["player"]),
+        "phase": rules.PHASES[struct["phase"]],
+        "at": None if struct["at"] == OFF_BOARD else field.names[struct["at"]],
     }
 
 

@@ -6,11 +6,11 @@ from sackson_envs.games.thrust import planes as all_planes
 from sackson_envs.games.thrust.geometry import COLOURS, Field
 from sackson_envs.games.thrust.planes import OWN, PER_OWNER, encode
 from sackson_envs.games.thrust.rules import CHAIN, SWITCH, occupied
-from sackson_envs.jit.bitboards import each, natural
+from sackson_envs.jit.bitboards import each, unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import copy_of
-from sackson_envs.jit.stores import ON, fetch_ahead
+from sackson_envs.jit.stores import ON
 
 _WORKED_OUT = ("range", "worth", "lead", "gain_left", "gain_right", "attacked")
 _SEATS = len(COLOURS)
@@ -36,25 +36,24 @@ def add_tables(board: Array, field: Field, players: int) -> None:
 
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
-    view, codes = board.views[natural(observer)], copy_of(board.codes)
-    depth, first = natural(board.raw_depth), _SEATS + natural(board.raw_seats)
+    view, codes = board.views[unsigned(observer)], copy_of(board.codes)
+    depth, first = unsigned(board.raw_depth), _SEATS + unsigned(board.raw_seats)
     encode(position, codes)
     fill(planes, 0)
     moving = 1 + mover(position) if position.status == PLAYING else -1
-    for number, cell in enumerate(each(occupied(position))):
-        fetch_ahead(planes, number)
-        at = natural(view.spot[cell]) * depth
-        owner, colour = divmod(natural(codes.bytes[cell]), PER_OWNER)
+    for cell in each(occupied(position)):
+        at = unsigned(view.spot[cell]) * depth
+        owner, colour = divmod(unsigned(codes.bytes[cell]), PER_OWNER)
         planes[at + colour] = ON
         planes[at + first + _TO_MOVE] = ON * (owner == moving)
-        planes[natural(at + first + _OWN - OWN + view.owner_planes[owner])] = ON
+        planes[unsigned(at + first + _OWN - OWN + view.owner_planes[owner])] = ON
     for player in range(board.players):
         for index in range(view.seat_spots.shape[1]):
-            at = natural(view.seat_spots[player, index]) * depth
+            at = unsigned(view.seat_spots[player, index]) * depth
             if board.raw_seats:
                 planes[at + _SEATS] = view.seat_levels[player]
             planes[at + first + _BANK_LOW] = position.banked[player] & ON
             planes[at + first + _BANK_HIGH] = position.banked[player] >> 8
     if position.phase in (SWITCH, CHAIN):
         plane = _PICKED if position.phase == SWITCH else _CHAINING
-        planes[natural(view.spot[natural(position.at)]) * depth + first + plane] = ON
+        planes[unsigned(view.spot[unsigned(position.at)]) * depth + first + plane] = ON

@@ -17,10 +17,10 @@ from sackson_envs.jit.bitboards import (
     including,
     load,
     moved,
-    natural,
     no_cells,
     rotated,
     store,
+    unsigned,
 )
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
@@ -55,7 +55,7 @@ def set_up(board: Board, position: Position, dice: Struct) -> None:
     for owner in range(board.armies):
         home, bag = load(board.views[owner].home), copy_of(board.full_set).bytes
         for drawn, cell in enumerate(each(home)):
-            colour = natural(draw(dice, bag, len(bag) - drawn))
+            colour = unsigned(draw(dice, bag, len(bag) - drawn))
             store(position.colours, colour, including(load(position.colours[colour]), cell))
         store(position.armies, owner, home if owner < board.players else no_cells(home))
         position.banked[owner] = 0
@@ -82,7 +82,7 @@ def thrust_sides(view: Struct, pieces: Cells, cell: int, steps: int, barred: Cel
 @kernel
 def destination(view: Struct, own: Cells, cell: int, colour: Cells, side: int) -> int:
     """A piece goes exactly its range, diagonally forward, and bounces off the side."""
-    return natural(view.landing[range_of(view, own, cell, colour), cell, side])
+    return unsigned(view.landing[range_of(view, own, cell, colour), cell, side])
 
 
 @kernel
@@ -161,7 +161,7 @@ def may_switch(view: Struct, position: Position, own: Cells) -> Cells:
 @kernel
 def moving_colour(position: Position, cell: int) -> Cells:
     """The colour of the piece that a thrust from this cell moves: after a pick, the picked one."""
-    return colour_of(position, natural(position.at) if position.phase == SWITCH else cell)
+    return colour_of(position, unsigned(position.at) if position.phase == SWITCH else cell)
 
 
 @kernel
@@ -190,4 +190,4 @@ def rows_worth(view: Struct, pieces: Cells) -> int:
 @kernel
 def score(board: Board, position: Position, player: int) -> int:
     """The bank, plus the army's `rows_worth`, of which `movegen` keeps a running total."""
-    return position.banked[player] + natural(position.worth[player])
+    return position.banked[player] + unsigned(position.worth[player])

@@ -9,10 +9,7 @@ from sackson_envs.engine.ruleset import Bag, Option, Ruleset
 from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.thrust import (
     evaluation,
-    expert,
-    facts,
     geometry,
-    hints,
     movegen,
     notation,
     planes,
@@ -21,6 +18,7 @@ from sackson_envs.games.thrust import (
     rules,
     text,
 )
+from sackson_envs.games.thrust.ai import expert, facts
 from sackson_envs.games.thrust.symmetries import symmetries
 from sackson_envs.jit.bitboards import unpacked
 
@@ -30,11 +28,9 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         deal=movegen.deal,
         resume=movegen.resume,
         play=movegen.play,
-        throw=movegen.throw,
         key=movegen.key,
         score=rules.score,
         standing=evaluation.standing,
-        outlook=evaluation.standing,
         identity=expert.identity,
         promise=expert.promise,
         forecast=expert.forecast,
@@ -56,7 +52,6 @@ class Thrust(Ruleset):
     position_keys = positions.KEYS
     stored_fields = ("armies", "colours", "banked", "player", "phase", "at")
     field = geometry.RECTANGLE
-    leaping_planes = geometry.PICK
     fact_count = facts.FACT_COUNT
     budgets: ClassVar[dict[int, int]] = {2: 30_000}  # By players. About the cost of `mcts:2000`.
 
@@ -72,8 +67,6 @@ class Thrust(Ruleset):
         self.expert_budget = self.budgets[players]
         self.plane_names = planes.plane_names(field, players)
         self.raw_plane_names = raw_planes.plane_names(field, players)
-        self.hint_count = hints.count(players)
-        self.action_planes = geometry.OTHER
         self.num_actions = field.num_actions
         # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
         self.max_actions = 3 * players * field.army_size * (len(field.worth) - 1)
@@ -87,12 +80,6 @@ class Thrust(Ruleset):
     @property
     def expert_weights(self) -> Array:
         return expert.shipped_weights(self.name)
-
-    def landings(self, planes: Array, games: Array, spots: Array) -> Array:
-        return hints.landings(self.field, planes, games, spots)
-
-    def hints(self, planes: Array, games: Array, spots: Array) -> Array:
-        return hints.hints(self.field, self.players, planes, games, spots)
 
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         return symmetries(self)

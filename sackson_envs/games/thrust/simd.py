@@ -10,18 +10,18 @@ from sackson_envs.jit.instructions import BYTE, WORD, Memory, call_intrinsic, in
 
 
 @instruction()
-def number_cells(builder: Any, record: Memory, digits: Any) -> None:
+def number_cells(builder: Any, struct: Memory, digits: Any) -> None:
     """Set a byte for each cell, with a binary digit from each of a tuple of bitboards."""
-    numbers = ir.VectorType(BYTE, record.size)(None)
+    numbers = ir.VectorType(BYTE, struct.size)(None)
     for digit in range(len(digits.type)):
-        cells = bytes_of_bits(builder, builder.extract_value(digits, digit), record.size)
-        numbers = builder.or_(numbers, builder.and_(cells, cells.type([1 << digit] * record.size)))
-    record.write(numbers)
+        cells = bytes_of_bits(builder, builder.extract_value(digits, digit), struct.size)
+        numbers = builder.or_(numbers, builder.and_(cells, cells.type([1 << digit] * struct.size)))
+    struct.write(numbers)
 
 
 @instruction()
 def add_row(builder: Any, sums: Memory, rows: Memory, row: Any) -> None:
-    """Add one row of a flat table of 16-bit numbers to a record that holds as many."""
+    """Add one row of a flat table of 16-bit numbers to a struct that holds as many."""
     vector = ir.VectorType(rows.item_type, sums.size // 2)
     added = builder.load(
         rows.at(builder.mul(row, WORD(vector.count)), vector, vector.count), align=2

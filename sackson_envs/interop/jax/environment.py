@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, one_of
+from sackson_envs.base.cpus import thread_count
+from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
-from sackson_envs.base.machine import thread_count
+from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Starts, start_records
+from sackson_envs.core.starts import Starts, start_array
 from sackson_envs.engine.layout import Layout, layout_of
-from sackson_envs.engine.rewards import reward_terms
+from sackson_envs.engine.rewards import PAYOFF, checked_payoff
 from sackson_envs.interop.jax import host
 
 _FIELDS = (
@@ -52,23 +54,31 @@ class State:
         return dataclasses.replace(self, **changes)
 
 
-class Env:
+class Env(Picklable):
     """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
+
+    _pickled: ClassVar = stored("game auto_reset _payoff _layout _threads _starts")
+    _derived = "num_players num_actions observation_shape plane_names _sealed _words"
+    _structs: ClassVar = {"payoff": PAYOFF}
 
     def __init__(
         self,
         game: Game,
-        terms: Array,
+        payoff: Array,
         auto_reset: bool,
         layout: Layout,
         threads: int,
         starts: Array | None,
     ) -> None:
         self.game, self.auto_reset = game, auto_reset
+        self._payoff, self._layout, self._threads, self._starts = payoff, layout, threads, starts
+        self._add_helpers()
+
+    def _add_helpers(self) -> None:
+        game, shaping = self.game, bool(self._payoff["shaping"][0])
         self.num_players, self.num_actions = game.num_players, game.num_actions
-        self.observation_shape, self.plane_names = layout.shape, layout.names
-        self._terms, self._layout, self._threads, self._starts = terms, layout, threads, starts
-        self._sealed = host.sealed_dtype(game.rules.position_dtype, bool(terms["shaping"][0]))
+        self.observation_shape, self.plane_names = self._layout.shape, self._layout.names
+        self._sealed = host.sealed_dtype(game.rules.position_dtype, shaping)
         self._words = self._sealed.itemsize // 4
 
     def init(self, key: jax.Array) -> State:
@@ -215,8 +225,16 @@ class Env:
         given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
         written = after.view(self._sealed), players, planes, masks, rewards, *flags
         shown = self.num_actions, self._layout.size, self._layout.for_loops
-        options = self._terms, task, self.auto_reset, *shown, self._starts
+        options = self._payoff, task, self.auto_reset, *shown, self._starts
         host.run(range(len(numbers)), self._threads, self.game.rules.board, options, given, written)
+
+    def _to_data(self) -> dict[str, Any]:
+        starts = None if self._starts is None else Positions(self.game, self._starts)
+        return super()._to_data() | {"starts": starts}
+
+    def _from_data(self, data: dict[str, Any]) -> None:
+        super()._from_data(data | {"starts": data["starts"] and data["starts"].array})
+        self._add_helpers()
 
     def __repr__(self) -> str:
         return f"<JAX environment of {self.game}>"
@@ -241,6 +259,7 @@ def _key_words(key: Any) -> jax.Array:
     return words if len(words) == 2 else jax.random.bits(key, (2,), jnp.uint32)
 
 
+@arguments_as_in(Game.batch)
 def make(
     game: Game | str,
     *,
@@ -260,13 +279,8 @@ def make(
         game: A game, or its name.
         auto_reset: Deal a finished game anew in the same step. The state's `rewards` and flags are
             then those of the game that ended, and the rest is the new one's.
-        dtype: `float32` for planes from 0 to 1, or `uint8` for 0 to 255.
-        reward: "margin", "outcome" or "score".
-        shaping: Also pay the change in each player's standing after every action.
         threads: The most threads for one call, by default all.
-        planes: "all", "raw" or a list of the game's `plane_names`.
-        channels_first: Whether the planes come before the rows and columns.
-        starts: `Positions`, or a list of states or dicts, from which every new game is drawn.
+        reward, shaping, planes, channels_first, dtype, starts: As in `Game.batch`.
         **options: The options of a named game.
 
     Returns:
@@ -279,9 +293,9 @@ def make(
     if isinstance(game, Game):
         options, game = game.options | options, game.name
     chosen = game_from(game, options)
-    terms = reward_terms(chosen.rules, reward, shaping, "forfeit")
+    payoff = checked_payoff(chosen.rules, reward, shaping, "forfeit")
     layout, resets = (
         layout_of(chosen.rules, planes, channels_first, dtype),
         flag("auto_reset", auto_reset),
     )
-    return Env(chosen, terms, resets, layout, thread_count(threads), start_records(chosen, starts))
+    return Env(chosen, payoff, resets, layout, thread_count(threads), start_array(chosen, starts))

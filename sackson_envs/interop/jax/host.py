@@ -14,16 +14,10 @@ from numba import types
 from sackson_envs.base.types import Array
 from sackson_envs.engine.batch_step import play_or_forfeit
 from sackson_envs.engine.observations import write_mask, write_planes
-from sackson_envs.engine.position import (
-    PLAYING,
-    TERMINATED,
-    TRUNCATED,
-    mover,
-    new_game,
-)
+from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, mover, new_game
 from sackson_envs.engine.random_streams import STREAM, scrambled
-from sackson_envs.engine.rewards import LEDGER, open_ledger
-from sackson_envs.jit.bitboards import natural
+from sackson_envs.engine.rewards import SHAPING_STATE, begin_shaping
+from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer
 from sackson_envs.jit.instructions import WORD, Memory, call_intrinsic, instruction
@@ -38,8 +32,8 @@ _LANE = ir.IntType(32)
 @functools.cache
 def sealed_dtype(position: np.dtype[Any], shaping: bool) -> np.dtype[Any]:
     """One game's bytes."""
-    ledgers = ("ledgers", LEDGER, (int(shaping),))
-    return np.dtype([("checksum", np.uint64), ("position", position), ledgers], align=True)
+    shaping_states = ("shaping_states", SHAPING_STATE, (int(shaping),))
+    return np.dtype([("checksum", np.uint64), ("position", position), shaping_states], align=True)
 
 
 @instruction(types.uint64)
@@ -56,19 +50,19 @@ def _checksum(builder: Any, game: Memory) -> Any:
 @parallel_entry
 def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop: int) -> None:
     """All arrays are flat. `numbers` are the actions or, to `LOOK`, the observers."""
-    (all_terms, task, auto_reset, actions, size, layout, starts), board = options, boards[0]
+    (payoffs, task, auto_reset, actions, size, layout, starts), board = options, boards[0]
     before, numbers, keys, was_terminated, was_truncated = inputs
     after, players, all_planes, masks, all_rewards, terminated, truncated = outputs
-    terms, dice, ledger = all_terms[0], scratch(STREAM), scratch(LEDGER)
-    fill(ledger, 0)
+    payoff, dice, shaping_state = payoffs[0], scratch(STREAM), scratch(SHAPING_STATE)
+    fill(shaping_state, 0)
     fill(all_rewards[start * board.players : stop * board.players], 0)
-    for i in range(natural(start), stop):
+    for i in range(unsigned(start), stop):
         game, number, status = after[i], integer(numbers[i]), PLAYING
-        planes = all_planes[natural(i * size) :][:size]
-        mask = as_bytes(masks[natural(i * actions) :][:actions])
-        rewards = all_rewards[natural(i * board.players) :][: board.players]
+        planes = all_planes[unsigned(i * size) :][:size]
+        mask = as_bytes(masks[unsigned(i * actions) :][:actions])
+        rewards = all_rewards[unsigned(i * board.players) :][: board.players]
         overwrite(game, before[i])
-        position, own = game.position, game.ledgers[0] if terms.shaping else ledger
+        position, own = game.position, game.shaping_states[0] if payoff.shaping else shaping_state
         dice.state = scrambled(keys[i])
         sound = position.stamp == board.stamp and (
             task == RESUME or game.checksum == _checksum(game)
@@ -81,12 +75,12 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
         elif position.status != PLAYING or task != PLAY:
             status = position.status
         else:
-            status = play_or_forfeit(board, position, number, dice, terms, own, rewards)
+            status = play_or_forfeit(board, position, number, dice, payoff, own, rewards)
         deals = task == START or (task == PLAY and auto_reset and status != PLAYING)
         if deals:
             new_game(board, position, dice, starts)
         if deals or task == RESUME:
-            open_ledger(board, position, terms, own)
+            begin_shaping(board, position, payoff, own)
         game.checksum = _checksum(game)
         players[i], observer = mover(position), number if task == LOOK else mover(position)
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED

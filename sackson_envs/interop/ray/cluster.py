@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from sackson_envs.base.checks import brief
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import (
     ClusterError,
     InvalidOptionError,
@@ -21,7 +22,6 @@ from sackson_envs.base.errors import (
     UntestedVersionWarning,
 )
 from sackson_envs.base.extras import require
-from sackson_envs.base.machine import thread_count
 
 if TYPE_CHECKING:
     import ray

@@ -41,7 +41,7 @@ def test_the_head_scores_a_cell_s_actions_from_that_cell(name, options):
     before = head(features.flatten())
     features[cell] = 1
     changed = (head(features.flatten()) != before).nonzero()[:, 0]
-    grids = game.rules.action_planes
+    grids = game.num_actions // trunk.cells
     assert before.shape == (game.num_actions,)
     assert changed[changed < grids * trunk.cells].tolist() == [
         grid * trunk.cells + cell for grid in range(grids)

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import every_game, short
+from helpers import every_game, gymnasium_id, short
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
@@ -16,7 +16,6 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecMonitor
 
 import sackson_envs as se
-from sackson_envs.envs.registration import gymnasium_id
 from sackson_envs.interop.sb3 import BoardExtractor, BoardPolicy, SeatVecEnv
 
 STRICT = {"opponent": "random", "illegal": "raise"}

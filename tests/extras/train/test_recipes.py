@@ -18,14 +18,14 @@ from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.cli.main import main
-from sackson_envs.engine.position import legal_table
+from sackson_envs.engine.position import legal_slots
 from sackson_envs.train import advantages
 from sackson_envs.train.credit import value_targets
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
 from sackson_envs.train.rollouts import Opponents
 from sackson_envs.train.sampling import sample
 
-TINY = {"width": 8, "radius": 1, "games": 8, "rollout": 16, "minibatch": 64, "test_games": 2}
+TINY = {"width": 8, "games": 8, "rollout": 16, "minibatch": 64, "test_games": 2}
 SEARCH = {"simulations": 4, "window": 200, "reuse": 1}
 TEXT = {"capture_output": True, "text": True}
 every_recipe = pytest.mark.parametrize("kind", [train.PPO, train.AlphaZero])
@@ -114,7 +114,7 @@ def test_any_game_trains_and_compiled_code_computes_what_pytorch_does(kind, name
     positions = batch.positions().array
     found = sparse.outputs(game.rules, positions, read_weights("run.npz")[0].table, 1)
     logits, values = (part.detach().numpy() for part in recipe.network(planes, masks))
-    actions, used = legal_table(positions)
+    actions, used = legal_slots(positions)
     compiled = found["logits"][:, : used.shape[1]]
     assert np.allclose(compiled[used], np.take_along_axis(logits, actions, 1)[used], atol=1e-4)
     assert np.allclose(found["values"][:, : game.num_players], values, atol=1e-4)
@@ -274,7 +274,7 @@ def test_exported_weights_play_and_start_but_do_not_resume():
     [
         (train.AlphaZero, {}, "not a checkpoint of alphazero"),
         (train.PPO, {"game": "passage"}, "not a checkpoint of ppo for game..passage"),
-        (train.PPO, {"width": 9}, "with width 2 and radius 0, not for"),
+        (train.PPO, {"width": 9}, "with width 2, not for"),
     ],
 )
 def test_another_runs_checkpoint_is_left_alone(tmp_path, kind, changes, words):
@@ -283,7 +283,7 @@ def test_another_runs_checkpoint_is_left_alone(tmp_path, kind, changes, words):
     with pytest.raises(se.InvalidFileError, match=words):
         tiny(kind, checkpoint=path, **changes).train(10)
     assert path.read_bytes() == sample
-    resumed = tiny(train.PPO, checkpoint=path, width=2, radius=0)
+    resumed = tiny(train.PPO, checkpoint=path, width=2)
     assert resumed.steps == resumed.curve[-1].steps > 0
 
 

@@ -13,12 +13,18 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import end_list, first_rows, graded, note
 from sackson_envs.engine.position import MAX_PLAYERS, PLAYING, legal_action, mover
 from sackson_envs.games.thrust import rules
+from sackson_envs.games.thrust.ai.threats import (
+    STATES,
+    aim,
+    latent_targets,
+    threats,
+    victims_beyond,
+)
 from sackson_envs.games.thrust.evaluation import gain
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RIGHT, STAR, ZONES_PER_ROW
 from sackson_envs.games.thrust.movegen import awake, decoded
 from sackson_envs.games.thrust.rules import army, occupied
-from sackson_envs.games.thrust.threats import STATES, aim, latent_targets, threats, victims_beyond
-from sackson_envs.jit.bitboards import Cells, count, each, has, load, natural, no_cells
+from sackson_envs.jit.bitboards import Cells, count, each, has, load, no_cells, unsigned
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import copy_of, overwrite
 
@@ -49,7 +55,7 @@ _AWAKE, _PROSPECT, _AIMS, _RISK, _WORST, _MARCHES, _OTHERS = first_rows(
     *(2 * _ROWS * STATES, 4 * _GAINS, 4 * 4, _DANGERS * _ROWS, _POINTS, 2 * _MARCH_ROWS),
     start=_AFTER,
 )
-_RIVAL, _CHOICES, _NEXT_BEST, _ON_OFFER, FACT_COUNT = first_rows(
+_RIVAL, _NUM_LEGAL, _NEXT_BEST, _ON_OFFER, FACT_COUNT = first_rows(
     8 * _GAINS, 4 * FEW, 2 * _POINTS, 2 * 8 * _GAINS, start=_OTHERS
 )
 
@@ -63,25 +69,25 @@ def list_army(
     reached, mobile, front = no_cells(own), 0, 0
     active = awake(position, own)
     for cell in each(own & ~active):
-        rows[natural(n)], n = first + _PIECE + view.zone[cell] * STATES, n + 1
-        front = max(front, natural(view.zone[cell]))
+        rows[unsigned(n)], n = first + _PIECE + view.zone[cell] * STATES, n + 1
+        front = max(front, unsigned(view.zone[cell]))
     for cell in each(active):
         targets, state = aim(view, position, own, cell)
-        rows[natural(n)], n = first + _PIECE + view.zone[cell] * STATES + state, n + 1
+        rows[unsigned(n)], n = first + _PIECE + view.zone[cell] * STATES + state, n + 1
         reached, mobile = reached | targets, mobile + bool(targets)
-        front = max(front, natural(view.zone[cell]))
+        front = max(front, unsigned(view.zone[cell]))
     for cell in each(reached & pieces):
-        rows[natural(n)], n = first + _TARGET + view.zone[cell], n + 1
+        rows[unsigned(n)], n = first + _TARGET + view.zone[cell], n + 1
     room, ahead, has_lost = 0, own, count(own) <= board.army_size - rules.LOSSES_TO_ADVANCE
     while room < _STEPS and not ahead & load(view.last_cells):
         ahead = rules.cells_ahead(view, ahead)
         if ahead & pieces & ~own:
             break
         room += 1
-    rows[natural(n)] = first + _COUNT + count(own)
-    rows[natural(n + 1)] = first + _MOBILE + min(mobile, FEW - 1)
-    rows[natural(n + 2)] = first + _ROOM + 2 * room + has_lost
-    rows[natural(n + 3)] = first + _FRONT + 2 * (front // ZONES_PER_ROW) + has_lost
+    rows[unsigned(n)] = first + _COUNT + count(own)
+    rows[unsigned(n + 1)] = first + _MOBILE + min(mobile, FEW - 1)
+    rows[unsigned(n + 2)] = first + _ROOM + 2 * room + has_lost
+    rows[unsigned(n + 3)] = first + _FRONT + 2 * (front // ZONES_PER_ROW) + has_lost
     return n + 4
 
 
@@ -122,7 +128,7 @@ def _note_losses(board: Board, before: Position, after: Position, facts: Struct)
 def _best_offer(board: Board, position: Position) -> int:
     """The most points that one of the mover's legal thrusts gains."""
     view, best = board.views[mover(position)], 0
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         kind, cell = decoded(view, legal_action(position, index))
         if kind in (LEFT, RIGHT):
             best = max(best, gain(view, position, cell, rules.moving_colour(position, cell), kind))
@@ -148,7 +154,7 @@ def _describe_players(board: Board, position: Position, facts: Struct) -> None:
         best_gains |= 4 * graded(best, _GAINS) + 2 * bool(beyond) + must_switch << 8 * player
         total += rules.score(board, position, player)
     for later in range(board.players):
-        player = natural(position.player + later) % board.players
+        player = unsigned(position.player + later) % board.players
         view, own = board.views[player], army(position, player)
         facts.count = list_army(board, position, player, 0, facts.rows, facts.count)
         note(facts, _TURN + later)
@@ -161,7 +167,7 @@ def _describe_players(board: Board, position: Position, facts: Struct) -> None:
             others = count(colour & ~own) // (board.armies - 1)
             note(facts, _COLOUR + FEW * count(colour & own) + graded(others, FEW))
         if later == 0:
-            note(facts, _PHASE + FEW * position.phase + graded(position.choices, FEW))
+            note(facts, _PHASE + FEW * position.phase + graded(position.num_legal, FEW))
             note(facts, _OFFER + graded(_best_offer(board, position), _POINTS))
         ahead = board.players * rules.score(board, position, player) - total
         facts.leads[later] = ahead / ((board.players - 1) * _LIKELY_WIN)
@@ -212,9 +218,9 @@ def _note_offers(board: Board, after: Position, mine: bool, covered: Cells, fact
     """The legal actions that follow. `covered` are the cells in reach of the side that waits."""
     view, own = board.views[mover(after)], army(after, mover(after))
     picks = decoded(view, legal_action(after, 0))[0] == PICK
-    note(facts, _CHOICES + 4 * graded(after.choices, FEW) + 2 * picks + mine)
+    note(facts, _NUM_LEGAL + 4 * graded(after.num_legal, FEW) + 2 * picks + mine)
     note(facts, _NEXT_BEST + 2 * graded(_best_offer(board, after), _POINTS) + mine)
-    for index in range(after.choices):
+    for index in range(after.num_legal):
         kind, cell = decoded(view, legal_action(after, index))
         if kind in (LEFT, RIGHT):
             colour = rules.moving_colour(after, cell)
@@ -243,7 +249,7 @@ def _describe_action(
         note(facts, _TO + view.zone[landing])
         note(facts, _CELL + 2 * board.views[0].cell[view.spot[landing]] + 1)
         note(facts, _LANDED + 2 * state + has(attacked, landing))
-        kind = natural(has(occupied(before), landing))
+        kind = unsigned(has(occupied(before), landing))
         if kind:
             _note_losses(board, before, after, facts)
     note(facts, _KIND + 4 * (kind + place * (kind > PICK)) + after.phase)
@@ -260,7 +266,7 @@ def _describe_action(
 def describe(board: Board, position: Position, facts: Struct) -> None:
     _describe_players(board, position, facts)
     after = copy_of(position)
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         overwrite(after, position)
         hooks.play(board, after, legal_action(position, index))
         _describe_action(board, position, legal_action(position, index), after, facts)

@@ -35,7 +35,7 @@ def _gain(board: Board, position: Position, action: int) -> int:
 def _most_promising(board: Board, position: Position, stream: Struct) -> int:
     """Ties fall at random. Where nothing promises a gain, as in a switch, `greedy` looks ahead."""
     best, noise = 0, below(stream, 2**16)
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         action = legal_action(position, index)
         lot = ((noise + 1) * (action + 1) * 40503 >> 8) & 255
         best = max(best, (_gain(board, position, action) << 8 | lot) << 16 | action)
@@ -48,12 +48,12 @@ def _select(board: Board, position: Position, nodes: Array, parent: int, explora
     node = nodes[parent]
     mean, curiosity = node.total / max(node.visits, 1), exploration * np.sqrt(node.visits + 1.0)
     best, best_score = 0, -np.inf
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         action = legal_action(position, index)
         child, score = tree.child_for(nodes, parent, action), mean + _gain(board, position, action)
         visits = 0 if child == tree.NO_NODE else nodes[child].visits
         score = nodes[child].total / visits if visits else score
-        score += curiosity / (position.choices * (1 + visits))
+        score += curiosity / (position.num_legal * (1 + visits))
         if score > best_score:
             best, best_score = action, score
     return tree.child_made(nodes, parent, best)
@@ -79,7 +79,7 @@ def grow(
     position, values, player = copy_of(root), scratch(PER_PLAYER).values, mover(root)
     stream.state = hooks.key(board, root)
     tree.plant(nodes)
-    for index in range(root.choices):
+    for index in range(root.num_legal):
         tree.child_made(nodes, tree.ROOT, legal_action(root, index))
     for _ in range(simulations):
         if halt[0]:
@@ -97,5 +97,5 @@ def grow(
             rounds += position.player == player and before != player
         values[0] = _value(board, position, player, settings)
         tree.back_up(nodes, node, values)
-    nodes[tree.ROOT].first, nodes[tree.ROOT].children = tree.ROOT + 1, root.choices
+    nodes[tree.ROOT].first, nodes[tree.ROOT].children = tree.ROOT + 1, root.num_legal
     return tree.most_visited(nodes)

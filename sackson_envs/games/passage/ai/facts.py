@@ -12,10 +12,7 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import end_list, first_rows, graded, note
 from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import MOST_PLAYERS, SIZE
-from sackson_envs.games.passage.rules import Passages, neighbours
-from sackson_envs.games.passage.simd import add_to_cells
-from sackson_envs.games.passage.steiner import (
+from sackson_envs.games.passage.ai.steiner import (
     COSTS,
     PRICES,
     UNREACHABLE,
@@ -25,7 +22,10 @@ from sackson_envs.games.passage.steiner import (
     plain_links,
     set_prices,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, natural
+from sackson_envs.games.passage.geometry import MOST_PLAYERS, SIZE
+from sackson_envs.games.passage.rules import Passages, neighbours
+from sackson_envs.games.passage.simd import add_to_cells
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import copy_of, overwrite, scratch
@@ -124,7 +124,7 @@ def _note_ways(own: Struct, hole: int, links: Passages, plain: Passages, facts: 
     """One fact for each hole in which a path from this one could put its first peg."""
     likely = neighbours(1 << hole, plain)
     for other in each(neighbours(1 << hole, links) & own.free):
-        way = 2 * natural(own.use.bytes[other]) + has(likely, other)
+        way = 2 * unsigned(own.use.bytes[other]) + has(likely, other)
         note(facts, _BEYOND + _FEW * way + graded(own.prospect.bytes[other] // 3, _FEW))
 
 
@@ -146,19 +146,19 @@ def _exposure(board: Board, position: Position, player: int, holes: Cells) -> in
     beside = neighbours(others, links)
     if holes & beside:
         return 2 + bool(holes & neighbours(others, plain_links(board, position)))
-    return natural(bool(holes & neighbours(beside, links)))
+    return unsigned(bool(holes & neighbours(beside, links)))
 
 
 @kernel
 def _describe_player(board: Board, position: Position, known: Struct, facts: Struct) -> None:
-    later = natural(facts.lists)
-    player, rival = natural(position.player + later) % board.players, UNREACHABLE
+    later = unsigned(facts.lists)
+    player, rival = unsigned(position.player + later) % board.players, UNREACHABLE
     own, pegs, master = known.players[player], position.pegs[player], 0
     for other in range(board.players):
         rival = rival if other == player else min(rival, known.players[other].need)
     best = 0
     for hole in each(pegs):
-        best = max(best, natural(own.prospect.bytes[hole]))
+        best = max(best, unsigned(own.prospect.bytes[hole]))
     note(facts, _TURN + later)
     note(facts, _NEED + graded(own.need // 2, _NEEDS))
     note(facts, _LEAD + graded((rival - own.need + _NEEDS) // 2, _NEEDS))
@@ -217,10 +217,10 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
     within_two = beside | neighbours(beside, links)
     if position.phase in (rules.SETUP, rules.MOVE_MASTER):
         _count_throws(board, position, own, known.odds)
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         action = legal_action(position, index)
         if rules.MASTER <= action < rules.STOP:
-            hole = natural(action - rules.MASTER)
+            hole = unsigned(action - rules.MASTER)
             blocks = has(position.masters & beside, hole) and position.round % _PATIENCE == 0
             if blocks or not known.odds[_AIMS - 1].bytes[hole]:  # Or no throw opens a way from it.
                 end_list(facts)
@@ -229,7 +229,7 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
             _note_hole(own, hole, facts)
             _note_ways(own, hole, links, plain, facts)
             for aim in range(_AIMS):
-                throws = natural(known.odds[aim].bytes[hole])
+                throws = unsigned(known.odds[aim].bytes[hole])
                 note(facts, _ODDS + _GRADES * aim + graded((throws + 7) // 8, _GRADES))
             exposure = has(within_two, hole) + has(beside, hole) + has(likely, hole)
             note(facts, _GUARD + 2 * exposure + has(own.needed, hole))

@@ -8,15 +8,26 @@ import functools
 import numpy as np
 
 from sackson_envs.base.types import Array
-from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT, Field, route
+from sackson_envs.games.thrust.geometry import (
+    COLOURS,
+    LEFT,
+    OTHER,
+    PICK,
+    RANGES,
+    RIGHT,
+    Field,
+    route,
+)
 from sackson_envs.games.thrust.planes import OWN, PICKED, RANGE
+from sackson_envs.games.thrust.ruleset import Thrust
 from sackson_envs.jit.stores import ON
 
+ACTION_PLANES, LEAPING_PLANES = OTHER, PICK  # The first grids hold thrusts, which end elsewhere.
 _STEPS = np.arange(1, 5)[:, None]  # The distances at which hints look ahead of a landing.
 
 
-def count(players: int) -> int:
-    return 2 * (3 * len(_STEPS) + 2 + 5 * (players == 2))
+def count(rules: Thrust) -> int:
+    return 2 * (3 * len(_STEPS) + 2 + 5 * (rules.players == 2))
 
 
 @functools.cache
@@ -37,17 +48,17 @@ def _ranges(levels: Array) -> Array:
     return levels // (ON // (RANGES - 1))
 
 
-def landings(field: Field, planes: Array, games: Array, spots: Array) -> Array:
-    return _tables(field)[1][spots, _ranges(planes[games, spots, RANGE])]
+def landings(rules: Thrust, planes: Array, games: Array, spots: Array) -> Array:
+    return _tables(rules.field)[1][spots, _ranges(planes[games, spots, RANGE])]
 
 
-def hints(field: Field, players: int, planes: Array, games: Array, spots: Array) -> Array:
+def hints(rules: Thrust, planes: Array, games: Array, spots: Array) -> Array:
     """For the thrust to each side: the piece's new range, and the pieces that it would then face.
 
     Of those, it marks the ones at its own new range, and the ones whose new range reaches back.
     With two players, it also tells whether any own piece would stand in range.
     """
-    columns, ends = _tables(field)
+    columns, ends = _tables(rules.field)
     colours = [planes[:, :, colour] != 0 for colour in range(len(COLOURS))]
     colour_at, own = colours[1] + 2 * colours[2].astype(np.int8), planes[:, :, OWN] != 0
     foreign = (colours[0] | colours[1] | colours[2]) & ~own
@@ -58,7 +69,7 @@ def hints(field: Field, players: int, planes: Array, games: Array, spots: Array)
     picked = planes[:, :, PICKED]
     moving = np.where(picked.max(axis=1)[games], picked.argmax(axis=1)[games], spots)
     # From here on, the axes are the spot, its thrust's side, and two for the other pieces.
-    landing = landings(field, planes, games, spots)[:, :, None, None]
+    landing = landings(rules, planes, games, spots)[:, :, None, None]
     game, start, moving = (each[:, None, None, None] for each in (games, spots, moving))
     colour = colour_at[game, moving]
 
@@ -78,7 +89,7 @@ def hints(field: Field, players: int, planes: Array, games: Array, spots: Array)
     found = [targets & captures, targets & ~captures, threats, captures]
     found = [*(each.any(axis=3) for each in found), new_range[..., 0] / 2]
 
-    if players == 2:
+    if rules.players == 2:
         nearest = np.cumsum((own | foreign)[game, ahead], axis=2) == 1
         exposed, chains = (
             (each & nearest).any(axis=(2, 3)) for each in (threats, targets & captures)
@@ -89,7 +100,7 @@ def hints(field: Field, players: int, planes: Array, games: Array, spots: Array)
         gained = shift(aimers, moving, landing) + shift(aimers, start, moving)
         hits = ((gained == lacking) & (aimers != landing) & (victims != start)).sum(axis=(2, 3))
         found.append(np.stack([hits > 0, hits / 2, exposed, exposed | (hits > 0), chains], axis=2))
-    return np.concatenate(found, axis=2, dtype=np.float32).reshape(len(spots), count(players))
+    return np.concatenate(found, axis=2, dtype=np.float32).reshape(len(spots), count(rules))
 
 
 def _aims(ends: Array, planes: Array, own: Array, foreign: Array) -> Array:

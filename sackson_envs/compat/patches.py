@@ -1,22 +1,26 @@
-"""The network of weights format 1, computed by NumPy. `train/patches.py` is the same in PyTorch.
+"""The network of weights format 1, computed by NumPy. `patch_network` is the same in PyTorch.
 
 It reads the planes: an overview of the board, and a patch of cells around each one that has a legal
 action. The recipes make it only to go on from a file of that format.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from sackson_envs.base.checks import whole_number
+from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
+from sackson_envs.bots.networks.weights import Weights
+from sackson_envs.compat import passage_hints, thrust_hints
 from sackson_envs.core.game import Game
+from sackson_envs.engine.facts import ILLEGAL
 from sackson_envs.engine.observations import checked_views
 
-ILLEGAL = -1e9
-"""The logit of an action that is not legal. Finite, so that 0 times it is 0."""
-
+_MOST_RADIUS = 8
 _CHUNK = 1024  # Positions computed at once, which bounds the memory for their patches.
 _LANDING_RADIUS = 1
 _HINT_SCALE = 3  # A few hints must be heard beside hundreds of entries of a patch.
@@ -42,6 +46,15 @@ class Features(NamedTuple):
     """`n` × 1: a patch's share in its position's average, which also shows their number."""
 
 
+def _hints_of(game: Game) -> Any:
+    return passage_hints if game.name == "passage" else thrust_hints
+
+
+def action_planes(game: Game) -> int:
+    """Actions begin with this many grids, and the rest belong to no cell."""
+    return _hints_of(game).ACTION_PLANES
+
+
 def overview_lines(game: Game) -> int:
     rows, columns = game.rules.grid
     return rows * columns if rows * columns <= _WHOLE_BOARD else rows + columns
@@ -49,21 +62,21 @@ def overview_lines(game: Game) -> int:
 
 def patch_distances(game: Game, radius: int) -> Array:
     """How far each cell of a patch lies from the middle of its square."""
-    radii = [radius] + [_LANDING_RADIUS] * game.rules.leaping_planes
+    radii = [radius] + [_LANDING_RADIUS] * _hints_of(game).LEAPING_PLANES
     offsets = [np.abs(np.arange(-each, each + 1)) for each in radii]
     return np.concatenate([np.maximum.outer(each, each).ravel() for each in offsets])
 
 
 def extra_actions(game: Game) -> int:
     rows, columns = game.rules.grid
-    return game.num_actions - game.rules.action_planes * rows * columns
+    return game.num_actions - action_planes(game) * rows * columns
 
 
 def features(game: Game, radius: int, *views: object) -> Features:
     """Of a user's planes and masks."""
     planes, masks = checked_views(game.rules, *views)
     n, rows, columns, depth = planes.shape
-    grids, margin = game.rules.action_planes, max(radius, _LANDING_RADIUS)
+    grids, margin = action_planes(game), max(radius, _LANDING_RADIUS)
     on_cells = masks[:, : grids * rows * columns].reshape(n, grids, rows * columns)
     games, cells = np.divmod(np.flatnonzero(on_cells.any(axis=1)), rows * columns)
 
@@ -80,7 +93,7 @@ def features(game: Game, radius: int, *views: object) -> Features:
 
     patches = [around(cells, radius)]
     by_spot = planes.reshape(n, rows * columns, depth)
-    for kind, ends in enumerate(game.rules.landings(by_spot, games, cells).T):
+    for kind, ends in enumerate(_hints_of(game).landings(game.rules, by_spot, games, cells).T):
         legal = on_cells[games, kind, cells] != 0
         patches.append(around(ends, _LANDING_RADIUS) * legal[:, None, None])
 
@@ -93,7 +106,7 @@ def features(game: Game, radius: int, *views: object) -> Features:
         overview.astype(np.float32),
         masks[:, grids * rows * columns :].astype(np.float32),
         np.concatenate(patches, axis=1, dtype=np.float32),
-        _HINT_SCALE * game.rules.hints(by_spot, games, cells),
+        _HINT_SCALE * _hints_of(game).hints(game.rules, by_spot, games, cells),
         games,
         cells,
         1 / (1 + np.bincount(games, minlength=n)[:, None]).astype(np.float32),
@@ -107,36 +120,49 @@ def layer_sizes(game: Game, width: int, radius: int) -> dict[str, tuple[int, int
         "overview": (overview_lines(game) * depth + extras, width),
         "context": (width, width),
         "patch": (len(patch_distances(game, radius)) * depth, width),
-        "hints": (game.rules.hint_count, width),
+        "hints": (_hints_of(game).count(game.rules), width),
         "cell": (width, width),
         "summary": (2 * width, width),
         "position": (width, width),
-        "cell_logits": (width, game.rules.action_planes),
+        "cell_logits": (width, action_planes(game)),
         "extra_logits": (width, extras),
         "value": (width, game.num_players),
     }
 
 
-def array_shapes(game: Game, width: int, radius: int) -> dict[str, tuple[int, ...]]:
-    rows, columns, depth = game.observation_shape
-    shapes: dict[str, tuple[int, ...]] = {
-        "overview_scale": (depth,),
-        "patch_scale": (len(patch_distances(game, radius)), depth),
-        "places": (rows * columns, width),
-    }
-    for name, (inputs, outputs) in layer_sizes(game, width, radius).items():
-        shapes |= {f"layers.{name}.weight": (outputs, inputs), f"layers.{name}.bias": (outputs,)}
-    return shapes
+@dataclass(frozen=True, eq=False, repr=False)
+class PatchWeights(Weights):
+    network: str = "patches"
+    radius: int = 0
+    _pickled: ClassVar = stored("radius")
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        rows, columns, depth = self.game.observation_shape
+        shapes: dict[str, tuple[int, ...]] = {
+            "overview_scale": (depth,),
+            "patch_scale": (len(patch_distances(self.game, self.radius)), depth),
+            "places": (rows * columns, self.width),
+        }
+        for name, (ins, outs) in layer_sizes(self.game, self.width, self.radius).items():
+            shapes |= {f"layers.{name}.weight": (outs, ins), f"layers.{name}.bias": (outs,)}
+        return shapes
+
+    def predict(self, planes: Array, masks: Array) -> tuple[Array, Array]:
+        """The logits and the values."""
+        chunks = (slice(start, start + _CHUNK) for start in range(0, max(len(planes), 1), _CHUNK))
+        parts = [_forward(self.game, self.radius, self.arrays, planes[k], masks[k]) for k in chunks]
+        logits, values = map(np.concatenate, zip(*parts, strict=True))
+        return logits, values
+
+    def header(self) -> dict[str, Any]:
+        header = super().header() | {"format": 1, "radius": self.radius}
+        return {key: value for key, value in header.items() if key != "network"}
 
 
-def predict(
-    game: Game, radius: int, arrays: Mapping[str, Array], planes: Array, masks: Array
-) -> tuple[Array, Array]:
-    """The logits and the values."""
-    chunks = (slice(start, start + _CHUNK) for start in range(0, max(len(planes), 1), _CHUNK))
-    parts = [_forward(game, radius, arrays, planes[rows], masks[rows]) for rows in chunks]
-    logits, values = map(np.concatenate, zip(*parts, strict=True))
-    return logits, values
+def described(header: dict[str, Any], game: Game, width: int, recipe: str) -> PatchWeights:
+    """What a header of format 1 describes, as yet without its arrays."""
+    radius = whole_number("radius", header.get("radius"), 0, _MOST_RADIUS)
+    return PatchWeights(game, width, recipe, {}, radius=radius)
 
 
 def _forward(
@@ -163,7 +189,7 @@ def _forward(
     whole = relu(layer("summary", np.hstack([board, total * seen.weights])))
     whole += relu(layer("position", whole))
 
-    kinds, places = game.rules.action_planes, len(arrays["places"])
+    kinds, places = action_planes(game), len(arrays["places"])
     grids = np.zeros((len(planes), kinds, places), np.float32)
     grids[seen.games, :, seen.cells] = layer("cell_logits", cells)
     logits = np.hstack([grids.reshape(-1, kinds * places), layer("extra_logits", whole)])

@@ -10,7 +10,7 @@ from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT
 from sackson_envs.games.thrust.movegen import awake
 from sackson_envs.games.thrust.rules import army, colour_of, occupied, range_of
 from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
-from sackson_envs.jit.bitboards import Cells, each, has, including, load, natural, no_cells
+from sackson_envs.jit.bitboards import Cells, each, has, including, load, no_cells, unsigned
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
 
@@ -51,7 +51,7 @@ def _add_thrusts(
     steps = range_of(view, own, cell, colour)
     targets = targets_at(view, position, own, cell, steps)
     for side in (LEFT, RIGHT):
-        landing = natural(view.landing[steps, cell, side])
+        landing = unsigned(view.landing[steps, cell, side])
         gain = view.worth[landing] * (1 + has(occupied(position), landing)) - view.worth[cell]
         best = max(best, gain * has(targets, landing))
     for target in each(targets & occupied(position)):
@@ -67,7 +67,7 @@ def _list_switches(view: Struct, position: Position, own: Cells, switches: Array
         colour = load(position.colours[index])
         if own & colour:
             for cell in each(own & ~colour):
-                switches[natural(n)] = _COLOURS * cell + index
+                switches[unsigned(n)] = _COLOURS * cell + index
                 n += range_of(view, own, cell, colour) > 0
     return n
 
@@ -84,7 +84,7 @@ def threats(board: Board, position: Position, player: int) -> tuple[Cells, Cells
     if must_switch:
         switches = scratch(_SWITCHES).all
         for switch in switches[: _list_switches(view, position, own, switches)]:
-            cell, index = divmod(natural(switch), _COLOURS)
+            cell, index = divmod(unsigned(switch), _COLOURS)
             found = _add_thrusts(view, position, own, cell, load(position.colours[index]), found)
     return found[0], found[1], found[2], must_switch
 

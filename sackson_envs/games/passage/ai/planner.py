@@ -14,6 +14,7 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.hooks import LONGEST_LINE
 from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.games.passage import rules
+from sackson_envs.games.passage.ai.steiner import PRICES, UNREACHABLE, cost_to_link, set_prices
 from sackson_envs.games.passage.geometry import (
     COLOURS,
     DIAGONAL,
@@ -25,8 +26,7 @@ from sackson_envs.games.passage.geometry import (
     THROWS,
     TURNS,
 )
-from sackson_envs.games.passage.steiner import PRICES, UNREACHABLE, cost_to_link, set_prices
-from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, natural
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import copy_of, overwrite, scratch
@@ -76,7 +76,7 @@ def _colours(dice: Array) -> int:
 
 @kernel
 def _throw_of(dice: Array) -> int:
-    return natural((dice[0] * _FACES + dice[1]) * _FACES + dice[2])
+    return unsigned((dice[0] * _FACES + dice[1]) * _FACES + dice[2])
 
 
 @kernel
@@ -139,7 +139,7 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
     fill(known.gains, 0)
     before, best, length, depth = _worth(board, position, player, start, weights), 0.0, 0, 0
     while depth >= 0 and most:
-        last, step = steps[natural(depth)], steps[natural(depth + 1)]
+        last, step = steps[unsigned(depth)], steps[unsigned(depth + 1)]
         if not last.left:
             depth -= 1
             continue
@@ -147,7 +147,7 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
         last.left &= last.left - 1
         step.hands = (
             last.hands
-            & known.openers[natural(min(hole, last.hole)), natural(abs(hole - last.hole))]
+            & known.openers[unsigned(min(hole, last.hole)), unsigned(abs(hole - last.hole))]
         )
         if not step.hands:
             continue
@@ -228,7 +228,7 @@ def plan(board: Board, position: Position, weights: Array, values: Array, lines:
     known, trial, start = scratch(_SURVEY), copy_of(position), scratch(_STEP)
     _survey(board, position, weights, known)
     fill(lines, -1)
-    for index in range(position.choices):
+    for index in range(position.num_legal):
         overwrite(trial, position)
         action, line, made = legal_action(position, index), lines[index], 1
         line[0], holes = action, 1 << (action - rules.MASTER) % SPOTS

@@ -1,8 +1,16 @@
-"""Pictures in a notebook's page."""
+"""Showing things in a notebook."""
 
 import base64
+import sys
 from collections.abc import Callable
 from html import escape
+from typing import Any
+
+
+def notebook_shell() -> Any:
+    """The IPython shell, if this process is a notebook's kernel. Imports nothing."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
 
 
 def scaling_image(svg: str | None, label: str) -> str | None:

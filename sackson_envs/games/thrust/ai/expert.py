@@ -17,12 +17,12 @@ from sackson_envs.engine.facts import first_rows
 from sackson_envs.engine.hooks import POINT, TACTICAL
 from sackson_envs.engine.position import mover
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.facts import ARMY_ROWS, FEW, list_army
+from sackson_envs.games.thrust.ai.facts import ARMY_ROWS, FEW, list_army
 from sackson_envs.games.thrust.geometry import ADVANCE, COLOURS, OTHER, PICK
 from sackson_envs.games.thrust.movegen import decoded
 from sackson_envs.games.thrust.rules import army, occupied
 from sackson_envs.games.thrust.simd import add_row, rectified_dot
-from sackson_envs.jit.bitboards import count, has, load, natural
+from sackson_envs.jit.bitboards import count, has, load, unsigned
 from sackson_envs.jit.byte_vectors import fill, words_in
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
@@ -48,7 +48,7 @@ def shipped_weights(game: str) -> Array:
 @kernel
 def identity(board: Board, position: Position) -> Any:
     """All but the banks."""
-    turn = natural(position.player) | natural(position.phase) << 8 | natural(position.at) << 16
+    turn = unsigned(position.player) | unsigned(position.phase) << 8 | unsigned(position.at) << 16
     return (*words_in(position.armies), *words_in(position.colours), np.uint64(turn))
 
 
@@ -56,11 +56,11 @@ def identity(board: Board, position: Position) -> Any:
 def promise(board: Board, position: Position, action: int) -> int:
     """Captures first, then by the points gained."""
     view, own = board.views[mover(position)], army(position, mover(position))
-    kind, place = decoded(view, natural(action))
+    kind, place = decoded(view, unsigned(action))
     if kind >= PICK:
         advances = kind == OTHER and place == ADVANCE
         after = rules.rows_worth(view, rules.cells_ahead(view, own)) if advances else 0
-        return max(after - natural(position.worth[mover(position)]), 0)
+        return max(after - unsigned(position.worth[mover(position)]), 0)
     landing = rules.destination(view, own, place, rules.moving_colour(position, place), kind)
     captures = has(occupied(position), landing)
     return view.worth[landing] * (1 + captures) - view.worth[place] + TACTICAL * captures
@@ -71,13 +71,13 @@ def list_facts(board: Board, position: Position, facts: Array) -> int:
     """Write the rows that hold in a two-player position, in the mover's view, and count them."""
     player = mover(position)
     own, other = army(position, player), army(position, 1 - player)
-    facts[0], facts[1] = _BIAS, _TURN + position.phase * FEW + min(position.choices, FEW - 1)
+    facts[0], facts[1] = _BIAS, _TURN + position.phase * FEW + min(position.num_legal, FEW - 1)
     for index in range(_COLOURS):
         colour = load(position.colours[index])
         facts[2 + index] = _COLOUR + 7 * count(own & colour) + count(other & colour)
     n = 2 + _COLOURS
     for side in range(2):
-        n = list_army(board, position, natural(player ^ side), _ARMY + side * ARMY_ROWS, facts, n)
+        n = list_army(board, position, unsigned(player ^ side), _ARMY + side * ARMY_ROWS, facts, n)
     return n
 
 
@@ -86,6 +86,6 @@ def forecast(board: Board, position: Position, player: int, weights: Array) -> i
     facts, sums = scratch(_FACTS).rows, scratch(_SUMS)
     fill(sums, 0)
     for index in range(list_facts(board, position, facts)):
-        add_row(sums, weights, natural(facts[index]))
+        add_row(sums, weights, unsigned(facts[index]))
     gain = rectified_dot(sums, weights, OUTPUT) // (ONE * ONE // POINT)
     return gain if player == position.player else -gain

@@ -7,10 +7,11 @@ that only as a match among six colours, which a small network is slow to find.
 import numpy as np
 
 from sackson_envs.base.types import Array
+from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage.geometry import BLACK, DIAGONAL, EAST, NORTH, SPOTS, passages
 from sackson_envs.games.passage.planes import DISC, GOALS, MASTERS, OWN
 
-COUNT = 6
+ACTION_PLANES, LEAPING_PLANES = 2, 0
 
 _STEPS = np.array([EAST, NORTH, DIAGONAL])
 # By hole and direction, three forward and three back: the passage, and the hole behind it.
@@ -24,11 +25,20 @@ _UPPER = (_PASSAGE - 2 * [NORTH, 0, 0]) % SPOTS
 _LOWER = (_PASSAGE - 2 * [0, EAST, 0]) % SPOTS
 
 
-def hints(names: tuple[str, ...], planes: Array, games: Array, spots: Array) -> Array:
+def count(rules: Ruleset) -> int:
+    return 6
+
+
+def landings(rules: Ruleset, planes: Array, games: Array, spots: Array) -> Array:
+    return np.empty((len(spots), 0), np.int64)
+
+
+def hints(rules: Ruleset, planes: Array, games: Array, spots: Array) -> Array:
     """The passages from a hole to goals, to holes a path may enter, and to others' pegs.
 
     Those between discs of one colour are counted apart from those between two colours.
     """
+    names = rules.plane_names
     triangles = "open_diagonal" in names
     first = names.index("lower_disc_yellow") if triangles else DISC
     upper, lower = (planes[:, :, k : k + BLACK + 1].argmax(axis=2) for k in (DISC, first))

@@ -23,7 +23,7 @@ from sackson_envs.games.passage.geometry import (
     UPPER,
 )
 from sackson_envs.games.passage.simd import add_to_cells, saturated
-from sackson_envs.jit.bitboards import Cells, count, each, natural
+from sackson_envs.jit.bitboards import Cells, count, each, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, bytes_of_bits, fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.instructions import (
@@ -187,9 +187,9 @@ def costs_through(board: Board, own: Cells, usual: Struct, root_price: int, cost
             fill(best, UNREACHABLE)
             rest = part = sides & sides - 1
             while part:
-                _add(joined, trees[part], trees[natural(sides ^ part)])
+                _add(joined, trees[part], trees[unsigned(sides ^ part)])
                 _lower(best, joined)
-                part = natural(part - 1 & rest)
+                part = unsigned(part - 1 & rest)
             if count(sides) == board.edges:
                 _lower(costs, best)
             else:

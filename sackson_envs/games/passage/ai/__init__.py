@@ -1,0 +1,1 @@
+"""How to play PASSAGE well: the inputs of the networks, and the planner."""

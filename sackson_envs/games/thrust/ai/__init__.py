@@ -1,0 +1,1 @@
+"""How to play THRUST well: the inputs of the networks, threats, and the expert."""
