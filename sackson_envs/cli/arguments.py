@@ -58,6 +58,15 @@ def add_ray(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_overwrite(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--overwrite", action="store_true", help=f"replace {what}")
+
+
+def require_new(path: str | os.PathLike[str]) -> None:
+    if os.path.isfile(path):
+        raise InvalidOptionError(f"{path} exists. Choose another name, or pass --overwrite.")
+
+
 def _given_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
 

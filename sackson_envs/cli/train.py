@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--start", type=Path, help="a file whose network to begin with")
     parser.add_argument("--export", type=Path, help="also write the weights alone, to this file")
+    arguments.add_overwrite(parser, "the file of --export, even if it is not from this run")
     parser.add_argument("--device", default="cpu", help="where the network learns (default: cpu)")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
@@ -53,9 +54,11 @@ def run(args: argparse.Namespace) -> None:
     settings = dict(_setting(kind, text) for text in args.set)
     files = {"checkpoint": args.file, "start": args.start}
     recipe = kind(game, device=args.device, **files, **{"seed": args.seed} | settings)
+    if args.export and not (args.overwrite or recipe.has_exported(args.export)):
+        arguments.require_new(args.export)
     recipe.train(steps).plot(curve)
     if args.export:
-        recipe.export(args.export)
+        recipe.export(args.export, overwrite=args.overwrite)
     last = recipe.curve[-1]
     print(
         f"After {last.steps:,} steps it wins {last.against_random:.0%} against random and "

@@ -1,16 +1,18 @@
 """A recipe's file while it trains, and the checks before a file's network is taken over."""
 
+import json
 import os
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from torch import nn
 
+from sackson_envs.base.archive import read_archive
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
+from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, OrderError
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.writing import require_writable, sole_writer
 from sackson_envs.bots.networks.weights import MODULE, Weights
@@ -35,12 +37,28 @@ def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator
     target = Path(path).resolve()
     with sole_writer(path, target.with_name(f".{target.name}.lock"), "train"):
         if stamp(path) not in (None, last_stamp):
-            warnings.warn(
-                f"Another run wrote {path} after this recipe was made, and this one replaces it. "
-                "To go on from the other's work, make the recipe anew.",
-                stacklevel=4,
+            raise OrderError(
+                f"Another run wrote {path} after this recipe was made. To go on from its work, "
+                "make the recipe anew."
             )
         yield
+
+
+def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """That of a checkpoint or an export. Any other file, or none, has an empty one."""
+    with suppress(InvalidFileError):
+        if isinstance(header := read_archive(path)[0], dict):
+            return header
+    return {}
+
+
+def is_export_of(path: str | os.PathLike[str], header: dict[str, Any]) -> bool:
+    """Whether a file has a run's game and settings, and a curve with which the run's begins."""
+    ours, theirs = json.loads(json.dumps(header)), header_of(path)
+    if "updates" in theirs or not isinstance(curve := theirs.get("curve"), list) or not curve:
+        return False
+    ours["curve"] = ours["curve"][: len(curve)]
+    return all(ours[k] == theirs.get(k) for k in ("recipe", "game", "options", "settings", "curve"))
 
 
 def require_storable(network: nn.Module) -> None:

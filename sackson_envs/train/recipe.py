@@ -140,7 +140,8 @@ class Recipe(Picklable, ABC):
             The recipe itself.
 
         Raises:
-            OrderError: If another run is training with the same checkpoint.
+            OrderError: If another run is training with the same checkpoint, or has written it
+                since this recipe did.
             DivergedError: If the network's numbers stop being finite.
         """
         steps = whole_number("steps", steps, 1, MAX_TRAINING_STEPS)
@@ -178,18 +179,23 @@ class Recipe(Picklable, ABC):
         require_chances(name, self.name, simulations)
         return PredictorBot(name, self.game, self._model.frozen().predict, simulations, self.seed)
 
-    def export(self, path: str | os.PathLike[str]) -> None:
+    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the weights alone, in half precision. That takes a sixth of the space.
 
         Args:
             path: The file, which `trained:FILE` can play.
+            overwrite: Whether it may be another run's checkpoint.
 
         Raises:
-            InvalidOptionError: If that is the checkpoint.
+            InvalidOptionError: If that is a checkpoint.
             DivergedError: If a weight is too large for half precision.
         """
         if self.checkpoint is not None and Path(path).resolve() == Path(self.checkpoint).resolve():
             raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
+        if not flag("overwrite", overwrite) and "updates" in checkpoints.header_of(path):
+            raise InvalidOptionError(
+                f"{path} is another run's checkpoint. Choose another name, or pass overwrite=True."
+            )
         weights = self._weights()
         with np.errstate(over="ignore"):
             halves = {
@@ -199,6 +205,10 @@ class Recipe(Picklable, ABC):
         if not all(np.isfinite(array).all() for array in halves.values()):
             raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
         replace(weights, arrays={**weights.arrays, **halves}).save(path, self._header(), {})
+
+    def has_exported(self, path: str | os.PathLike[str]) -> bool:
+        """For the package's own use: whether a file is an export of this run, now or earlier."""
+        return checkpoints.is_export_of(path, self._weights().header() | self._header())
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draw the learning curve.

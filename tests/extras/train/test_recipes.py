@@ -234,8 +234,9 @@ def test_a_checkpoint_in_use_is_refused(tmp_path):
     late = tiny(train.PPO, checkpoint="run.npz")
     tiny(train.PPO, checkpoint="run.npz", callback=meanwhile).train(1, progress=False)
     assert tiny(train.PPO, checkpoint="link.npz").train(129, progress=False).steps == 256
-    with pytest.warns(UserWarning, match="Another run wrote run.npz"):
+    with pytest.raises(se.OrderError, match=r"Another run wrote run\.npz"):
         late.train(1, progress=False)
+    assert read_weights("run.npz")[1]["steps"] == 256
 
 
 def test_advantages_take_whole_arrays_and_the_last_values():
@@ -331,6 +332,22 @@ def command(steps, *more):
     settings = [f"{name}={value}" for name, value in TINY.items()]
     run = ["train", "PPO", "thrust", "run.npz", "--steps", str(steps), "--threads", "1"]
     return [*run, "--set", *settings, *more]
+
+
+def test_an_export_replaces_only_its_own_runs_earlier_one(capsys, tmp_path):
+    other = tiny(train.PPO, checkpoint="long.npz", seed=1).train(1, progress=False)
+    other.export("weights.npz")
+    (tmp_path / "game.json").write_text("{}")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(se.InvalidOptionError, match="another run's checkpoint"):
+        tiny(train.PPO).export("long.npz")
+    for name in ("long.npz", "weights.npz", "game.json"):
+        assert main(command(1, "--start", "long.npz", "--export", name)) == 2
+        assert "--overwrite" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert main(command(1, "--export", "long.npz", "--overwrite")) == 0
+    assert main(command(129, "--export", "long.npz")) == 0
+    assert read_weights("long.npz")[1]["steps"] == 256
 
 
 def test_the_command_trains_plots_and_exports(capsys):
