@@ -1,8 +1,8 @@
 """Reading users' JSON files."""
 
-import io
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,18 +12,23 @@ from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.limits import MAX_FILE_BYTES
 
+_VALUE = re.compile(r"[^\s\ufeff]")  # Files that were joined may each begin with a byte-order mark.
+
 
 def read_json(path: str | os.PathLike[str]) -> Any:
     """The JSON value in a file, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     return parse_json(_read(path), str(path))
 
 
-def read_json_lines(path: str | os.PathLike[str]) -> list[Any]:
-    """The JSON value on each line of a file that is not blank."""
-    data = _read(path)
+def read_json_items(path: str | os.PathLike[str]) -> Iterator[Any]:
+    """The JSON values that follow each other in a file, with an array's items in its place."""
+    data, decoder, end = _read(path), json.JSONDecoder(object_pairs_hook=_without_repeats), 0
     with _blaming(str(path)):
-        lines = enumerate(io.StringIO(data.decode(json.detect_encoding(data)), None), 1)
-    return [parse_json(line, f"Line {n} of {path}") for n, line in lines if line.strip()]
+        text = data.decode(json.detect_encoding(data))
+    while found := _VALUE.search(text, end):
+        with _blaming(str(path)):
+            value, end = decoder.raw_decode(text, found.start())
+        yield from value if isinstance(value, list) else [value]
 
 
 def _read(path: str | os.PathLike[str]) -> bytes:

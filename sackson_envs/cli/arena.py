@@ -8,6 +8,8 @@ import argparse
 import dataclasses
 import json
 import math
+import secrets
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -22,12 +24,15 @@ from sackson_envs.cli import arguments
 from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
+from sackson_envs.core.position_files import read_states
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
 from sackson_envs.matches.ratings import CONFIDENCE
 from sackson_envs.matches.run import Run, Runner
-from sackson_envs.matches.sinks import into_records
+from sackson_envs.matches.sinks import clear_records, earlier_records, into_records
 from sackson_envs.matches.threads import play_chunks
 from sackson_envs.runs import runner_at
+
+_ROWS_AT_ONCE = 4096
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--games", type=int, default=1000, help="in all, rounded up to whole deals (default: 1000)"
     )
     parser.add_argument(
-        "--starts", nargs="+", metavar="FILE", help="positions to begin from, in place of deals"
+        "--starts", nargs="+", metavar="FILE", help="positions or records, in place of deals"
     )
     parser.add_argument("--save", metavar="DIR", help="write a record of each game into a folder")
+    arguments.add_overwrite(parser, "that folder's records of this game and seed")
     arguments.add_run(parser)
     arguments.add_ray(parser)
 
@@ -47,41 +53,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     game, bots = arguments.chosen_game(args), arguments.players(args.bots)
     games = whole_number("games", args.games, 1, MAX_GAMES)
+    seed = secrets.randbits(32) if args.seed is None else args.seed
+    starts = args.starts and [state for path in args.starts for state in read_states(path, game)]
     if args.save is not None:
         if args.save.lower().endswith(".json"):
             raise InvalidOptionError("--save writes a file for each game, so it takes a folder.")
         require_writable_folder(args.save)
+        for file in [] if args.overwrite else earlier_records(args.save, game, seed):
+            arguments.require_new(file)
     with runner_at(args.ray, args.threads) as runner, progress_bar(game.rules.title, games) as bar:
-        play = partial(
-            play_chunks, runner=runner if args.save is None else _saving(runner, args.save)
-        )
-        options = {"progress": bar.update, "source": play, "starts": args.starts}
-        result = arena(game, bots, games, args.seed, args.threads, **options)
-    print(json.dumps(_report(game, result), indent=2) if args.json else _text(game, result))
+        play = partial(play_chunks, runner=runner if args.save is None else _saving(runner, args))
+        options = {"progress": bar.update, "source": play, "starts": starts}
+        result = arena(game, bots, games, seed, args.threads, **options)
+    sys.stdout.writelines(_json(game, result) if args.json else [_text(game, result), "\n"])
 
 
-def _saving(runner: Runner, folder: str) -> Runner:
+def _saving(runner: Runner, args: argparse.Namespace) -> Runner:
     """A record's name ends in its deal's number, and in a count of the deal's rotations."""
     rotations: Counter[int] = Counter()
 
     def play(run: Run) -> Iterator[Chunk]:
-        rotations[run.games.start] += 1
         chunks = runner(dataclasses.replace(run, log=True))
-        return into_records(chunks, folder, run, f"-{rotations[run.games.start]}")
+        if args.overwrite and not rotations:
+            clear_records(args.save, run)
+        rotations[run.games.start] += 1
+        return into_records(chunks, args.save, run, f"-{rotations[run.games.start]}")
 
     return play
 
 
-def _report(game: Game, result: ArenaResult) -> dict[str, Any]:
-    report = {"game": game.name, "options": game.options, "confidence": CONFIDENCE}
-    report["release"] = __version__
-    figures = dataclasses.asdict(result)
-    for rating in figures["ratings"]:  # JSON has no infinity.
+def _json(game: Game, result: ArenaResult) -> Iterator[str]:
+    """In pieces, since the lists of all games would take many times their arrays' memory."""
+    report: dict[str, Any] = {"game": game.name, "options": game.options, "confidence": CONFIDENCE}
+    report |= {"release": __version__} | vars(result)
+    report["ratings"] = [dataclasses.asdict(rating) for rating in result.ratings]
+    for rating in report["ratings"]:  # JSON has no infinity.
         rating["elo_interval"] = [None if math.isinf(x) else x for x in rating["elo_interval"]]
-    for name in ("matrix", "scores", "seats"):
-        figures[name] = None if figures[name] is None else figures[name].tolist()
-    figures["matrix"] = [[None if math.isnan(x) else x for x in row] for row in figures["matrix"]]
-    return report | figures
+    report["matrix"] = [[None if math.isnan(x) else x for x in row] for row in report["matrix"]]
+    lists = {name: report.pop(name) for name in ("scores", "seats") if report[name] is not None}
+    yield json.dumps(report, indent=2).removesuffix("\n}")
+    for name, rows in lists.items():
+        yield f',\n  "{name}": ['
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            piece = json.dumps(rows[first : first + _ROWS_AT_ONCE].tolist(), separators=(",", ":"))
+            yield f"{',' if first else ''}{piece[1:-1]}"
+        yield "]"
+    yield "\n}\n"
 
 
 def _row(rating: Rating) -> list[str]:
@@ -106,7 +123,8 @@ def _text(game: Game, result: ArenaResult) -> str:
     truncated = f", {result.truncated_rate:.1%} truncated" if result.truncated_rate else ""
     return (
         f"{arguments.describe(game)}\n"
-        f"{result.games:,} games on {result.deals:,} deals{truncated} (seed {result.seed})\n"
+        f"{result.games:,} games on {result.deals:,} deal{'s' * (result.deals != 1)}{truncated}"
+        f" (seed {result.seed})\n"
         + tabulate(header, rows)
         + (f"\n\n{_matrix(result)}" if len(rows) > 2 else "")
     )

@@ -5,6 +5,8 @@ import os
 import pkgutil
 import re
 import sys
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from typing import Any
 
 from sackson_envs.base.checks import squeezed
@@ -115,9 +117,13 @@ def _names_an_object(spec: str) -> bool:
 
 def _imported(spec: str) -> Bot:
     """Only what is typed on the command line comes here. No file can name code to run."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
+    folder, top = os.getcwd(), re.split("[.:]", spec)[0]
+    if sys.path[:1] != [folder]:  # First, as `python -m` has it.
+        sys.path.insert(0, folder)
     try:
+        here, used = PathFinder.find_spec(top, [folder]), find_spec(top)
+        if here and here.origin and used and _real(used.origin) != _real(here.origin):
+            raise ImportError(f"Python has another {top} already, so rename {here.origin}")
         found = pkgutil.resolve_name(spec)
         found = found() if isinstance(found, type) else found
     except Exception as error:
@@ -127,6 +133,10 @@ def _imported(spec: str) -> Bot:
     bot = as_bot(found)
     bot.name = spec
     return bot
+
+
+def _real(origin: str | None) -> str:
+    return os.path.realpath(origin or "")
 
 
 def describe(game: Game) -> str:

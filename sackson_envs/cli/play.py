@@ -46,11 +46,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--names", nargs="+", metavar="NAME", help="one for each player")
     parser.add_argument("--seed", type=int, help="fixes deal, dice and bots (default: random)")
     parser.add_argument("--save", metavar="FILE", help="keep a record here, after every move")
+    arguments.add_overwrite(parser, "the file of --save, even if --resume did not read it")
     parser.add_argument("--resume", metavar="FILE", help="go on from a record, in place of GAME")
 
 
 def run(args: argparse.Namespace) -> None:
     state, names = _start(args)
+    if args.save is not None and not args.overwrite and os.path.exists(args.save):
+        is_resumed = args.resume is not None and os.path.samefile(args.save, args.resume)
+        if not is_resumed:
+            arguments.require_new(args.save)
     opponents = arguments.one_or_each(args.opponent)
     match = HumanGame(state, opponents, args.seat, args.names or names, args.seed)
     if isinstance(sys.stdin, io.TextIOWrapper):

@@ -25,7 +25,13 @@ from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run
 from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
-from sackson_envs.matches.sinks import check_records, into_records, through_dataset
+from sackson_envs.matches.sinks import (
+    check_records,
+    clear_records,
+    earlier_records,
+    into_records,
+    through_dataset,
+)
 from sackson_envs.runs import runner_at
 
 _SECONDS = 2.0
@@ -53,6 +59,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write the games as Parquet, going on from those that DIR holds; "
         "without GAME, into a folder in DIR for each game",
     )
+    arguments.add_overwrite(
+        parser, "the file of --save, or its folder's records of this game and seed"
+    )
     arguments.add_run(parser)
     arguments.add_ray(parser)
 
@@ -65,6 +74,9 @@ def run(args: argparse.Namespace) -> None:
     runs = [Run.of(game, bots, count, seed, args.threads) for game in games]
     if save := args.save is not None:
         check_records(args.save, games, args.games)
+        for game in [] if args.overwrite else games:
+            for file in earlier_records(args.save, game, seed):
+                arguments.require_new(file)
     threads, reports = thread_count(args.threads), []
     with runner_at(args.ray, args.threads) as runner:
         if args.ray is not None:
@@ -76,6 +88,8 @@ def run(args: argparse.Namespace) -> None:
             if folder and not args.game:
                 folder = os.path.join(folder, game.name)
             with through_dataset(replace(planned, log=save), runner, folder) as (run, old, new):
+                if args.overwrite and save:
+                    clear_records(args.save, run)
                 chunks = into_records(new, args.save, run) if save else new
                 report = _report(game, run.bots, old, chunks, args.games)
             reports.append(

@@ -12,6 +12,7 @@ import numpy as np
 from sackson_envs.base.checks import brief, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_ARENA_PAIRINGS, MAX_GAMES, MAX_LISTED_GAMES
+from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array, Progress
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, as_bot
@@ -25,6 +26,7 @@ from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
 from sackson_envs.matches.threads import play_chunks
 
 _SAMPLES = 2000  # Further deals are pooled into this many sums, so memory does not grow with games.
+_LEAST_SHARED = 50  # Pairings that play the same starts do not add to each other's samples.
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class ArenaResult:
     """One for each different bot, in the order given. The intervals have 95% confidence."""
     games: int
     deals: int
+    """The different ones: a start that was played several times is one deal."""
     truncated_rate: float
     seed: int
     matrix: Array | None = field(default=None, compare=False, repr=False)
@@ -88,7 +91,8 @@ def arena(
         source: Plays each rotation's games. It is called as `source(game, bots, deals, seed,
             threads, first=first)`, and its chunks may come in any order.
         starts: Positions to begin from in place of deals. Every pairing takes them in order, and
-            again from the first when they run out. `source` then also gets the keyword `starts`.
+            again from the first when they run out. All games from one position count as one deal
+            in the intervals. `source` then also gets the keyword `starts`.
 
     Returns:
         A rating for each bot, and the games' results.
@@ -104,7 +108,8 @@ def arena(
     pairings = [_rotations(pairing) for pairing in _pairings(order, game.num_players)]
     deals = -(-games // sum(map(len, pairings)))
     pool = None if starts is None else start_pool(game, starts)
-    tally = _Tally(pairings, len(entrants), deals)
+    kinds = None if pool is None else np.unique(pool[:deals].keys(), return_inverse=True)[1]
+    tally = _Tally(pairings, len(entrants), deals, kinds)
     for pairing, rotations in enumerate(pairings):
         first, given = pairing * deals, {}
         if pool is not None:
@@ -117,7 +122,7 @@ def arena(
                     progress(len(chunk.scores))
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
-    figures = tally.ratings(names), played, deals * len(pairings), truncated_rate, seed
+    figures = tally.ratings(names), played, tally.different, truncated_rate, seed
     return ArenaResult(*figures, tally.matrix(), *tally.listed)
 
 
@@ -169,12 +174,21 @@ def _rotations(pairing: tuple[int, ...]) -> list[tuple[int, ...]]:
 
 
 class _Tally:
-    """Sums of whole numbers, which do not depend on the size or the order of the chunks."""
+    """Sums of whole numbers, which do not depend on the size or the order of the chunks.
 
-    def __init__(self, pairings: list[list[tuple[int, ...]]], bots: int, deals: int) -> None:
+    `kinds` numbers the starts from 0, if there are any, and gives equal ones the same number.
+    """
+
+    def __init__(
+        self, pairings: list[list[tuple[int, ...]]], bots: int, deals: int, kinds: Array | None
+    ) -> None:
+        self.deals, self.kinds = deals, kinds
+        each = deals if kinds is None else int(kinds.max()) + 1
+        self.different = each * len(pairings) if kinds is None else each
         self.seats = np.array([np.bincount(pairing[0], minlength=bots) for pairing in pairings])
-        self.rotations = np.array([len(pairing) for pairing in pairings])
-        shape = (len(pairings), min(deals, _SAMPLES // len(pairings)))
+        self.rotations = np.array([len(pairing) for pairing in pairings]) * (deals / each)
+        samples = max(_SAMPLES // len(pairings), 0 if kinds is None else _LEAST_SHARED)
+        shape = (len(pairings), min(each, samples))
         self.games, self.truncated = np.zeros((2, *shape), np.int64)
         self.wins = np.zeros((*shape, bots), np.int64)
         by_seat = np.zeros((3, bots, len(pairings[0][0])), np.int64)
@@ -187,11 +201,15 @@ class _Tally:
         self.offsets = {key: (k - key[0]) * deals for k, key in enumerate(orders)}
         self.listed: tuple[Array, ...] = ()
         if len(orders) * deals <= MAX_LISTED_GAMES:
+            check_memory(len(orders) * deals, "results", 16 * len(orders[0][1]))
             seats = np.repeat([order for _, order in orders], deals, axis=0)
             self.listed = np.zeros_like(seats), seats
 
     def add(self, pairing: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
-        samples = (chunk.first + np.arange(len(chunk.scores))) % self.games.shape[1]
+        deals = chunk.first + np.arange(len(chunk.scores))
+        if self.kinds is not None:
+            deals = self.kinds[deals % self.deals % len(self.kinds)]
+        samples = deals % self.games.shape[1]
         wins = win_parts(chunk.scores, chunk.truncated)
         np.add.at(self.games[pairing], samples, 1)
         np.add.at(self.truncated[pairing], samples[chunk.truncated], 1)
@@ -214,7 +232,8 @@ class _Tally:
 
     def ratings(self, names: list[str]) -> tuple[Rating, ...]:
         wins = self.wins / WIN_PARTS
-        rate, elo = estimate(Results(self.seats, self.rotations, self.games, wins, self.truncated))
+        results = Results(self.seats, self.rotations, self.games, wins, self.truncated)
+        rate, elo = estimate(results, shared=self.kinds is not None)
         return tuple(
             Rating(
                 name,

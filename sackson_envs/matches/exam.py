@@ -4,22 +4,22 @@ import functools
 import gzip
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.checks import whole_number
 from sackson_envs.base.cpus import thread_count
-from sackson_envs.base.errors import IllegalActionError, InvalidPositionError, OrderError
-from sackson_envs.base.files import read_json_lines
+from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError, OrderError
+from sackson_envs.base.limits import MAX_NODES
 from sackson_envs.base.types import Array, Progress
-from sackson_envs.bots.analysis import DEFAULT_NODES, solve
+from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
 from sackson_envs.bots.bot import in_play
 from sackson_envs.bots.specs import Player, as_bot
-from sackson_envs.core.game import load_state
+from sackson_envs.core.position_files import read_states, state_of
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start
 from sackson_envs.core.state import State
@@ -27,7 +27,6 @@ from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
 from sackson_envs.matches.ratings import CONFIDENCE
 
 _RESAMPLES = 2000
-_PRIOR_MISTAKES = 0.5  # As in the arena: so that a bot that made none still has an interval.
 
 
 class Endgame(NamedTuple):
@@ -56,17 +55,19 @@ def exam(
     *,
     threads: int | None = None,
     progress: Progress = None,
+    nodes: int = DEFAULT_NODES,
 ) -> ExamResult:
     """Measure how far a player's moves are from perfect play.
 
     Args:
         bot: Any player that `selfplay` takes.
         positions: Endgames of one two-player THRUST, by default the package's solved ones. They may
-            be `Positions`, a list of states or dicts, or a file with a JSON dict on each line.
-            A dict is a position, which is solved first, or has a `position` and its `margins`.
+            be `Positions`, a list of states or dicts, or a file of positions or records. Each is
+            solved first, once in a process, and counts once however often it is given.
         seed: Fixes the bot's random choices.
         threads: The most threads to use, by default all. They do not change the result.
         progress: Is called with the number of positions done since its last call.
+        nodes: The most that `solve` may take for each of the `positions`.
 
     Returns:
         The points lost for each move, with an interval.
@@ -76,9 +77,10 @@ def exam(
         InvalidOptionError: If the game cannot be solved, or the bot cannot play it.
     """
     player, key, threads = as_bot(bot), key_of(seed), thread_count(threads)
-    endgames = shipped_endgames() if positions is None else _endgames(positions)
-    asked = Positions.of(endgame.state for endgame in endgames)
+    states = [e.state for e in shipped_endgames()] if positions is None else _states(positions)
+    asked = Positions.of(states)
     player.check(asked.game)
+    endgames = shipped_endgames() if positions is None else _solved(states, nodes)
     streams, actions = new_streams(key, FOR_BOTS, len(asked)), []
     for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
         actions += player.act_in_positions(asked, group, streams, threads).tolist()
@@ -87,17 +89,25 @@ def exam(
     all_margins = [endgame.margins for endgame in endgames]
     losses = np.array([max(m.values()) - m[a] for m, a in zip(all_margins, actions, strict=True)])
     spreads = [max(margins.values()) - min(margins.values()) for margins in all_margins]
-    interval = _interval(losses, float(np.mean(spreads)))
-    return ExamResult(float(losses.mean()), interval, float((losses == 0).mean()), losses)
+    _, groups, repeats = np.unique(asked.keys(), return_inverse=True, return_counts=True)
+    lost, best, spread = (np.bincount(groups, x) / repeats for x in (losses, losses == 0, spreads))
+    ends = interval(lost, spread, asked.game.rules.max_score)
+    return ExamResult(float(lost.mean()), ends, float(best.mean()), losses)
 
 
-def _interval(losses: Array, mistake: float) -> tuple[float, float]:
-    """By a Bayesian bootstrap, in which half an imagined mistake counts too."""
+def interval(losses: Array, spreads: Array, max_score: int) -> tuple[float, float]:
+    """For the mean loss, by a Bayesian bootstrap over different positions.
+
+    Losses are mostly 0 and sometimes large, so few positions often lack the large ones. As in
+    Clopper and Pearson's interval, each end is found with one imagined position that pulls its
+    way: one without a loss, or one with a large loss, and the larger the fewer were seen.
+    """
     values, counts = np.unique(losses, return_counts=True)
-    weights = np.random.default_rng(0).dirichlet([*counts, _PRIOR_MISTAKES], _RESAMPLES)
-    low, high = np.quantile(
-        weights @ [*values, mistake], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
-    )
+    weights = np.random.default_rng(0).dirichlet([*counts, 1], _RESAMPLES)
+    tail = (1 - CONFIDENCE) / 2
+    low = np.quantile(weights @ [*values, 0], tail)
+    large = max(spreads.mean(), values[-1]) + max_score / len(losses)
+    high = np.quantile(weights @ [*values, large], 1 - tail)
     return float(min(low, losses.mean())), float(max(high, losses.mean()))
 
 
@@ -105,45 +115,39 @@ def _interval(losses: Array, mistake: float) -> tuple[float, float]:
 def shipped_endgames() -> list[Endgame]:
     """`benchmarks/make_exam.py` made them."""
     packed = files(__package__).joinpath("endgames.jsonl.gz").read_bytes()
-    return _endgames([json.loads(line) for line in gzip.decompress(packed).splitlines()])
+    lines = [json.loads(line) for line in gzip.decompress(packed).splitlines()]
+    return [
+        Endgame(state, {state.parse_action(name): m for name, m in line["margins"].items()})
+        for line, state in zip(lines, map(state_of, lines), strict=True)
+    ]
 
 
-def _endgames(given: Any) -> list[Endgame]:
+def _states(given: Any) -> list[State]:
     if isinstance(given, str | os.PathLike):
-        given = read_json_lines(given)
-    items = list(given) if isinstance(given, Positions | list | tuple) else [given]
-    if not items:
-        raise InvalidPositionError("An exam needs at least one position.")
-    endgames = []
+        return read_states(given)
+    items, states = given if isinstance(given, Positions | list | tuple) else [given], []
     for number, item in enumerate(items, 1):
         try:
-            endgames.append(_endgame(item))
-        except (InvalidPositionError, IllegalActionError, OrderError) as error:
+            states.append(in_play(state_of(item)))
+        except (InvalidPositionError, InvalidRecordError, OrderError) as error:
             raise InvalidPositionError(f"Position {number} of the exam: {error}") from None
+    if not states:
+        raise InvalidPositionError("An exam needs at least one position.")
+    return states
+
+
+def _solved(states: list[State], nodes: int) -> list[Endgame]:
+    nodes, endgames = whole_number("nodes", nodes, 1, MAX_NODES), []
+    for number, state in enumerate(states, 1):
+        if (solution := _solution(json.dumps(state.to_dict()), nodes)) is None:
+            raise InvalidPositionError(
+                f"Position {number} of the exam: {nodes:,} nodes are too few to solve it. "
+                "Give one with fewer pieces, or allow more nodes."
+            )
+        endgames.append(Endgame(state, solution.margins))
     return endgames
 
 
-def _endgame(item: object) -> Endgame:
-    margins = None
-    if isinstance(item, Mapping) and "position" in item:
-        item, margins = item["position"], item.get("margins")
-    if not isinstance(item, State | Mapping):  # Text would be taken for the name of a file.
-        raise InvalidPositionError(f"It must be a state or a position's dict, not {brief(item)}.")
-    state = in_play(item if isinstance(item, State) else load_state(item, seed=0))
-    if margins is None or not state.game.rules.is_solvable:
-        if (solution := solve(state)) is None:
-            raise InvalidPositionError(f"{DEFAULT_NODES:,} nodes are too few to solve it.")
-        return Endgame(state, solution.margins)
-    most, named = (
-        state.game.rules.max_score,
-        margins.items() if isinstance(margins, Mapping) else (),
-    )
-    known = {
-        state.parse_action(name): whole_number(
-            "A margin", margin, -most, most, InvalidPositionError
-        )
-        for name, margin in named
-    }
-    if sorted(known) != state.legal_actions():
-        raise InvalidPositionError("Its margins must name each legal action, and no other.")
-    return Endgame(state, known)
+@functools.lru_cache(maxsize=2**18)  # More than a file can hold.
+def _solution(position: str, nodes: int) -> Solution | None:
+    return solve(state_of(json.loads(position)), nodes)

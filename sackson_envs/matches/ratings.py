@@ -26,7 +26,7 @@ class Results(NamedTuple):
     seats: Array
     """Pairings × bots: how many seats the bot holds."""
     rotations: Array
-    """For each pairing, the games in a deal."""
+    """For each pairing, the games of a deal, with all its repeats."""
     games: Array
     """Pairings × samples."""
     wins: Array
@@ -43,15 +43,19 @@ class Estimate(NamedTuple):
     high: Array
 
 
-def estimate(results: Results) -> tuple[Estimate, Estimate]:
-    """Each bot's win rate for a seat held, and its Elo above the last bot's."""
+def estimate(results: Results, shared: bool = False) -> tuple[Estimate, Estimate]:
+    """Each bot's win rate for a seat held, and its Elo above the last bot's.
+
+    If the deals are `shared`, a sample holds the same ones in every pairing, and gets one weight.
+    """
     bots, shape = results.seats.shape[1], results.games.shape
     rng = np.random.default_rng(0)  # The same games always get the same intervals.
     least_prior = _LEAST_PRIOR * results.games.sum()
+    drawn = _RESAMPLES_AT_ONCE, 1 if shared else shape[0], shape[1]
     draws = [
         _figures(
             results,
-            rng.exponential(size=(_RESAMPLES_AT_ONCE, *shape)),
+            np.broadcast_to(rng.exponential(size=drawn), (_RESAMPLES_AT_ONCE, *shape)),
             rng.gamma(_PRIOR_DEALS, size=(_RESAMPLES_AT_ONCE, bots)) + least_prior,
         )
         for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE)

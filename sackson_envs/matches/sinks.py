@@ -1,6 +1,7 @@
 """Where a run's games go on their way to the results: into records, or into a dataset."""
 
 import functools
+import re
 import secrets
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -30,6 +31,20 @@ def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
     elif not Path(path).parent.is_dir():
         raise InvalidOptionError(f"Cannot save to {path}: its folder does not exist.")
     (require_writable if _is_file(path) else require_writable_folder)(path)
+
+
+def earlier_records(path: str, game: Game, seed: int | None) -> list[Path]:
+    """The files that a run's records would replace, or could not be told from."""
+    if _is_file(path):
+        return [Path(path)] if Path(path).is_file() else []
+    name = re.compile(rf"{re.escape(game.name)}-seed{seed}-\d{{6,}}(-\d+)?\.json")
+    return sorted(file for file in Path(path).iterdir() if name.fullmatch(file.name))
+
+
+def clear_records(path: str, run: Run) -> None:
+    """Remove those from a folder, where a run with fewer games would leave some."""
+    for file in [] if _is_file(path) else earlier_records(path, run.game, run.seed):
+        file.unlink()
 
 
 def into_records(chunks: Iterator[Chunk], path: str, run: Run, suffix: str = "") -> Iterator[Chunk]:

@@ -96,7 +96,7 @@ def test_a_hint_is_a_legal_move_and_is_not_played(sackson):
 
 def test_a_bot_opens_when_you_take_a_later_seat(sackson):
     for flags in ("--seat 1", "--bots greedy human"):
-        sackson(f"play thrust --seed 1 {flags} --save game.json")
+        sackson(f"play thrust --seed 1 {flags} --save game.json --overwrite")
         record = se.Record.load("game.json")
         assert record.names == ("greedy", "You") and record.final().player == 1
 
@@ -108,9 +108,19 @@ def test_save_asks_before_it_replaces_another_file(sackson, tmp_path):
     assert sackson("play thrust", "save notes", "y", "save").count("Saved notes") == 2
 
 
+def test_no_command_replaces_a_record_unasked(sackson, tmp_path):
+    sackson("selfplay thrust --games 1 --save other.json")
+    for command in ("play thrust", "play --resume other.json", "selfplay thrust --games 1"):
+        (tmp_path / "game.json").write_bytes(SAMPLE.read_bytes())
+        assert "--overwrite" in sackson(f"{command} --save game.json", "quit", status=2)
+        assert (tmp_path / "game.json").read_bytes() == SAMPLE.read_bytes()
+        sackson(f"{command} --save game.json --overwrite", "quit")
+        assert se.Record.load("game.json").game.name == "thrust"
+
+
 def test_a_saved_game_is_resumed_with_its_names(sackson):
     sackson("play passage --opponent human --names North South --save game.json", "d4")
-    out = sackson("play --resume game.json --opponent human --save game.json", "e5")
+    out = sackson("play --resume game.json --opponent human --save ./game.json", "e5")
     assert "South (player_1)>" in out
     assert se.Record.load("game.json").moves == ("master d4", "master e5")
 

@@ -1,14 +1,16 @@
 """`sackson exam` and `analyse`, the arena's files, and users' own bots on the command line."""
 
 import json
+import os
 import sys
 
 import pytest
-from helpers import DATA, random_game
+from helpers import random_game, vectors
 
 import sackson_envs as se
 from sackson_envs.cli.main import main
 
+EASY = sorted(vectors("endgames"), key=lambda line: line["nodes"])[:3]
 OWN = """
 def first(planes, masks):
     return masks.argmax(axis=1)
@@ -43,7 +45,73 @@ def test_the_exam_reports_the_librarys_figures(sackson):
     assert (report["release"], own["name"]) == (se.__version__, "own_bots:first")
     assert greedy["points_lost"] == se.exam("greedy", seed=2).points_lost
     assert f"{greedy['points_lost']:.2f}" in sackson("exam greedy --seed 2")
-    assert "100 solved" in sackson(f"exam random --positions {DATA / 'endgames.jsonl'}")
+
+
+def test_the_arena_and_the_exam_take_the_same_files(sackson, tmp_path):
+    dicts = [line["position"] for line in EASY]
+    records = [se.Record.of(se.load_state(position)).to_dict() for position in dicts]
+    stopped = se.load_state(dicts[0])
+    while not stopped.over:
+        stopped.apply(stopped.legal_actions()[0])
+    for text, count in (
+        (json.dumps(dicts[0], indent=1), 1),
+        (json.dumps(records[0], indent=1), 1),
+        (json.dumps([dicts[0], se.Record.of(stopped).to_dict()]), 1),
+        (json.dumps(dicts, indent=4), 3),
+        ("\r\n".join(map(json.dumps, EASY)), 3),
+        ("".join("\ufeff" + json.dumps(record, indent=1) for record in records), 3),
+    ):
+        (tmp_path / "own").write_text(text, "utf-8")
+        assert f"{count} solved" in sackson("exam greedy --positions own")
+        assert f"on {count} deal" in sackson("arena thrust greedy random --games 8 --starts own")
+    for text, words in (
+        ("[]", "own holds no position"),
+        (json.dumps(dicts)[:-9], "own is cut off"),
+        (json.dumps([dicts[0], "own"]), "Position 2 of own: It must be"),
+        (
+            json.dumps([dicts[0], stopped.to_dict()]),
+            "Position 2 of own: The position's game is over",
+        ),
+        (json.dumps([dicts[0], se.game("passage").new(0).to_dict()]), "Position 2 of own: The pos"),
+    ):
+        (tmp_path / "own").write_text(text)
+        for command in ("exam greedy --positions own", "arena thrust greedy random --starts own"):
+            assert words in sackson(command, status=2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs /dev/fd.")
+def test_two_bots_take_their_exam_from_one_pipe(sackson):
+    read, write = os.pipe()
+    with open(read), open(write, "w") as pipe:
+        json.dump(EASY, pipe)
+        pipe.close()
+        assert "3 solved" in sackson(f"exam greedy random --positions /dev/fd/{read}")
+
+
+def test_a_bots_module_comes_from_the_current_folder_first(sackson, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / "own_bots.py").write_text("first = 3")
+    sys.path[:0] = [str(other), str(tmp_path)]
+    assert "own_bots:first" in sackson("arena thrust own_bots:first random --games 2")
+    (tmp_path / "json.py").write_text(OWN)
+    assert "rename" in sackson("arena thrust json:loads random", status=2)
+
+
+@pytest.mark.parametrize("command", ["arena thrust {} random", "selfplay thrust --bots {} random"])
+def test_a_folder_never_mixes_two_runs_of_a_seed(sackson, tmp_path, command):
+    def files():
+        return {path.name: path.read_text() for path in (tmp_path / "recs").iterdir()}
+
+    command += " --save recs --seed {} --games {}"
+    sackson(command.format("random", 11, 2))
+    other = files()
+    sackson(command.format("greedy", 1, 6))
+    before = files()
+    assert "--overwrite" in sackson(command.format("mcts:2", 1, 2), status=2)
+    sackson(command.format("clever", 1, 2) + " --overwrite", status=2)
+    assert files() == before and len(before) == 8
+    sackson(command.format("mcts:2", 1, 2) + " --overwrite")
+    assert len(files()) == 4 and other.items() < files().items() and "greedy" not in str(files())
 
 
 def test_analyse_marks_the_moves_that_lost_most(sackson):

@@ -3,12 +3,15 @@
 import json
 import math
 import pickle
+import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from helpers import same, short
 
 import sackson_envs as se
+from sackson_envs.cli.arena import _json
 from sackson_envs.cli.main import main
 from sackson_envs.matches.threads import play_chunks
 
@@ -183,3 +186,29 @@ def test_every_table_takes_the_starts_in_order_in_every_rotation():
     for bad in ([], ends, se.game("passage").deal(1)):
         with pytest.raises(se.InvalidPositionError):
             se.arena("thrust", bots, starts=bad)
+
+
+@pytest.mark.parametrize(
+    "bots", [["alphabeta:9", first_legal], ["alphabeta:9", first_legal, "alphabeta:30"]]
+)
+def test_a_repeated_start_is_no_new_evidence(bots):
+    starts, games = se.game("thrust").deal(10, seed=0), 10 * len(bots) * (len(bots) - 1)
+    once = se.arena("thrust", bots, games, starts=starts)
+    for given in (starts, list(starts) * 2):
+        often = se.arena("thrust", bots, 4 * games, starts=given)
+        assert (often.games, often.deals, once.deals) == (4 * games, 10, 10)
+        for a, b in zip(once.ratings, often.ratings, strict=True):
+            assert a.win_rate_interval == pytest.approx(b.win_rate_interval)
+            assert a.elo_interval == pytest.approx(b.elo_interval, abs=0.01)
+
+
+def test_the_json_of_many_games_takes_little_more_memory_than_their_arrays(tmp_path):
+    result = se.arena("thrust", ["greedy", "random"], 2, seed=0)
+    rows = np.arange(200_000).reshape(-1, 2)
+    with open(tmp_path / "report.json", "w") as file:
+        tracemalloc.start()
+        file.writelines(_json(se.game("thrust"), replace(result, scores=rows, seats=None)))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert peak < rows.nbytes and report["scores"] == rows.tolist() and report["seats"] is None

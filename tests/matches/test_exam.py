@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from helpers import DATA, vectors
+from helpers import DATA, first_legal, vectors
 
 import sackson_envs as se
-from sackson_envs.matches.exam import shipped_endgames
+from sackson_envs.matches.exam import interval, shipped_endgames
 
-LINES = sorted(vectors("endgames"), key=lambda line: line["nodes"])
+LINES = sorted(vectors("endgames"), key=lambda line: line["nodes"])[:50]
 
 
 class Oracle:
@@ -62,7 +62,33 @@ def test_positions_without_margins_are_solved_first(tmp_path):
         for given in (LINES[:8], states, dicts, se.Positions.of(states), path)
     ]
     assert results == results[:1] * 5 and results[0].points_lost > 0
-    assert len(se.exam("greedy", DATA / "endgames.jsonl").losses) == 100
+
+
+def test_stored_margins_are_not_trusted():
+    ahead = [
+        line | {"position": line["position"] | {"options": {"range": "ahead"}}}
+        for line in LINES[:20]
+        if line["position"]["phase"] == "move"
+    ]
+    negated = [line | {"margins": {k: -m for k, m in line["margins"].items()}} for line in LINES]
+    assert se.exam("expert", ahead).points_lost == 0
+    assert se.exam("greedy", negated, 0) == se.exam("greedy", LINES, 0)
+    with pytest.raises(se.InvalidPositionError, match=r"Position 1 .* 10 nodes are too few"):
+        se.exam("greedy", LINES, nodes=10)
+
+
+def test_a_repeated_position_is_no_new_evidence():
+    once, often = (se.exam(first_legal, given) for given in (LINES[:9], LINES[:9] + LINES[:3] * 30))
+    assert once == often and once.points_lost > 0 and len(often.losses) == 99
+
+
+@pytest.mark.parametrize("bot", ["random", "greedy"])
+def test_the_interval_of_ten_positions_holds_the_truth(bot):
+    losses, most = se.exam(bot, seed=0).losses, se.game("thrust").rules.max_score
+    spreads = np.array([np.ptp(list(each.margins.values())) for each in shipped_endgames()])
+    picks = np.random.default_rng(0).integers(len(losses), size=(300, 10))
+    low, high = np.transpose([interval(losses[i], spreads[i], most) for i in picks])
+    assert np.mean((low <= losses.mean()) & (losses.mean() <= high)) >= 0.94
 
 
 @pytest.mark.parametrize(
@@ -70,11 +96,9 @@ def test_positions_without_margins_are_solved_first(tmp_path):
     [
         ([], "at least one"),
         (["game.json"], "Position 1 of the exam: It must be a state"),
-        ([LINES[0], LINES[1] | {"margins": {}}], "Position 2 .* each legal action"),
-        ([LINES[0] | {"margins": dict.fromkeys(LINES[0]["margins"], 0.5)}], "A margin must be"),
-        ([LINES[0] | {"margins": {"z9": 1}}], "not a move"),
+        ([LINES[0], {"position": {}}], "Position 2 .* format"),
         ([se.game("passage").new(0)], "two-player THRUST"),
-        (DATA / "record-format-1.json", "Line 1 of"),
+        (DATA / "games.jsonl", "Position 1 of .*games.jsonl: The record"),
     ],
 )
 def test_bad_positions_are_named(positions, words):

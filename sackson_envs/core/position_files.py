@@ -1,0 +1,43 @@
+"""Files of positions, as the arena and the exam take them."""
+
+import os
+from collections.abc import Mapping
+
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError
+from sackson_envs.base.files import read_json_items
+from sackson_envs.core.game import Game, load_state
+from sackson_envs.core.record import Record
+from sackson_envs.core.starts import checked_start
+from sackson_envs.core.state import State
+
+
+def read_states(path: str | os.PathLike[str], game: Game | None = None) -> list[State]:
+    """The states in a file of positions or records, all of one game, and none of them over."""
+    states = []
+    for number, item in enumerate(read_json_items(path), 1):
+        try:
+            states.append(state := state_of(item))
+            checked_start(game := game or state.game, state)
+        except (InvalidPositionError, InvalidRecordError) as error:
+            raise InvalidPositionError(f"Position {number} of {path}: {error}") from None
+    if not states:
+        raise InvalidPositionError(f"{path} holds no position.")
+    return states
+
+
+def state_of(item: object) -> State:
+    """From a state, a position's dict, a dict with one as `position`, or a record's dict.
+
+    A record stands for the position in which it stopped, or for its start if its game is over.
+    """
+    if isinstance(item, Mapping) and "position" in item:
+        item = item["position"]
+    if isinstance(item, State):
+        return item
+    if not isinstance(item, Mapping):  # Text would be taken for the name of a file.
+        raise InvalidPositionError(f"It must be a state or a position's dict, not {brief(item)}.")
+    if "start" not in item and "moves" not in item:
+        return load_state(item, seed=0)
+    final = Record.from_dict(item).final()
+    return final.start() if final.over else final
