@@ -10,6 +10,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pettingzoo
 import pytest
 
 import sackson_envs as se
@@ -37,6 +38,7 @@ every_combination = pytest.mark.parametrize(
     ids=["-".join(map(str, [name, *options.values()])) for name, options in COMBINATIONS],
 )
 every_game = pytest.mark.parametrize("name", GAMES)
+needs_registry = pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="It came with 1.27.")
 
 
 def gymnasium_id(name):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import samples
 import signatures
+from as_released import as_released
 from gymnasium.envs.registration import EnvSpec
 from helpers import DATA, python, same
 
@@ -40,8 +41,8 @@ def loaded(version, name):
 @every_pickle
 def test_a_stored_pickle_plays_on_to_the_same_result(version, name):
     again = pickle.loads(pickle.dumps(loaded(version, name)))
-    assert samples.played(name, loaded(version, name)) == DIGESTS[version][name]
-    assert samples.played(name, again) == DIGESTS[version][name]
+    for thing in (loaded(version, name), again):
+        assert samples.played(name, as_released(name, thing)) == DIGESTS[version][name]
 
 
 @pytest.mark.parametrize("version", SETS)

@@ -81,12 +81,13 @@ def _batch(_: Any, data: Data) -> None:
     _change(data, table="arrays", _terms="_payoff")
     rules, timings = data["arrays"].rules, np.zeros(data["arrays"].n, TIMING)
     timings["began"], finals = 1, np.zeros(0, rules.position_dtype)
-    history = {"_clock": 1, "_timings": timings, "_finals": finals}
+    history = {"_clock": 1, "_timings": timings, "_finals": finals, "_seeded": True}
     _change(data, {"_game": game_from(rules.name, rules.options), **history})
 
 
 def _turn_env(_: Any, data: Data) -> None:
-    defaults = {"_layout": layout_of(data["game"].rules), "_starts": None}
+    defaults: Data = {"_layout": layout_of(data["game"].rules), "_starts": None}
+    defaults["_seeded"] = data["_episode"] is not None
     if "infos" in data:
         defaults["_scores"] = data["_episode"].final_scores()
     _change(data, defaults, infos="_infos", _terms="_payoff")
@@ -94,7 +95,7 @@ def _turn_env(_: Any, data: Data) -> None:
 
 def _learner_env(_: Any, data: Data) -> None:
     layout = data["_arrays"].layout if "_arrays" in data else layout_of(data["game"].rules)
-    _change(data, {"_layout": layout, "_starts": None}, _terms="_payoff")
+    _change(data, {"_layout": layout, "_starts": None, "_seeded": True}, _terms="_payoff")
 
 
 def _vector_env(_: Any, data: Data) -> None:

@@ -54,6 +54,11 @@ class Ended(NamedTuple):
     positions: Positions
     """Their last positions. After a forfeit, that is the one in which the action was not legal."""
 
+    @property
+    def forfeits(self) -> Array:
+        """Whether each ended by an illegal action, which its position's `player` made."""
+        return ~self.positions.over
+
 
 class Batch(Picklable):
     """Many games that step together. `Game.batch` makes one.
@@ -62,7 +67,7 @@ class Batch(Picklable):
     """
 
     _pickled: ClassVar = stored(
-        "_game arrays _payoff _copy _started _draws _clock _timings _finals"
+        "_game arrays _payoff _copy _started _seeded _draws _clock _timings _finals"
     )
     _derived = "_forfeit _shaping _games _buffers _forfeited _suggestions _suggested"
     _structs: ClassVar = {"payoff": PAYOFF, "timings": TIMING}
@@ -88,7 +93,7 @@ class Batch(Picklable):
         self.arrays.starts = start_array(game, starts)
         self._game = game
         self.arrays.seed(key)
-        self._started, self._draws = False, 0
+        self._started, self._seeded, self._draws = False, seed is not None, 0
         self._clock, self._timings = 1, np.zeros(n, TIMING)
         self._add_helpers()
 
@@ -131,6 +136,7 @@ class Batch(Picklable):
 
         Args:
             seed: Fixes the new games. Without one, the random streams go on from where they were.
+                If the batch never had a seed, it draws one, so that copies play different games.
             positions: Where to begin in place of a deal: one for all games, or one for each.
             mask: A boolean for each game. Only those where it is true begin anew, and `positions`
                 may then have one for each of those.
@@ -151,6 +157,8 @@ class Batch(Picklable):
                 () if positions is None else checked_starts(self.game, positions, arrays.n, chosen)
             )
             key = None if seed is None else key_of(seed)
+            if key is None and mask is None and not self._seeded:
+                arrays.seed(key_of(None))
             if starts:
                 arrays.place(*starts, chosen)
             if key is not None:
@@ -159,7 +167,7 @@ class Batch(Picklable):
             if mask is None:
                 self._timings["ended"] = 0
             result = self._run(np.where(chosen, ADOPT if starts else DEAL, SHOW))
-            self._started = True
+            self._started, self._seeded = True, self._seeded or seed is not None
             return result
 
     def step(self, actions: ArrayLike) -> Step:

@@ -11,7 +11,7 @@ from sackson_envs.base.types import Planes
 from sackson_envs.core.game import Game
 from sackson_envs.core.picture import Picture
 from sackson_envs.core.state import State
-from sackson_envs.engine.layout import layout_seen
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.jit.stores import ON
 from sackson_envs.render.heatmaps import heatmaps
 
@@ -28,7 +28,7 @@ def plot_planes(
     Args:
         source: A state, for the mover's view, or the game of the observation.
         observation: The dict that an environment gives, or its planes as floats or bytes.
-        planes: "all", "raw" or a list of names. An observation needs it only for a list.
+        planes: "all", the default, "raw" or a list of names, as the observation was made.
         channels_first: Whether the observation's planes come before its rows and columns.
 
     Returns:
@@ -40,17 +40,18 @@ def plot_planes(
     if not isinstance(source, State | Game):
         raise InvalidOptionError(f"plot_planes takes a state or a game first, not {brief(source)}.")
     game = source.game if isinstance(source, State) else source
+    shown = "all" if planes is None else planes
     if observation is None and isinstance(source, State):
-        shown = "all" if planes is None else planes
         observation = source.observe(planes=shown, channels_first=channels_first)
     if isinstance(observation, Mapping):
         observation = observation.get("observation")
     given = as_array(observation, "The observation is not an array")
-    layout = layout_seen(game.rules, given.shape, planes, channels_first)
+    layout = layout_of(game.rules, shown, channels_first)
     if given.shape != layout.shape or given.dtype.kind not in "fiub":
         found = f"{given.dtype} of shape {given.shape}" if given.ndim else brief(observation)
         raise InvalidOptionError(
-            f"The planes of {game} are numbers of shape {layout.shape}, not {found}."
+            f"The planes of {game} are numbers of shape {layout.shape}, not {found}. "
+            "Give planes= and channels_first= as the observation was made."
         )
     levels = layout.channels_last(given / (ON if given.dtype == np.uint8 else 1)).astype(np.float32)
     if not ((levels >= 0) & (levels <= 1)).all():

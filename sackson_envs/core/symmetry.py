@@ -11,7 +11,7 @@ from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
-from sackson_envs.engine.layout import Layout, layout_seen
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.symmetry_map import SymmetryMap
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Symmetry(Picklable):
 
         Args:
             planes: Floats or bytes, with any axes in front.
-            names: The `planes` option that they were made with. It is needed only for a list.
+            names: The `planes` option that they were made with, by default "all".
             channels_first: Whether the planes come before the rows and columns.
 
         Returns:
@@ -62,8 +62,9 @@ class Symmetry(Picklable):
                 list lacks, as `gain_left` needs `gain_right` under a mirror.
         """
         given = as_array(planes, "planes must be an array that NumPy can read")
-        layout = layout_seen(self.game.rules, given.shape, names, channels_first)
-        given = _numbers("planes", given, layout.shape)
+        layout = layout_of(self.game.rules, "all" if names is None else names, channels_first)
+        hint = ' Unless they are all the planes, give names="raw" or a list.' * (names is None)
+        given = _numbers("planes", given, layout.shape, hint)
         if given.dtype != np.uint8 and given.dtype.kind != "f":
             raise InvalidOptionError(f"planes must be floats or uint8, not {given.dtype}.")
         flat = given.reshape(*given.shape[:-3], layout.size)
@@ -182,11 +183,11 @@ class Symmetry(Picklable):
         return f"<Symmetry {self.name}>"
 
 
-def _numbers(name: str, value: Any, last_axes: tuple[int, ...]) -> Array:
+def _numbers(name: str, value: Any, last_axes: tuple[int, ...], hint: str = "") -> Array:
     array = as_array(value, f"{name} must be an array that NumPy can read")
     if array.dtype.kind not in "biuf" or array.shape[-len(last_axes) :] != last_axes:
         raise InvalidOptionError(
             f"{name} must be numbers in a shape that ends in {last_axes}, "
-            f"not {array.dtype} in the shape {array.shape}."
+            f"not {array.dtype} in the shape {array.shape}.{hint}"
         )
     return array

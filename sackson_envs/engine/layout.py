@@ -54,16 +54,6 @@ def layout_of(
     )
 
 
-def layout_seen(
-    rules: Ruleset, shape: tuple[int, ...], planes: Any, channels_first: bool
-) -> Layout:
-    """For an array of this shape. Without `planes`, their number tells if they are the raw ones."""
-    raw = layout_of(rules, "raw", channels_first)
-    if planes is None and shape[-3:] == raw.shape:
-        return raw
-    return layout_of(rules, "all" if planes is None else planes, channels_first)
-
-
 def _names(rules: Ruleset, planes: Any) -> tuple[str, ...]:
     if isinstance(planes, str):
         is_raw = one_of("planes, unless it is a list of names,", planes, ("all", "raw")) == "raw"

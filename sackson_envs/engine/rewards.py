@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sackson_envs.base.checks import flag, one_of
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
-from sackson_envs.engine.position import MAX_PLAYERS, PLAYING, TERMINATED
+from sackson_envs.engine.position import MAX_PLAYERS, TERMINATED
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
@@ -115,11 +115,12 @@ def pay(
 ) -> None:
     """Write each player's reward since the last call. `offender` forfeits, unless it is `NOBODY`.
 
-    The last payment takes back all shaping, so a game's return is its final reward. Without
-    shaping, `shaping_state` may be `None`.
+    The last payment takes back all shaping, so a game's return is its final reward. A truncation
+    is a step like any other, since the value that a learner bootstraps from includes that debt.
+    Without shaping, `shaping_state` may be `None`.
     """
     values = scratch(PER_PLAYER).values[: board.players]
-    if offender == NOBODY and position.status == PLAYING:
+    if offender == NOBODY and position.status != TERMINATED:
         fill(rewards, 0)
         if shaping_state is not None:  # noqa: SIM102
             if payoff.shaping:

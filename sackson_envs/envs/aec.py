@@ -47,7 +47,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
     """
 
     _pickled: ClassVar = stored(
-        "game max_cycles _payoff _layout _starts _players _episode _turns _scores _infos"
+        "game max_cycles _payoff _layout _starts _players _episode _turns _scores _infos _seeded"
     )
     _derived = "_view _notation _nothing"
     _structs: ClassVar = {"payoff": PAYOFF}
@@ -82,6 +82,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         self.action_spaces = {a: spaces.Discrete(self.game.num_actions) for a in self._players}
         self.state_space = planes_space(layout)
         self._episode: Episode | None = None
+        self._seeded = False
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """The space of an agent's planes and mask, which is alike for all."""
@@ -116,10 +117,11 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         """Begin a game.
 
         Args:
-            seed: Fixes the deal and all dice. Without one, they go on from the last game's.
+            seed: Fixes the deal and all dice. Without one, they go on from the last seed. Before
+                any seed each reset draws its own, so that copies play different games.
             options: Its `position`, a position's dict or a `State`, takes the place of the deal.
         """
-        if seed is None and self._episode:
+        if seed is None and self._seeded and self._episode:
             dice = self._episode.state.dice.copy()
         else:
             dice = new_streams(key_of(seed), FOR_DICE)
@@ -128,6 +130,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         else:
             state = first_state(self.game, position, dice, seed is not None)
         self._episode = Episode(state, self._payoff)
+        self._seeded |= seed is not None
         self._add_helpers()
         self._turns = 0
         self.agents = self.possible_agents.copy()
@@ -239,7 +242,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
 
     def _seen_by(self, episode: Episode, player: int) -> dict[str, Array]:
         seen = self._view(episode.state.array, player)
-        if episode.offender != NOBODY or episode.cut_short:
+        if episode.offender != NOBODY:
             seen["action_mask"][:] = 0
         return seen
 

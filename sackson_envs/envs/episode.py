@@ -86,8 +86,6 @@ class Episode(Picklable):
     def pay(self) -> list[float]:
         """Each player's reward since the last call."""
         state = self.state
-        if self.cut_short:
-            return (0.0 - self._shaping_state["paid"][0, : state.game.num_players]).tolist()
         rewards = np.empty(state.game.num_players)
         board = state.game.rules.board
         shaping_state = self._shaping_state if self.shaping else None

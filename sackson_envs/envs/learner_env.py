@@ -1,6 +1,7 @@
 """The options that the single and the vector Gymnasium environment share."""
 
 import copy
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,6 +17,7 @@ from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.game import Game
 from sackson_envs.core.starts import start_pool
 from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import PAYOFF, checked_payoff
 from sackson_envs.envs.learner_step import ANY_SEAT
 from sackson_envs.envs.rendering import METADATA, Renders, metadata_of, render_mode_of
@@ -39,12 +41,15 @@ class LearnerEnv(Renders, Picklable):
     """`opponent` is one player for all other seats, or a list of them in the order of the seats."""
 
     metadata = copy.deepcopy(METADATA)
-    _pickled: ClassVar = stored("game _opponent _opponents _wanted_seat _payoff _layout _starts")
-    _derived = "_lineup"
+    _pickled: ClassVar = stored(
+        "game _opponent _opponents _wanted_seat _payoff _layout _starts _seeded"
+    )
+    _derived = "_lineup _process"
     _structs: ClassVar = {"payoff": PAYOFF}
 
     _np_random: np.random.Generator | None
     _np_random_seed: Any
+    _process: int | None = None  # The one in which it drew its own seed. A copy has drawn none.
 
     def __init__(
         self,
@@ -57,6 +62,7 @@ class LearnerEnv(Renders, Picklable):
         starts: object,
     ) -> None:
         self.game, self.metadata = game, self.metadata | metadata_of(game.rules)
+        self._seeded, self._process = False, os.getpid()
         self.set_opponent(opponent)
         self._wanted_seat = _seat_of(game, seat)
         self.render_mode = render_mode_of(render_mode)
@@ -82,6 +88,14 @@ class LearnerEnv(Renders, Picklable):
             )
         self._seed_streams(int(generator.integers(2**64, dtype=np.uint64)))
         self._np_random, self._np_random_seed = generator, -1
+        self._seeded = True
+
+    def _part_from_copies(self) -> None:
+        """Without a user's seed, a copy or a fork draws its own, or all would play alike."""
+        if not self._seeded and self._process != os.getpid():
+            self._np_random = self._np_random_seed = None
+            self._seed_streams(key_of(self.np_random_seed))  # type: ignore[attr-defined]
+            self._process = os.getpid()
 
     @abstractmethod
     def _seed_streams(self, key: int) -> None: ...

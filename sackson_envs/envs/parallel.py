@@ -14,18 +14,23 @@ from sackson_envs.base.types import Array
 from sackson_envs.core.state import State
 from sackson_envs.envs.aec import TurnEnv
 
+_PASS = 0  # Libraries sample an action for every agent, and cannot from an empty mask.
+
 
 class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
     """All agents observe at every step, and only the action of the one to move counts.
 
-    The others have empty masks, and their actions may be anything or be left out. Each info also
-    has `player`, the number of the one to move.
+    The others' masks allow only action 0, as a pass, and their actions may be anything or be left
+    out. Each info also has `player`, the number of the one to move.
 
     Args:
         turns: The environment whose game it plays.
     """
 
     _pickled: ClassVar = stored("game _turns")
+    _derived = "_last_info"
+
+    _last_info: Mapping[str, Any] = {}
 
     def __init__(self, turns: TurnEnv) -> None:
         self._turns, self.game, self.render_mode = turns, turns.game, turns.render_mode
@@ -38,6 +43,11 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
     def position(self) -> State:
         """The live state."""
         return self._turns.position
+
+    @property
+    def plane_names(self) -> tuple[str, ...]:
+        """Those that the agents see, in order."""
+        return self._turns.plane_names
 
     @property
     def max_cycles(self) -> int | None:
@@ -67,7 +77,12 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
         """
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
-        return self._views()
+        (seen, infos), last, self._last_info = self._views(), self._last_info, {}
+        # SuperSuit marks a game's last infos so, and then writes these over them. Other resets
+        # must have every key, since TorchRL takes no new ones later.
+        if "terminal_observation" in last:
+            infos = {agent: {"player": info["player"]} for agent, info in infos.items()}
+        return seen, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
         """Make the action of the agent to move.
@@ -93,7 +108,7 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
         turns.step(actions[mover])
         seen, infos = self._views()
         if turns.terminations[mover] or turns.truncations[mover]:
-            self.agents = []
+            self.agents, self._last_info = [], infos[mover]
         return (
             seen,
             turns.rewards.copy(),
@@ -113,6 +128,10 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
     def _views(self) -> tuple[dict[str, Any], dict[str, Any]]:
         turns, mover = self._turns, {"player": self.position.player}
         seen = {agent: turns.observe(agent) for agent in self.agents}
+        for agent, view in seen.items():
+            waits = agent != turns.agent_selection or turns.position.truncated
+            if waits and not turns.terminations[agent]:
+                view["action_mask"][_PASS] = 1
         return seen, {agent: info | mover for agent, info in turns.infos.items()}
 
     def _repr_svg_(self) -> str | None:

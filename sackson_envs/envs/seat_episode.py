@@ -79,8 +79,8 @@ class SeatEpisode(Picklable):
                 state, self.learner["bot_stream"]
             )
         self.seat, self.ended = seat, terminated or truncated
-        seen, info = {"observation": planes, "action_mask": mask}, {"seat": seat, "scores": scores}
-        return seen, reward, terminated, truncated, info
+        info = {"seat": seat, "scores": scores, "action_mask": mask}
+        return {"observation": planes, "action_mask": mask}, reward, terminated, truncated, info
 
     def _step(self, span: range, threads: int, arguments: Any, workspace: Any, halt: Array) -> None:
         self._found = _step(len(span), *arguments, workspace, halt)

@@ -95,6 +95,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
             InvalidPositionError: If the position is over, or one of another game.
         """
         position = reset_option(options, "position")
+        self._part_from_copies()
         if seed is None and (last := self._episode):
             dice, bot_stream = last.state.dice.copy(), last.learner["bot_stream"]
         else:
@@ -112,7 +113,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         if episode.over:
             raise InvalidPositionError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))
-        self._episode = episode
+        self._episode, self._seeded = episode, self._seeded or seed is not None
         if self.render_mode == "human":
             self.render()
         return seen, info

@@ -140,6 +140,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             InvalidPositionError: If a position is over, or one of another game.
         """
         arrays, position = self._arrays, reset_option(options, "position")
+        self._part_from_copies()
         with arrays.in_use, self._games.undone_on_error():
             chosen = game_mask("reset_mask", reset_option(options, "reset_mask"), self.num_envs)
             if not chosen.all():
@@ -268,6 +269,8 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
 
     def _note_seed(self, seed: Any, chosen: Array) -> None:
         """After a list of seeds, `np_random_seed` has one for each game, as in `SyncVectorEnv`."""
+        seeds = seed if isinstance(seed, list | tuple) else [seed]
+        self._seeded |= any(each is not None for each in seeds)
         if not isinstance(seed, list | tuple):
             super().reset(seed=None if seed is None else int(seed))
         elif given := {
@@ -298,17 +301,24 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
 
     def _infos(self, out: Outputs, present: Array) -> dict[str, Any]:
         seats = self._games.episodes["seat"].astype(np.int64)
-        return {"seat": seats, "_seat": present, "scores": out.scores, "_scores": present.copy()}
+        return {
+            **{"seat": seats, "_seat": present},
+            **{"scores": out.scores, "_scores": present.copy()},
+            **{"action_mask": out.masks, "_action_mask": present.copy()},
+        }
 
     def _restart_ended(self, out: Outputs, infos: dict[str, Any]) -> dict[str, Any]:
         """Deal the ended games anew in `out`, and move their last view into the infos."""
         ended = self._games.episodes["ended"].copy()
         final_obs = np.full(self.num_envs, None, object)
+        masks = np.zeros(out.masks.shape, np.int8)
         for i in np.flatnonzero(ended).tolist():
             final_obs[i] = {"observation": out.planes[i].copy(), "action_mask": out.masks[i].copy()}
+            masks[i] = out.masks[i]
         final_info = {
             **{"seat": infos["seat"] * ended, "_seat": ended.copy()},
             **{"scores": out.scores.copy(), "_scores": ended.copy()},
+            **{"action_mask": masks, "_action_mask": ended.copy()},
         }
         spare = {name: getattr(out, name).copy() for name in ("rewards", "terminated", "truncated")}
         self._play(np.where(ended, DEAL, SKIP), out._replace(**spare))

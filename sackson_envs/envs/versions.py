@@ -43,8 +43,9 @@ class Version:
         return ParallelTurnEnv(self.env(**keywords))
 
     def register(self) -> None:
-        pettingzoo.register("aec", f"sackson/{self.game}-v{self.number}", self.env)
-        pettingzoo.register("parallel", f"sackson/{self.game}-v{self.number}", self.parallel_env)
+        if hasattr(pettingzoo, "register"):  # From 1.27.
+            for kind, make in (("aec", self.env), ("parallel", self.parallel_env)):
+                pettingzoo.register(kind, f"sackson/{self.game}-v{self.number}", make)
         gymnasium.register(
             self.gymnasium_id,
             entry_point="sackson_envs.envs.single:SeatEnv",

@@ -121,8 +121,8 @@ class SeatVecEnv(VecEnv):
 
 
 def _one_for_each(infos: dict[str, Array]) -> list[dict[str, Any]]:
-    games = zip(infos["seat"].tolist(), infos["scores"], strict=True)
-    return [{"seat": seat, "scores": scores} for seat, scores in games]
+    games = zip(infos["seat"].tolist(), infos["scores"], infos["action_mask"], strict=True)
+    return [{"seat": seat, "scores": scores, "action_mask": mask} for seat, scores, mask in games]
 
 
 class BoardExtractor(BaseFeaturesExtractor):

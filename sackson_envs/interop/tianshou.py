@@ -42,6 +42,13 @@ class MaskedSeatEnv(gymnasium.ObservationWrapper[Any, Any, dict[str, Array]]):
         mask = spaces.Box(0, 1, (env.game.num_actions,), np.bool_)  # type: ignore[arg-type]
         self.observation_space = spaces.Dict({"obs": planes, "mask": mask})
 
+    def step(self, action: Any) -> tuple[Any, ...]:  # type: ignore[override]
+        """Tianshou values an empty mask at 0, so a game that was cut off allows every action."""
+        seen, reward, terminated, truncated, info = super().step(action)
+        if truncated:
+            seen["mask"][:] = True
+        return seen, reward, terminated, truncated, info
+
     def observation(self, observation: dict[str, Array]) -> dict[str, Array]:
         return {"obs": observation["observation"], "mask": observation["action_mask"] != 0}
 

@@ -33,6 +33,7 @@ def test_ended_has_the_last_positions_scores_and_lengths(name):
             batch = pickle.loads(pickle.dumps(batch))
         ended = batch.ended()
         assert ended.games.tolist() == games.tolist()
+        assert ended.forfeits.tolist() == [False] * len(games)
         for i, scores, length, last in zip(*ended, strict=True):
             assert (scores.tolist(), length) == (states[i].scores(), len(states[i].moves))
             assert last.over and last.to_dict() == states[i].to_dict()
@@ -47,7 +48,8 @@ def test_a_forfeit_ends_in_the_position_where_it_happened():
     batch.set_state(1, start := THRUST.new(5))
     with pytest.warns(se.IllegalActionWarning):
         batch.step([batch.random_actions()[0], 121])
-    games, _, lengths, positions = batch.ended()
+    games, _, lengths, positions = ended = batch.ended()
+    assert ended.forfeits.tolist() == [True]
     assert (games.tolist(), lengths.tolist(), positions.keys().tolist()) == (
         [1],
         [1],

@@ -177,10 +177,17 @@ def test_symmetries_follow_the_options(name):
     state, symmetry = played(game, 1)[9], game.symmetries[-2]
     views = [se.Positions.of(each).observe() for each in (state, symmetry.state(state))]
     backwards = game.plane_names[::-1]
-    for names, given in ((game.raw_plane_names, None), (backwards, backwards)):
+    for names, given in ((game.raw_plane_names, "raw"), (backwards, backwards)):
         for first in (False, True):
             before, after = (chosen(game, view, names, first) for view in views)
             assert np.array_equal(symmetry.planes(before, names=given, channels_first=first), after)
+
+
+def test_ten_named_planes_are_not_taken_for_the_raw_ones():
+    planes = THRUST.new(0).observe(planes=THRUST.plane_names[-10:])["observation"]
+    for call in (THRUST.symmetries[6].planes, lambda planes: se.plot_planes(THRUST, planes)):
+        with pytest.raises(se.InvalidOptionError, match=r"names=|planes="):
+            call(planes)
 
 
 def test_a_symmetry_names_the_plane_that_it_lacks():
@@ -195,7 +202,7 @@ def test_plots_follow_the_options():
     picture = se.plot_planes(state, planes="raw").svg()
     assert "10 planes" in picture and "attacked" not in picture
     raw = chosen(THRUST, usual, THRUST.raw_plane_names, True)
-    assert se.plot_planes(THRUST, raw, channels_first=True).svg() == picture
+    assert se.plot_planes(THRUST, raw, planes="raw", channels_first=True).svg() == picture
     assert (
         "0 attacked" in se.plot_planes(THRUST, chosen(THRUST, usual, PICKED), planes=PICKED).svg()
     )

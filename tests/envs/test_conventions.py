@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
-from helpers import first_legal, same
+from helpers import first_legal, needs_registry, same
 from pettingzoo.test import api_test, parallel_api_test
 from pettingzoo.utils import TerminateIllegalWrapper
 
@@ -70,6 +70,23 @@ def test_np_random_and_its_seed_stand_for_the_games(make):
     assert same(seen[0], seen[1]) and not same(seen[0], seen[2])
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        se.thrust_v0.parallel_env,
+        lambda: gymnasium.make(ID).unwrapped,
+        lambda: gymnasium.make_vec(ID, 2),
+        lambda: se.game("thrust").batch(2),
+    ],
+)
+@pytest.mark.parametrize("seed", [None, 0])
+def test_copies_deal_alike_only_after_a_seed(make, seed):
+    (env := make()).reset(seed=seed)
+    env.reset()
+    first, *others = (each.reset()[0] for each in (copy.copy(env), copy.copy(env), env))
+    assert [same(first, other) for other in others] == [seed is not None] * 2
+
+
 @pytest.mark.parametrize("flags", ["truncations", "terminations"])
 @pytest.mark.parametrize("agents", [1, 3])
 def test_a_wrapper_may_end_the_game(flags, agents):
@@ -115,6 +132,7 @@ def test_the_parallel_environment_passes_pettingzoos_tests(module):
     assert module.env().metadata["name"] == module.parallel_env().metadata["name"] == name
 
 
+@needs_registry
 def test_the_parallel_environment_plays_the_same_game():
     parallel = pettingzoo.make("parallel", "sackson/thrust-v0", shaping=True)
     (turns := se.thrust_v0.env(shaping=True)).reset(seed=3)
@@ -122,15 +140,19 @@ def test_the_parallel_environment_plays_the_same_game():
     while parallel.agents:
         mover = turns.agent_selection
         assert same(seen[mover], turns.last()[0]) and infos[mover]["player"] == int(mover[-1])
+        waiting = [view["action_mask"] for agent, view in seen.items() if agent != mover]
+        assert np.flatnonzero(waiting).tolist() == [0]
         turns.step(action := seen[mover]["action_mask"].argmax())
         seen, *flags, infos = parallel.step(dict.fromkeys(seen, "ignored") | {mover: action})
         assert flags == [turns.rewards, turns.terminations, turns.truncations]
+    assert parallel.plane_names == turns.plane_names
     assert parallel.step({}) == ({},) * 5
     parallel.reset()
     with pytest.raises(se.IllegalActionError, match="an action for player_0"):
         parallel.step({"player_1": 0})
 
 
+@needs_registry
 @pytest.mark.filterwarnings("ignore")
 def test_passage_v1_scores_at_the_limit_and_v0_truncates():
     api_test(pettingzoo.make("aec", "sackson/passage-v1", max_rounds=9), 100)

@@ -76,6 +76,9 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
             status = position.status
         else:
             status = play_or_forfeit(board, position, number, dice, payoff, own, rewards)
+            if auto_reset and status == TRUNCATED:  # No last position is left to bootstrap from.
+                for player in range(board.players):
+                    rewards[player] -= own.paid[player]
         deals = task == START or (task == PLAY and auto_reset and status != PLAYING)
         if deals:
             new_game(board, position, dice, starts)

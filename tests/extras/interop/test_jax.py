@@ -78,6 +78,18 @@ def test_a_vmapped_step_is_one_call_that_writes_in_place():
     assert program.count("buffer_callback[") == 1 and "scan" not in program
 
 
+@pytest.mark.parametrize("auto_reset", [False, True])
+def test_a_truncation_takes_shaping_back_only_if_it_leaves_no_position(auto_reset):
+    options = {"shaping": True, "reward": "score", "at_limit": "truncate", "max_rounds": 9}
+    env, key = sackson_jax.make("passage", auto_reset=auto_reset, **options), jax.random.key(0)
+    state, step, total = env.init(key), jax.jit(env.step), 0
+    while not (state.truncated or state.terminated):
+        key = jax.random.fold_in(key, 1)
+        state = step(state, state.legal_action_mask.argmax(), key)
+        total += state.rewards
+    assert state.truncated and np.allclose(total, 0, atol=1e-5) == auto_reset
+
+
 def test_shaping_pays_as_in_a_batch():
     env = sackson_jax.make("thrust", shaping=True, reward="outcome")
     step, batch = jax.jit(jax.vmap(env.step)), env.game.batch(4, 0, reward="outcome", shaping=True)

@@ -12,11 +12,20 @@ def test_the_parallel_environment_runs_in_supersuits_vectors(processes):
     try:
         seen, ended = envs.reset(seed=0)[0], 0
         for _ in range(200):
-            assert seen["action_mask"].any(axis=1).sum() == 3
+            assert seen["action_mask"].any(axis=1).all()
             seen, rewards, terminated, _, infos = envs.step(seen["action_mask"].argmax(axis=1))
             for i in np.flatnonzero(terminated):
                 assert "terminal_observation" in infos[i] and rewards[i] == -rewards[i ^ 1]
+                own, other = infos[i]["scores"][[i % 2, 1 - i % 2]]
+                assert own == infos[i]["score"] > 0
+                assert rewards[i] == pytest.approx((own - other) / 100)
                 ended += 1
         assert ended >= 6
     finally:
         envs.close()
+
+
+def test_copies_of_an_unseeded_environment_play_different_deals():
+    (env := se.thrust_v0.parallel_env()).reset()
+    envs = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(env), 4)
+    assert len(np.unique(envs.reset()[0]["observation"][::2], axis=0)) == 4

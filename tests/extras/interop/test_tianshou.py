@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 import pytest
 from helpers import every_game, short
-from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
+from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
+from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv, PettingZooEnv
 
@@ -40,6 +41,23 @@ def test_the_pettingzoo_wrapper_pays_every_seat_on_the_last_step():
     last = steps[steps.done]
     assert last.rew == pytest.approx((last.info.scores - last.info.scores[:, ::-1]) / 100)
     assert last.rew.any()
+
+
+@pytest.mark.parametrize(
+    "make_env",
+    [
+        lambda: MaskedSeatEnv("passage", at_limit="truncate", max_rounds=2),
+        lambda: PettingZooEnv(TurnEnv("passage", max_cycles=2)),
+    ],
+)
+def test_dqn_bootstraps_after_a_truncation(make_env):
+    buffer, _ = collected("passage", make_env)
+    steps, indices = buffer.sample(0)
+    policy = DiscreteQLearningPolicy(
+        model=QNetwork("passage"), action_space=make_env().action_space
+    )
+    values = DQN(policy=policy, optim=AdamOptimizerFactory())._target_q(buffer, indices)
+    assert steps.truncated.sum() == 2 and values[steps.truncated].all()
 
 
 def test_the_env_keeps_to_its_space_and_survives_pickling():

@@ -43,6 +43,14 @@ def test_the_pettingzoo_wrapper_meets_its_specs(name):
     assert movers.sum(dim=1).tolist() == [1] * 10
 
 
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
+def test_the_pettingzoo_wrapper_plays_the_parallel_environment_through_resets():
+    env = PettingZooWrapper(se.thrust_v0.parallel_env(illegal="raise"), use_mask=True, seed=0)
+    steps = env.rollout(150, break_when_any_done=False)["next"]
+    ended = steps["done"][:, 0]
+    assert ended.sum() > 1 and steps["player", "info", "scores"][ended].all()
+
+
 def test_an_option_that_cannot_work_is_refused():
     with pytest.raises(se.InvalidOptionError, match="autoreset_mode cannot be chosen"):
         vector_env("thrust", 2, autoreset_mode="next_step")
