@@ -1,13 +1,14 @@
 """The rules in plain Numba functions, as users write them."""
 
 import pickle
+import re
 import shutil
 from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
-from helpers import every_game, python, same, vectors
+from helpers import ROOT, every_game, python, same, vectors
 from numba import njit
 
 import sackson_envs as se
@@ -178,3 +179,11 @@ def test_a_cached_function_does_not_keep_old_rules(tmp_path):
     rules = package / "games/thrust/rules.py"
     rules.write_text(rules.read_text().replace("return position.b", "return 16 + position.b"))
     assert run() == "40 0"
+
+
+@pytest.mark.slow
+def test_the_manuals_code_runs_again_from_numbas_cache(tmp_path):
+    page = (ROOT / "docs" / "kernels.md").read_text(encoding="utf-8")
+    (tmp_path / "page.py").write_text("".join(re.findall(r"```python\n(.*?)```", page, re.S)))
+    code = "import page; print(len(page.by_depth.stats.cache_hits))"
+    assert [python(code, cwd=tmp_path)[-1] for _ in range(2)] == ["0", "1"]
