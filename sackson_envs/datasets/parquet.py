@@ -134,6 +134,14 @@ def survey(folder: Path) -> tuple[Source | None, list[Part]]:
     return source, parts
 
 
+def gaps(parts: Sequence[Part], games: int) -> list[range]:
+    """The runs of games among the first `games` that no part holds."""
+    starts = [0, *(part.games.stop for part in parts)]
+    stops = [*(part.games.start for part in parts), games]
+    found = (range(start, min(stop, games)) for start, stop in zip(starts, stops, strict=True))
+    return [gap for gap in found if gap]
+
+
 def read_part(source: Source, part: Part, columns: Sequence[str] | None = None) -> "pa.Table":
     """A part's rows, with the right types and nothing missing. Its moves are not yet checked."""
     with _opened(part.path) as (found, file):

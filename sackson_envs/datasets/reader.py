@@ -64,7 +64,7 @@ class Dataset(Picklable):
         path: The folder.
 
     Raises:
-        InvalidFileError: If the folder holds no dataset, or a damaged file.
+        InvalidFileError: If the folder holds no dataset, or a file is damaged or missing.
         MissingExtraError: Without the `dataset` extra.
     """
 
@@ -75,7 +75,7 @@ class Dataset(Picklable):
     seed: int
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        from sackson_envs.datasets.parquet import survey
+        from sackson_envs.datasets.parquet import gaps, survey
 
         folder = dataset_folder(path)
         source, self._parts = survey(folder)
@@ -84,6 +84,11 @@ class Dataset(Picklable):
             hint = f" Its folders {brief(inner)} do: open one of them." if inner else ""
             fault = "holds no Parquet files" if folder.exists() else "does not exist"
             raise InvalidFileError(f"The dataset {folder} {fault}.{hint}")
+        if lacking := gaps(self._parts, games := self._parts[-1].games.stop):
+            raise InvalidFileError(
+                f"The dataset {folder} lacks games {lacking[0][0]} to {lacking[0][-1]}. Put their "
+                f"file back, or run its selfplay again for {games} games, which fills the gaps."
+            )
         self._source = source
         self.game, self.bots, self.seed = source.game, source.bots, source.seed
 

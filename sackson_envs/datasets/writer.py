@@ -30,7 +30,7 @@ class Writer:
     """`writing` makes one."""
 
     def __init__(self, folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> None:
-        self._folder = folder
+        self.folder = folder
         found, self._parts = parquet.survey(folder)
         if seed is None:
             seed = found.seed if found else secrets.randbits(32)
@@ -48,12 +48,16 @@ class Writer:
                 rows = parquet.read_part(self.source, part, _RESULT_COLUMNS)
                 yield parquet.results_of(self.source.game, rows[: games - part.games.start])
 
+    def first_games(self, most: int) -> tuple[range, list[list[int]]]:
+        """The numbers and the actions of some games of the first file, if there is one."""
+        if not self._parts:
+            return range(0), []
+        rows = parquet.read_part(self.source, self._parts[0], _RESULT_COLUMNS)
+        return self._parts[0].games[:most], rows["actions"][:most].to_pylist()
+
     def missing(self, games: int) -> list[range]:
         """The runs of games among the first `games` that were not there."""
-        starts = [0, *(part.games.stop for part in self._parts)]
-        stops = [*(part.games.start for part in self._parts), games]
-        gaps = (range(start, min(stop, games)) for start, stop in zip(starts, stops, strict=True))
-        return [gap for gap in gaps if gap]
+        return parquet.gaps(self._parts, games)
 
     def add(self, tables: Iterator["pa.Table"]) -> Generator[Chunk, None, None]:
         """Store consecutive games and pass their results on. Stopping early stores what came."""
@@ -65,12 +69,12 @@ class Writer:
                 size += rows.nbytes
                 if size >= _PART_BYTES or time.monotonic() - since >= _PART_SECONDS:
                     full, waiting = waiting, []
-                    parquet.write_part(self._folder, self.source, full)
+                    parquet.write_part(self.folder, self.source, full)
                     size, since = 0, time.monotonic()
                 yield parquet.results_of(self.source.game, rows)
         finally:
             if waiting:
-                parquet.write_part(self._folder, self.source, waiting)
+                parquet.write_part(self.folder, self.source, waiting)
 
 
 @contextmanager

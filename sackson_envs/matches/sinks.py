@@ -7,15 +7,23 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NAME_LENGTH
 from sackson_envs.base.writing import require_writable, require_writable_folder
+from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
 from sackson_envs.datasets.reader import dataset_folder
 from sackson_envs.matches.run import Run, Runner
+from sackson_envs.matches.threads import on_threads
+
+if TYPE_CHECKING:
+    from sackson_envs.datasets.writer import Writer
+
+_CHECKED_GAMES = 32
 
 
 def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
@@ -82,6 +90,7 @@ def through_dataset(
     with writer.writing(dataset_folder(folder), run.game, names, run.seed) as files:
         convert = functools.partial(parquet.rows_of, run.game)
         run = replace(run, seed=files.source.seed, log=True, convert=convert)
+        _require_same_players(run, files)
         # All are begun now, so that compiling does not count as time of play.
         gaps = [runner(replace(run, games=gap)) for gap in files.missing(len(run.games))]
 
@@ -91,3 +100,20 @@ def through_dataset(
 
         with closing(filling()) as chunks:
             yield run, files.stored(len(run.games)), chunks
+
+
+def _require_same_players(run: Run, files: "Writer") -> None:
+    """A name does not tell what is behind it now, so play some of the stored games again."""
+    if all(type(bot) is CompiledBot for bot in run.bots):  # Their play never changes.
+        return
+    games, actions = files.first_games(max(_CHECKED_GAMES, run.unit))
+    for rows in on_threads(replace(run, games=games)) if games else ():
+        for number, again in zip(
+            *rows.select(["game", "actions"]).to_pydict().values(), strict=True
+        ):
+            if again != actions[number - games.start]:
+                raise InvalidOptionError(
+                    f"{files.folder} holds games of {files.source}, but the bots of these names "
+                    f"now play game {number} differently. They have changed, or choose by random "
+                    "numbers of their own. Use another folder."
+                )

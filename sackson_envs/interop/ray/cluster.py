@@ -1,11 +1,9 @@
 """Starting a Ray that keeps to this machine, and joining one that runs already."""
 
-import functools
 import importlib
 import logging
 import os
 import socket
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
@@ -15,12 +13,7 @@ import psutil
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.cpus import thread_count
-from sackson_envs.base.errors import (
-    ClusterError,
-    InvalidOptionError,
-    OrderError,
-    UntestedVersionWarning,
-)
+from sackson_envs.base.errors import ClusterError, InvalidOptionError, OrderError
 from sackson_envs.base.extras import require
 
 if TYPE_CHECKING:
@@ -44,11 +37,20 @@ def local_ray(cpus: int | None = None, **options: Any) -> Iterator[None]:
     """Start a Ray on 127.0.0.1 that contacts no other address, and stop it after the block.
 
     `cpus` defaults to all that the process may use. Other keywords go to `ray.init`.
+
+    Raises:
+        ClusterError: If Ray does not start, or this version of it cannot be kept to this machine.
     """
     # Ray asks a cloud's metadata server about any TPU that it finds.
     settings = {"num_cpus": thread_count(cpus), "resources": {"TPU": 0}, **_QUIET, **options}
     if ray.is_initialized():
         raise OrderError(f"This process has joined a Ray already. Its address is {AUTO!r}.")
+    if gone := [name for owner, name, _ in _patches() if not hasattr(owner, name)]:
+        raise ClusterError(
+            f"This version of Ray has no {' or '.join(gone)}, so sackson-envs cannot keep a local "
+            "Ray from looking up outside addresses, and starts none. Start your own with "
+            f"`ray start --head`, and join it with --ray {AUTO} or ray_address={AUTO!r}."
+        )
     try:
         _start(settings)
         yield
@@ -65,21 +67,12 @@ def _private(module: str) -> Any:
         return importlib.import_module(f"ray._private.{module}")
 
 
-@functools.cache
 def _patches() -> list[tuple[Any, str, Any]]:
-    """The patches of `loopback_only` that fit this version of Ray. Warns once if one does not."""
-    wanted = [
+    """Those of `loopback_only`: an owner, which a later Ray may lack, a name and a replacement."""
+    return [
         (_private("ray_constants"), "ENABLE_RAY_CLUSTER", False),  # Read when Ray was imported.
         (getattr(_private("node"), "Node", None), "start_api_server", lambda *_, **__: None),
     ]
-    if gone := [name for owner, name, _ in wanted if not hasattr(owner, name)]:
-        warnings.warn(
-            f"This version of Ray has no {' or '.join(gone)}, so sackson-envs cannot keep it from "
-            "looking up outside addresses. A newer sackson-envs may know this version.",
-            UntestedVersionWarning,
-            stacklevel=2,
-        )
-    return [patch for patch in wanted if patch[1] not in gone]
 
 
 def _hurry() -> None:
@@ -127,8 +120,9 @@ def loopback_only() -> Iterator[None]:
                 undo.callback(os.environ.pop, name, None)
             os.environ[name] = value
         for owner, name, replacement in _patches():
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, replacement)
+            if hasattr(owner, name):  # Joining a user's own Ray does not depend on it.
+                undo.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, replacement)
         yield
 
 

@@ -12,6 +12,7 @@ import pytest
 from helpers import DATA, every_combination, short
 
 import sackson_envs as se
+from sackson_envs.bots.trained import NETWORKS
 from sackson_envs.cli.main import main
 from sackson_envs.datasets import reader, writer
 from sackson_envs.matches.threads import play_chunks
@@ -110,6 +111,8 @@ def test_a_run_fills_in_just_the_games_that_are_missing(tmp_path):
         se.selfplay(PASSAGE, "random", games, seed=2, dataset=pieces)
     first, second, third = sorted(pieces.glob("*.parquet"))
     second.unlink()
+    with pytest.raises(se.InvalidFileError, match="lacks games 10 to 19"):
+        se.Dataset(pieces)
     untouched = [first.stat(), third.stat()]
     result = se.selfplay(PASSAGE, "random", 50, dataset=pieces)
     assert [s.st_ino for s in untouched] == [first.stat().st_ino, third.stat().st_ino]
@@ -195,6 +198,28 @@ def test_a_folder_takes_no_games_of_another_run(other, sample):
     with pytest.raises(se.InvalidOptionError, match="Use the same arguments"):
         se.selfplay(**same | other, games=10, dataset=sample.parent)
     assert rows(sample.parent) == before
+
+
+def test_a_folder_takes_no_games_of_other_players_under_the_same_names(tmp_path):
+    network, folder = tmp_path / "run.npz", tmp_path / "games"
+    networks = DATA / "trainings" / "thrust-format-2.npz", NETWORKS / "ppo" / "thrust.npz"
+
+    def trained(which):
+        shutil.copy(networks[which], network)
+        return f"trained:{network}"
+
+    def function(which):
+        return lambda planes, masks: (masks * np.arange(1, 123) ** (which or -1.0)).argmax(axis=1)
+
+    for player in (trained, function):
+        for games in (5, 9):
+            se.selfplay("thrust", [player(0), "greedy"], games, seed=0, dataset=folder)
+        before = rows(folder)
+        for games in (9, 12):
+            with pytest.raises(se.InvalidOptionError, match="now play game 0 differently"):
+                se.selfplay("thrust", [player(1), "greedy"], games, seed=0, dataset=folder)
+        assert rows(folder) == before and len(before) == 9
+        shutil.rmtree(folder)
 
 
 def changed_start(row, **changes):

@@ -12,10 +12,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psutil
 import pytest
 import ray
-from helpers import ROOT, python, run_page
+from helpers import ROOT, run_page
 
 import sackson_envs as se
 from sackson_envs.cli.main import main
+from sackson_envs.interop.ray.cluster import loopback_only
 
 SACKSON = [sys.executable, "-m", "sackson_envs"]
 
@@ -108,16 +109,14 @@ def test_the_manual_runs(tmp_path):
     run_page(ROOT / "docs" / "ray.md", tmp_path)
 
 
-def test_a_ray_without_the_patched_parts_gets_one_warning():
-    code = """
-import warnings
-from ray._private import node
-from sackson_envs.interop.ray.cluster import loopback_only
-del node.Node.start_api_server
-with warnings.catch_warnings(record=True, action="always") as caught:
-    for _ in range(2):
-        with loopback_only():
-            assert not hasattr(node.Node, "start_api_server")
-print(*(each.message for each in caught))
-"""
-    assert python(code).count("has no start_api_server") == 1
+@pytest.mark.parametrize(
+    "part",
+    ["ray._private.node.Node.start_api_server", "ray._private.ray_constants.ENABLE_RAY_CLUSTER"],
+)
+def test_a_ray_without_a_patched_part_is_not_started(part, monkeypatch):
+    monkeypatch.delattr(part)
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started."))
+    with pytest.raises(se.ClusterError, match=f"has no {part.rpartition('.')[2]}.*--ray auto"):
+        se.selfplay("thrust", ray_address="local")
+    with loopback_only():  # As when it joins the user's own.
+        assert not ray.is_initialized()
