@@ -25,7 +25,10 @@ GAMES = [
     ),
     se.game("thrust", range="ahead"),
     *(se.game("hex_thrust", players=players, range="ahead") for players in (3, 6)),
-    *(se.game("passage", players=players, at_limit="score") for players in (2, 3)),
+    *(
+        se.game("passage", players=players, at_limit="truncate", masters="blocking")
+        for players in (2, 3)
+    ),
 ]
 N = 512
 PASSES = 10
@@ -82,11 +85,13 @@ def check_passage(boards, before, after, actions, rewards, ended):
         for colour in range(7):
             for half in range(2):
                 assert new.discs[colour, half] == old.discs[colour, half], "a disc moved"
-        placed = 1 << actions[i] % 64 if actions[i] < 64 or old.round == 0 else 0
+        placed = 1 << actions[i] % 64 if actions[i] < 128 else 0
         for player in range(boards[0].players):
             pegs = old.pegs[player] | placed if player == old.player else old.pegs[player] & ~placed
             assert new.pegs[player] == pegs, "pegs changed without a placement"
-            assert count(pegs & new.masters) == (pegs != 0), "a player has not one Master"
+            named = player == old.player and 64 <= actions[i] < 128
+            master = placed if named else old.masters & old.pegs[player] & ~placed
+            assert pegs & new.masters == master, "a Master came or went without cause"
 
 
 @njit

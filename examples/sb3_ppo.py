@@ -1,6 +1,6 @@
 """Stable-Baselines3's MaskablePPO learns a game against a bot. Needs the `sb3` extra.
 
-It plays THRUST, or with the argument `passage` the game of `sackson/Passage-v1`.
+It plays THRUST, or with the argument `passage` PASSAGE.
 """
 
 import sys
@@ -21,7 +21,7 @@ def train(steps=40_000, seed=0):
 
 def train_passage(steps=800_000, seed=0):
     """PASSAGE, from wins and losses alone. That takes many games, so the network is smaller."""
-    env = SeatVecEnv("passage", 256, at_limit="score", opponent="random", reward="outcome")
+    env = SeatVecEnv("passage", 256, opponent="random", reward="outcome")
     settings = {"learning_rate": 3e-3, "batch_size": 512, "n_epochs": 1, "gae_lambda": 0.9}
     small = {"features_extractor_kwargs": {"channels": 16, "layers": 1}}
     return learn(env, steps, seed=seed, policy_kwargs=small, **settings)
@@ -41,7 +41,7 @@ def learn(env, steps, **settings):
 if __name__ == "__main__":
     torch.set_num_threads(1)  # The networks are too small to gain from more.
     if sys.argv[1:] == ["passage"]:
-        game, bot = se.game("passage", at_limit="score"), train_passage()
+        game, bot = se.game("passage"), train_passage()
     else:
         game, bot = se.game("thrust"), train()
     rating = se.arena(game, [bot, "random"], games=2000).ratings[0]

@@ -2,7 +2,15 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from sackson_envs import games, hex_thrust_v0, kernels, passage_v0, passage_v1, thrust_v0
+from sackson_envs import (
+    games,
+    hex_thrust_v0,
+    kernels,
+    passage_v0,
+    passage_v1,
+    passage_v2,
+    thrust_v0,
+)
 from sackson_envs.base.errors import (
     ClusterError,
     DivergedError,
@@ -88,6 +96,7 @@ __all__ = [
     "load_state",
     "passage_v0",
     "passage_v1",
+    "passage_v2",
     "play",
     "plot_planes",
     "search",

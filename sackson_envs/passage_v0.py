@@ -1,4 +1,4 @@
-"""PASSAGE, where a game that reaches the limit is truncated, as a PettingZoo environment."""
+"""PASSAGE with blocking Masters, shared dice and truncation, as a PettingZoo environment."""
 
 from sackson_envs.envs.versions import TurnEnv, entry_points
 

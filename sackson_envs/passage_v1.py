@@ -1,4 +1,4 @@
-"""PASSAGE, where a game that reaches the limit is scored, as a PettingZoo environment."""
+"""PASSAGE with blocking Masters and shared dice, as a PettingZoo environment."""
 
 from sackson_envs.envs.versions import TurnEnv, entry_points
 

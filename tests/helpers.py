@@ -14,7 +14,7 @@ import pettingzoo
 import pytest
 
 import sackson_envs as se
-from sackson_envs.envs.versions import VERSIONS
+from sackson_envs.envs.versions import newest
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -28,7 +28,8 @@ COMBINATIONS = [
     ),
     ("thrust", {"range": "ahead"}),
     ("hex_thrust", {"players": 5, "range": "ahead"}),
-    ("passage", {"players": 3, "at_limit": "score"}),
+    ("passage", {"players": 3, "at_limit": "truncate", "masters": "blocking"}),
+    ("passage", {"variant": "skill", "skill_dice": "shared"}),
 ]
 GAMES = ["thrust", "hex_thrust", "passage"]
 
@@ -43,15 +44,24 @@ needs_registry = pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="It 
 
 def gymnasium_id(name):
     """That of the version which plays `se.game(name)`."""
-    return next(each.gymnasium_id for each in VERSIONS if each.game == name and not each.options)
+    return newest(name).gymnasium_id
 
 
 def vectors(kind):
     return [json.loads(line) for line in (DATA / f"{kind}.jsonl").read_text().splitlines()]
 
 
+def as_written(position):
+    """PASSAGE is written in format 2, which spells out what format 1 means."""
+    if (position["game"], position["format"]) != ("passage", 1):
+        return position
+    meant = {"at_limit": "truncate", "masters": "blocking"}
+    meant |= {"skill_dice": "shared"} if position["options"]["variant"] == "skill" else {}
+    return position | {"format": 2, "options": meant | position["options"]}
+
+
 def short(name, options=None):
-    """Options under which random play ends soon, sometimes by a win and sometimes by truncation."""
+    """Options under which random play ends soon, sometimes by a win and sometimes at the limit."""
     brief = {"edges": 2, "max_rounds": 12} if name == "passage" else {}
     return brief | (options or {})
 

@@ -9,6 +9,7 @@ lowest versions of the libraries, whose pickles the later ones read too.
 import hashlib
 import json
 import pickle
+import re
 import sys
 import warnings
 import zipfile
@@ -30,6 +31,7 @@ GAMES = {
     "passage": ("passage_v0", "sackson/Passage-v0", _SHORT),
     "passage-score": ("passage_v1", "sackson/Passage-v1", {"max_rounds": 12}),
     "passage-skill": ("passage_v1", "sackson/Passage-v1", {"variant": "skill", "max_rounds": 12}),
+    "passage-own": ("passage_v2", "sackson/Passage-v2", {"variant": "skill", "max_rounds": 12}),
 }
 
 
@@ -244,10 +246,24 @@ def opened(archive, name):
     return env
 
 
+def as_in_format_1(value):
+    """The digests hold PASSAGE's dicts and names without the rulings that format 1 means."""
+    if isinstance(value, str):
+        return re.sub(r", (at_limit='truncate'|masters='blocking'|skill_dice='shared')", "", value)
+    if isinstance(value, list | tuple):
+        return [as_in_format_1(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.get("game") == "passage" and value["options"]["masters"] == "blocking":
+        named = {k: v for k, v in value["options"].items() if as_in_format_1(f", {k}={v!r}")}
+        return value | {"format": 1, "options": named}
+    return {key: as_in_format_1(item) for key, item in value.items()}
+
+
 def played(name, thing, steps=150):
     """A digest of all that playing on from an object gives."""
     result = globals()[f"play_{name.partition('-')[0]}"](thing, steps)
-    text = json.dumps(result, default=lambda array: array.tolist(), sort_keys=True)
+    text = json.dumps(as_in_format_1(result), default=lambda array: array.tolist(), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

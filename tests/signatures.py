@@ -17,7 +17,7 @@ MODULES = {
         "sackson_envs.kernels": None,
         **{
             f"sackson_envs.{name}": ["env", "raw_env", "parallel_env"]
-            for name in ("thrust_v0", "hex_thrust_v0", "passage_v0", "passage_v1")
+            for name in ("thrust_v0", "hex_thrust_v0", "passage_v0", "passage_v1", "passage_v2")
         },
         "sackson_envs.authoring": None,
         # The entry points that saved Gymnasium specs and installed commands name.

@@ -83,7 +83,7 @@ def test_the_readme_lists_every_page():
 
 def public_functions():
     """With the methods of the public classes, but for those that only the package uses."""
-    modules = [se.thrust_v0, se.hex_thrust_v0, se.passage_v0, se.passage_v1]
+    modules = [se.thrust_v0, se.hex_thrust_v0, se.passage_v0, se.passage_v1, se.passage_v2]
     found = [getattr(se, name) for name in se.__all__]
     found += [maker for module in modules for maker in (module.env, module.parallel_env)]
     for kind in filter(inspect.isclass, found.copy()):

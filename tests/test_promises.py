@@ -92,6 +92,23 @@ def test_a_saved_gymnasium_spec_makes_both_kinds_of_environment():
     assert gymnasium.make(spec).unwrapped.game == gymnasium.make_vec(spec, 2).game == game
 
 
+def test_a_saved_spec_of_passage_gains_its_rulings_and_a_direct_call_has_the_defaults():
+    for name in ("single-passage-spec", "vector-passage-spec"):
+        env = loaded("format-1", name)
+        assert env.game.options["masters"] == env.spec.kwargs["masters"] == "blocking"
+        assert type(env)(game="passage").game == se.game("passage")
+
+
+def test_a_stored_position_keeps_its_key():
+    keys = [loaded("format-1", f"state-{name}").key() for name in ("passage", "passage-skill")]
+    assert keys == [11003579229746200084, 3521659116466038601]
+
+
+def test_the_sample_of_a_position_of_format_2_is_written_back_unchanged():
+    path = DATA / "position-format-2.json"
+    assert se.load_state(path).to_dict() == json.loads(path.read_text())
+
+
 @pytest.mark.parametrize("name", DIGESTS["unversioned"])
 def test_a_new_pickle_holds_no_raw_record(name):
     class Plain(pickle.Pickler):

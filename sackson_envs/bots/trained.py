@@ -27,7 +27,7 @@ NETWORKS = files(f"{__package__}.networks")
 """The package's weights, as `RECIPE/GAME.npz`."""
 
 # A network also plays where these differ from its training.
-_FREE_OPTIONS = dict.fromkeys(("max_rounds", "at_limit", "range"))
+_FREE_OPTIONS = dict.fromkeys(("max_rounds", "at_limit", "masters", "skill_dice", "range"))
 
 
 @functools.cache
@@ -36,6 +36,16 @@ def _shipped(recipe: str, game: str) -> Weights | None:
         return None
     with as_file(item) as path:  # The package may be a zip.
         return read_weights(path)[0]
+
+
+@functools.lru_cache(maxsize=8)
+def _refitted(weights: Weights, game: Game) -> Weights:
+    return weights.fitted_to(game)
+
+
+def _packed(weights: Weights, game: Game) -> Array:
+    lacks_facts = len(weights.arrays["facts"]) < game.rules.fact_count
+    return (_refitted(weights, game) if lacks_facts else weights).packed
 
 
 def network_bot(name: str, weights: Any, simulations: int, seed: int | None) -> Bot:
@@ -69,7 +79,7 @@ class TrainedBot(CompiledBot):
         self._weights_for(game)
 
     def network_for(self, game: Game) -> Array:
-        return self._weights_for(game).packed
+        return _packed(self._weights_for(game), game)
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         if not self._simulations:
@@ -99,6 +109,8 @@ class PredictorBot(Bot):
 
     def check(self, game: Game) -> None:
         require_game(self.name, self._game, game)
+        if not set(self._game.plane_names) <= set(game.plane_names):
+            raise InvalidOptionError(f"The bot {self.name} needs planes that {game} lacks.")
 
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int
@@ -114,10 +126,14 @@ class PredictorBot(Bot):
         return PolicyBot(self._likeliest, self.name)
 
     def _likeliest(self, planes: Array, masks: Array) -> Array:
-        return np.where(masks, self._predict(planes, masks)[0], -np.inf).argmax(axis=1)
+        return np.where(masks, self._outputs(planes, masks)[0], -np.inf).argmax(axis=1)
 
     def _evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
-        return with_chances(*self._predict(planes, masks))
+        return with_chances(*self._outputs(planes, masks))
+
+    def _outputs(self, planes: Array, masks: Array) -> tuple[Array, Array]:
+        """Planes that other rulings add come last."""
+        return self._predict(planes[..., : len(self._game.plane_names)], masks)
 
 
 def with_chances(logits: Array, values: Array) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ _MOVED = {
     "bots.search": {"SearchBot SearchResult": "bots.search.alphazero"},
     "bots.selfplay": {"SelfplayResult": "matches.selfplay"},
     "bots.weights": {"Weights": "bots.networks.weights"},
-    "core.catalog": {"game_from": "core.game"},
+    "core.catalog": {"game_from": "core.game:stored_game"},
     "core.errors": {_ERRORS: "base.errors"},
     "core.recycling": {"Recycler": "base.recycling"},
     "core.table": {"Exclusive": "engine.game_arrays", "Table": "engine.game_arrays:GameArrays"},

@@ -21,7 +21,7 @@ from sackson_envs.core.starts import Starts
 from sackson_envs.core.state import State, applier_of
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.core.tables import Tables
-from sackson_envs.engine.catalog import find_ruleset, pickled_ruleset
+from sackson_envs.engine.catalog import find_ruleset, pickled_ruleset, stored_ruleset
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.notation import Notation
 from sackson_envs.engine.pure_steps import deal_each
@@ -52,7 +52,7 @@ class Game:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Every option, defaults included, but `range` and `at_limit` only where they differ."""
+        """Every option, defaults included, but `range` only where it differs."""
         return dict(self.rules.options)
 
     @cached_property
@@ -177,8 +177,9 @@ def game(name: str, **options: Any) -> Game:
         name: "thrust", "hex_thrust" or "passage".
         **options: Both THRUSTs take `range` ("column" or "ahead"), and hex THRUST takes `players`
             (2 to 6, by default 6). PASSAGE takes `players` (2 to 4), `variant` ("dice" or "skill"),
-            `board` ("square" or "triangle"), `edges` (2 to 4), `max_rounds` (by default 200) and
-            `at_limit` ("truncate" or "score"). Where no default is named, it is the first value,
+            `board` ("square" or "triangle"), `edges` (2 to 4), `max_rounds` (by default 200),
+            `at_limit` ("score" or "truncate"), `masters` ("removable" or "blocking") and
+            `skill_dice` ("own" or "shared"). Where no default is named, it is the first value,
             except that `edges` follows the number of players.
 
     Returns:
@@ -192,6 +193,11 @@ def game(name: str, **options: Any) -> Game:
 
 def game_from(name: object, options: object) -> Game:
     return _game_of(find_ruleset(name, options))
+
+
+def stored_game(name: object, options: object) -> Game:
+    """That of a file's or a pickle's name and options."""
+    return _game_of(stored_ruleset(name, options))
 
 
 def as_game(value: object) -> Game:

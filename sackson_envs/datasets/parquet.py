@@ -20,7 +20,7 @@ from sackson_envs.base.types import Array
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.chunk import Chunk
-from sackson_envs.core.game import Game, game_from
+from sackson_envs.core.game import Game, stored_game
 from sackson_envs.engine.position import NO_THROW
 from sackson_envs.engine.reading import position_dict
 
@@ -182,7 +182,7 @@ def _source_of(schema: "pa.Schema") -> Source:
     require_format("Its format", version, DATASET_FORMAT, InvalidFileError)
     if set(header) - {"release"} != set(_HEADER_KEYS) or not isinstance(header["options"], dict):
         raise InvalidFileError(f"Its header must have {', '.join(_HEADER_KEYS)}: {brief(header)}.")
-    game, bots = game_from(header["game"], header["options"]), header["bots"]
+    game, bots = stored_game(header["game"], header["options"]), header["bots"]
     if not isinstance(bots, list) or list(map(type, bots)) != [str] * game.num_players:
         raise InvalidFileError(f"Its bots must be {game.num_players} names, not {brief(bots)}.")
     if not schema.equals(SCHEMA):

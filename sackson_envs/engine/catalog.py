@@ -1,7 +1,6 @@
 """Rulesets by name and options, as users and files give them."""
 
 import functools
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,9 +29,16 @@ def find_ruleset(name: object, options: object) -> Ruleset:
     return _build(ruleset, **{name: value for name, value in values.items() if name not in quiet})
 
 
+def stored_ruleset(name: object, options: object) -> Ruleset:
+    """That of a file's or a pickle's name and options."""
+    from sackson_envs.compat import rulings
+
+    return find_ruleset(name, rulings.spelled_out(name, options))
+
+
 def pickled_ruleset(version: object, name: str, options: dict[str, Any]) -> Ruleset:
     require_format("The pickle's format", version, PICKLE_FORMAT, InvalidFileError)
-    return find_ruleset(name, options)
+    return stored_ruleset(name, options)
 
 
 @functools.lru_cache(maxsize=64)
@@ -42,6 +48,6 @@ def _build(ruleset: type[Ruleset], **options: Any) -> Ruleset:
         raise ValueError(f"{rules.name} is larger than the engine has room for.")
     if rules.plane_size < FEWEST_LEVELS:
         raise ValueError(f"{rules.name} needs planes of {FEWEST_LEVELS} values or more.")
-    rules.board["stamp"] = zlib.crc32(repr(rules).encode()) or 1
+    rules.board["stamp"] = rules.stamp
     rules.board["plane_size"] = rules.plane_size
     return rules

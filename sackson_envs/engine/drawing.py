@@ -46,6 +46,7 @@ class Gesture:
 class Capture(NamedTuple):
     place: str
     owner: int | None  # Nobody owns a neutral piece.
+    piece: str = ""  # Its name, unless it is an ordinary one.
 
 
 class Drawing(Protocol):

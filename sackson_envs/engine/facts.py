@@ -1,8 +1,7 @@
 """What a game tells a sparse network about a position: lists of facts, as in an NNUE.
 
 A fact is the number of a row of weights. There is one list for each player, the mover first, and
-then one for each legal action, in the order of the position's own list. An action with no facts
-is not worth a thought, and gets the logit `PASSED_OVER`.
+then one for each legal action, in the order of the position's own list.
 """
 
 import itertools
@@ -15,7 +14,6 @@ from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
 
 MOST_FACTS = 3072  # THRUST's bound is 33 actions of 86 facts, and 2 players of 82.
-PASSED_OVER = -50.0
 ILLEGAL = -1e9  # The logit of an action that is not legal. Finite, so that 0 times it is 0.
 FACTS = np.dtype(
     [

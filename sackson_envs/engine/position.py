@@ -1,5 +1,6 @@
 """What the structs of all games have in common, and the compiled steps that need no more."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -47,14 +48,20 @@ def new_board(dtype: np.dtype[Any], **values: Any) -> Array:
     return board
 
 
-def position_dtype(*fields: tuple[Any, ...], action: type, most_legal: int) -> np.dtype[Any]:
-    """A game's position struct: its own fields, and those that generic code reads."""
+def position_dtype(
+    *fields: tuple[Any, ...], action: type, most_legal: int, last: Sequence[tuple[Any, ...]] = ()
+) -> np.dtype[Any]:
+    """A game's position struct: its own fields, and those that generic code reads.
+
+    The fields in `last` are the game's too, and lie behind the list of legal actions.
+    """
     # Whole 4-byte words, or `among_first` would need an instruction that stalls AMD's CPUs.
     room = most_legal + 1 + -(most_legal + 1) % (4 // np.dtype(action).itemsize)
     shared = [
         # The first `num_legal` entries are the legal actions, in no order. One is spare, because a
         # generator may write a candidate before it knows that it is legal.
         ("legal", action, (room,)),
+        *last,
         ("num_legal", np.int8),
         ("player", np.int8),
         ("status", np.int8),

@@ -8,15 +8,14 @@ from sackson_envs.base.checks import brief, one_of, require_format, squeezed, wh
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.files import read_json
 from sackson_envs.base.types import Array
-from sackson_envs.engine.catalog import find_ruleset
+from sackson_envs.engine.catalog import RULESETS, find_ruleset, stored_ruleset
 from sackson_envs.engine.ruleset import Ruleset
-
-POSITION_FORMAT = 1
 
 
 def position_dict(rules: Ruleset, fields: dict[str, Any]) -> dict[str, Any]:
     """A position as JSON data, from what the game's rules write of it."""
-    return {"format": POSITION_FORMAT, "game": rules.name, "options": dict(rules.options)} | fields
+    header = {"format": rules.position_format, "game": rules.name, "options": dict(rules.options)}
+    return header | fields
 
 
 def read_position(data: object) -> tuple[Ruleset, Array]:
@@ -29,10 +28,14 @@ def read_position(data: object) -> tuple[Ruleset, Array]:
         data = read_json(data)
     if not isinstance(data, Mapping):
         raise InvalidPositionError(f"A position is a dict, as to_dict gives, not {brief(data)}.")
-    version = data.get("format")
-    require_format("The position's format", version, POSITION_FORMAT, InvalidPositionError)
+    name = data.get("game")
+    named = RULESETS.get(squeezed(name)) if isinstance(name, str) else None
+    newest = max(each.position_format for each in ([named] if named else RULESETS.values()))
+    found = require_format(
+        "The position's format", data.get("format"), newest, InvalidPositionError
+    )
     try:
-        rules = find_ruleset(data.get("game"), data.get("options", {}))
+        rules = (find_ruleset if found == newest else stored_ruleset)(name, data.get("options", {}))
     except InvalidOptionError as error:
         raise InvalidPositionError(str(error)) from None
     keys = ("format", "game", "options", *rules.position_keys)

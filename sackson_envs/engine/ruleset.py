@@ -1,8 +1,9 @@
 """What a game tells Python about itself. Its compiled side is in `hooks`."""
 
 import math
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -67,6 +68,10 @@ class Ruleset(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     known_options: ClassVar[tuple[Option, ...]] = ()
+    # Options with a value that the stamp leaves out, so that a game can gain an option and keep
+    # the keys and the bytes of the positions that it had.
+    unstamped: ClassVar[tuple[tuple[str, Any], ...]] = ()
+    position_format: ClassVar[int] = 1  # The version of a position's dict.
     position_keys: ClassVar[tuple[str, ...]] = ()  # Those of a position's dict, after its header.
     stored_fields: tuple[str, ...] = ()  # Those from which `resume` gets the rest. By default all.
 
@@ -190,6 +195,15 @@ class Ruleset(ABC):
     def _hash(self) -> int:
         return hash((self.name, *self.options.items()))
 
+    @property
+    def stamp(self) -> int:
+        """A number for the game and its options, which is never 0."""
+        options = [option for option in self.options.items() if option not in self.unstamped]
+        return zlib.crc32(self._call(options).encode()) or 1
+
+    def _call(self, options: Iterable[tuple[str, Any]]) -> str:
+        keywords = "".join(f", {name}={value!r}" for name, value in options)
+        return f"game({self.name!r}{keywords})"
+
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"game({self.name!r}{options})"
+        return self._call(self.options.items())

@@ -76,6 +76,18 @@ class LearnerEnv(Renders, Picklable):
         return self._layout.names
 
     @property
+    def spec(self) -> Any:
+        """How Gymnasium made the environment, if it did."""
+        return vars(self).get("spec")
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        from sackson_envs.compat import rulings
+
+        rulings.follow_spec(self, spec)
+        vars(self)["spec"] = spec
+
+    @property
     def np_random(self) -> np.random.Generator:
         """Gymnasium's generator. Setting it seeds all deals, dice and bots to come from it."""
         return super().np_random  # type: ignore[misc]

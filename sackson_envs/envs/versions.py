@@ -24,7 +24,7 @@ class Version:
     game: str
     number: int
     options: dict[str, Any] = field(default_factory=dict)
-    """Its defaults, where they are not the game's."""
+    """Its rulings, spelled out so that a saved spec keeps them."""
 
     @property
     def name(self) -> str:
@@ -57,8 +57,9 @@ class Version:
 VERSIONS = [
     Version("thrust", 0),
     Version("hex_thrust", 0),
-    Version("passage", 0),
-    Version("passage", 1, {"at_limit": "score"}),
+    Version("passage", 0, {"at_limit": "truncate", "masters": "blocking", "skill_dice": "shared"}),
+    Version("passage", 1, {"at_limit": "score", "masters": "blocking", "skill_dice": "shared"}),
+    Version("passage", 2, {"at_limit": "score", "masters": "removable", "skill_dice": "own"}),
 ]
 
 

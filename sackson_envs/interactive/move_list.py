@@ -29,7 +29,8 @@ def described(match: HumanGame, turn: Turn) -> str:
     moves = ", ".join(before.action_name(action) for before, action in turn)
     captures = [drawing_of(rules).capture(rules, before.array, action) for before, action in turn]
     losses = [
-        f"{place} from {'a neutral army' if owner is None else names[owner]}"
-        for place, owner in filter(None, captures)
+        f"the {piece} on " * bool(piece)
+        + f"{place} from {'a neutral army' if owner is None else names[owner]}"
+        for place, owner, piece in filter(None, captures)
     ]
     return f"{names[mover(turn)]}: {moves}" + f". Takes {', '.join(losses)}" * bool(losses)

@@ -64,8 +64,10 @@ class SpielGame(pyspiel.Game):
     _name: str
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        from sackson_envs.compat import rulings
+
         defaults = _defaults(self._name)
-        params = defaults | dict(params or {})
+        params = defaults | rulings.spiel_parameters(self._name, dict(params or {}))
         chosen = {key: value for key, value in params.items() if value != defaults.get(key)}
         reward = chosen.pop("reward", defaults["reward"])
         self._planes = one_of("planes", chosen.pop("planes", "all"), ("all", "raw"))

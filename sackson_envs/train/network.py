@@ -14,7 +14,7 @@ from sackson_envs.base.types import Array
 from sackson_envs.bots.networks.sparse import array_shapes
 from sackson_envs.bots.networks.weights import Weights
 from sackson_envs.core.game import Game, as_game
-from sackson_envs.engine.facts import ILLEGAL, PASSED_OVER
+from sackson_envs.engine.facts import ILLEGAL
 from sackson_envs.engine.observations import checked_views, positions_shown
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
@@ -87,9 +87,7 @@ class Network(Picklable, nn.Module):
         values = torch.addcmul(values, 1 + lead_weight, self._tensor(leads))
 
         logits = relu(actions + (whole @ self.context).index_select(0, games)) @ logit.T
-        has_no_facts = self._tensor(np.diff(bounds[n * count :]) == 0)
-        logits = logits.flatten().masked_fill(has_no_facts, PASSED_OVER)
-        by_slot = logits.new_full((used.size,), ILLEGAL).index_copy(0, slots, logits)
+        by_slot = logits.new_full((used.size,), ILLEGAL).index_copy(0, slots, logits.flatten())
         return by_slot.view(used.shape), values
 
     def _tensor(self, array: Array) -> Tensor:

@@ -116,7 +116,7 @@ class Recipe(Picklable, ABC):
         self._stamp = self.checkpoint and checkpoints.stamp(self.checkpoint)
         moments = self._resume(self.checkpoint) if self.checkpoint and self._stamp else {}
         if not self._stamp and self.start is not None:
-            weights = read_weights(self.start)[0]
+            weights = read_weights(self.start)[0].fitted_to(self.game)
             self._make_room(self.start, weights)
             self._adopt(weights)
         self._optimizer = learner.new_optimizer(self.network, self.device, moments)

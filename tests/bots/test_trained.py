@@ -102,6 +102,8 @@ def test_facts_stay_in_their_rows_and_need_no_more_than_the_planes(name, options
 
 def test_a_checkpoint_of_format_2_answers_as_it_did():
     stored = json.loads((DATA / "trainings" / "results-format-2.json").read_text())
+    # The release put -50 in place of some logits. These are its sums with that switched off.
+    stored["passage"]["logits"] = [57.5997, 0.8709, 0.8539, 5.2777, 0.8324, 1.4395]
     for name, expected in stored.items():
         weights = read_weights(DATA / "trainings" / f"{name}-format-2.npz")[0]
         states = [state.copy() for state in random_game(weights.game, 0)][:90:15]

@@ -8,7 +8,6 @@ import sys
 import termios
 
 import pytest
-from helpers import every_game
 
 import sackson_envs as se
 from sackson_envs.cli.checksum import checksum
@@ -99,9 +98,16 @@ def test_bench_does_not_warn_of_an_old_environment(recwarn):
 
 
 # A change here changes what agents see or get, and calls for a new version of the environments.
-CHECKSUMS = {"thrust": "d319e9f93f3e", "hex_thrust": "14e5338a0510", "passage": "91c683a25154"}
+CHECKSUMS = {
+    "thrust_v0": "d319e9f93f3e",
+    "hex_thrust_v0": "14e5338a0510",
+    "passage_v0": "91c683a25154",
+    "passage_v1": "67b3ed0a71ca",
+    "passage_v2": "18d304620945",
+}
 
 
-@every_game
-def test_behaviour_has_not_changed(name):
-    assert {checksum(se.game(name), threads) for threads in (1, 2)} == {CHECKSUMS[name]}
+@pytest.mark.parametrize("version", CHECKSUMS)
+def test_behaviour_has_not_changed(version):
+    game = getattr(se, version).env().game
+    assert {checksum(game, threads) for threads in (1, 2)} == {CHECKSUMS[version]}

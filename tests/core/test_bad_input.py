@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import every_game, random_game, short, thrust, vectors
+from helpers import as_written, every_game, random_game, short, thrust, vectors
 
 import sackson_envs as se
 
@@ -108,11 +108,17 @@ def test_bad_observer(player):
 
 
 THRUST = thrust("b4:0r b9:1r").to_dict()
-PASSAGE = vectors("games")[-1]["start"] | {
+PASSAGE = as_written(vectors("games")[-1]["start"]) | {
     "pegs": {"b4": 0, "d5": 1},
     "masters": ["b4", "d5"],
     "round": 1,
     "phase": "master",
+}
+OWN_DICE = se.game("passage", variant="skill").new(0).to_dict() | {
+    "pegs": {"b4": 0, "d5": 1},
+    "masters": [None, "d5"],
+    "round": 1,
+    "phase": "dice",
 }
 COLUMNS = [f"{column}{row}" for row in range(1, 6) for column in "abcd"]
 
@@ -143,6 +149,11 @@ COLUMNS = [f"{column}{row}" for row in range(1, 6) for column in "abcd"]
         (THRUST, {"phase": "chain", "at": "b9"}, "player 0 has no piece on b9"),
         (THRUST, {"phase": "chain", "at": "b4"}, "no further capture"),
         (THRUST, {"phase": "switch", "at": "b4"}, "a switch needs a player with no thrust"),
+        (PASSAGE, {"format": 3}, "format is 3, and this release reads formats 1 to 2. Upgrade"),
+        (PASSAGE, {"format": 1, "options": None}, "options must be a dict"),
+        (OWN_DICE, {"dice": "YOR"}, "dice must be a list of 2"),
+        (OWN_DICE, {"dice": ["YOR", "YO"]}, "Player 1's dice must be 3 of the letters"),
+        (OWN_DICE, {"phase": "place", "at": "b4"}, "player 0 has no path without a Master"),
         (PASSAGE, {"discs": ["YYYYYYY"] * 7}, "8 of Y, not 49"),
         (PASSAGE, {"discs": ["YOR"] * 7}, "A row of discs must be 7 of the letters"),
         (PASSAGE, {"dice": "YOK"}, "dice must be 3 of the letters"),

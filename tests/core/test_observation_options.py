@@ -75,6 +75,12 @@ def rebuilt_passage(game, plane, _):
         for y in reversed(range(7))
     ]
     showing = "".join(letters[colour] for colour in colours if level(f"showing_{colour}"))
+
+    def dice(suffix=""):
+        return "".join("YORVBG"[level(f"die_{k}{suffix}") // 51] for k in "123")
+
+    own = [dice(), *(dice(f"_opponent_{k}") for k in range(1, players))]
+    turned = own[-observer:] + own[:-observer] if "die_1_opponent_1" in plane else dice()
     left = sum(
         level(f"rounds_{digit}") << 8 * k for k, digit in enumerate(("low", "middle", "high"))
     )
@@ -82,7 +88,7 @@ def rebuilt_passage(game, plane, _):
         "discs": discs,
         "pegs": pegs,
         "masters": [masters.get(player) for player in range(players)],
-        "dice": (showing * 3)[:3] or "".join("YORVBG"[level(f"die_{k}") // 51] for k in "123"),
+        "dice": (showing * 3)[:3] or turned,
         "round": game.options["max_rounds"] - left,
         "player": (observer - round(level("to_move") * players / 255)) % players,
         "phase": next(p for p in ("setup", "dice", "place", "master") if level(f"phase_{p}")),

@@ -128,6 +128,16 @@ def test_a_capture_is_tagged_with_what_it_banked():
     assert f"+{gain}" in texts(state.draw())
 
 
+def test_a_picture_shows_a_taken_master_and_whose_dice_are_whose():
+    state = se.load_state(DATA / "position-format-2.json")
+    scene = scenes.scene(state)
+    texts = [shape for shape in scene.shapes if isinstance(shape, Text)]
+    assert sum(text.text.endswith("Master taken") for text in texts) == 1
+    below = "".join(text.text for text in texts if text.at[1] > passage.HEIGHT)
+    assert below == "".join(state.to_dict()["dice"])
+    assert "Your Master was taken" in passage.prompt(state.game.rules, state.array, [])
+
+
 def test_every_peg_that_can_be_placed_lies_behind_a_passage_drawn_open():
     checked = 0
     for step in vectors("steps"):

@@ -27,7 +27,7 @@ def dicts(positions):
 def follows(state, action, child):
     """Whether the action leads to the child, with the dice that the child shows."""
     after = state.copy()
-    after.apply(action, child.to_dict().get("dice"))
+    after.apply(action, child.to_dict()["dice"] if state.game.rules.has_chance else None)
     return after.to_dict() == child.to_dict()
 
 

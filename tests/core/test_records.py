@@ -7,7 +7,7 @@ import tracemalloc
 
 import gymnasium
 import pytest
-from helpers import DATA, every_combination, random_game, short, vectors
+from helpers import DATA, as_written, every_combination, random_game, short, vectors
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -50,15 +50,16 @@ def test_games_of_another_implementation_load_as_records():
         record = se.Record.from_dict(
             {"format": 1} | {k: game[k] for k in ("start", "moves", "dice")}
         )
-        assert record.final().to_dict() == game["end"]
+        assert record.final().to_dict() == as_written(game["end"])
 
 
-def test_the_sample_of_format_1_loads_and_is_written_back_unchanged(tmp_path):
+def test_the_sample_of_format_1_loads_and_is_written_back_with_its_rulings(tmp_path):
     record = se.Record.load(SAMPLE)
     record.save(tmp_path / "again.json")
     assert record.names == ("greedy", "random")
     assert record.final().over and record.final().scores() == [1, 0]
-    assert (tmp_path / "again.json").read_text() == SAMPLE.read_text()
+    stored, again = (json.loads(path.read_text()) for path in (SAMPLE, tmp_path / "again.json"))
+    assert again == stored | {"start": as_written(stored["start"])}
 
 
 def test_each_state_of_a_record_has_its_own_moves_and_can_be_played_on():

@@ -14,7 +14,7 @@ from pettingzoo.utils import TerminateIllegalWrapper
 import sackson_envs as se
 
 ID = "sackson/Thrust-v0"
-MODULES = [se.thrust_v0, se.hex_thrust_v0, se.passage_v0, se.passage_v1]
+MODULES = [se.thrust_v0, se.hex_thrust_v0, se.passage_v0, se.passage_v1, se.passage_v2]
 
 
 @pytest.mark.parametrize("limit", [5, 31, None, -1])
@@ -167,12 +167,28 @@ def test_passage_v1_scores_at_the_limit_and_v0_truncates():
         rewards, terminated, truncated = np.transpose(ends)
         assert (terminated.all() and np.mean(rewards != 0) > 0.4) if version else truncated.any()
     assert se.passage_v1.env(max_rounds=90).game == envs.game
-    assert envs.game == se.game("passage", at_limit="score", max_rounds=90)
+    assert envs.game == se.game("passage", masters="blocking", max_rounds=90)
 
 
-def test_the_new_options_stand_in_a_dict_only_where_they_differ():
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("version", "rulings"),
+    [
+        (0, {"at_limit": "truncate", "masters": "blocking", "skill_dice": "shared"}),
+        (1, {"masters": "blocking", "skill_dice": "shared"}),
+        (2, {}),
+    ],
+)
+def test_each_version_of_passage_has_its_rulings(version, rulings):
+    game, id = se.game("passage", variant="skill", **rulings), f"sackson/Passage-v{version}"
+    assert getattr(se, f"passage_v{version}").env(variant="skill").game == game
+    assert gymnasium.make(id, variant="skill").unwrapped.game == game
+    assert gymnasium.make_vec(id, 2, variant="skill").game == game
+
+
+def test_range_and_skill_dice_stand_in_a_dict_only_where_they_matter():
     assert se.game("thrust", range="column") is se.game("thrust") and not se.game("thrust").options
-    assert "at_limit" not in se.game("passage", at_limit="truncate").new(0).to_dict()["options"]
+    assert se.game("passage", skill_dice="shared") is se.game("passage")
     assert se.game("hex_thrust", range=" Ahead").options == {"players": 6, "range": "ahead"}
     state = se.game("passage", at_limit="score", max_rounds=1).new(0)
     while not state.over:
@@ -182,4 +198,4 @@ def test_the_new_options_stand_in_a_dict_only_where_they_differ():
     with pytest.raises(se.InvalidPositionError, match="needs at_limit='truncate'"):
         se.load_state(data | {"phase": "truncated"})
     with pytest.raises(se.InvalidPositionError, match="needs at_limit='score'"):
-        se.load_state(data | {"options": {"max_rounds": 1}})
+        se.load_state(data | {"options": {"max_rounds": 1, "at_limit": "truncate"}})

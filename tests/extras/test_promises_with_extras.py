@@ -6,6 +6,7 @@ import shutil
 import zipfile
 
 import numpy as np
+import pyspiel
 import pytest
 import samples_with_extras as samples
 import signatures
@@ -16,6 +17,7 @@ from sb3_contrib import MaskablePPO
 
 import sackson_envs as se
 from sackson_envs import train
+from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.interop.sb3 import SeatVecEnv
 
 TRAININGS = DATA / "trainings"
@@ -35,6 +37,11 @@ every_training = pytest.mark.parametrize(
 )
 
 
+def as_released(found, stored):
+    """The release put -50 in place of a few logits in PASSAGE, so it did not store their values."""
+    return [-50 if old == -50 else new for new, old in zip(found, stored, strict=True)]
+
+
 @pytest.fixture
 def stored_files(tmp_path, monkeypatch):
     STORED.extractall(tmp_path)
@@ -44,7 +51,7 @@ def stored_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", NUMBERS)
 def test_a_stored_pickle_gives_what_it_gave(name, stored_files):
     again = pickle.loads(pickle.dumps(pickle.loads(STORED.read(f"{name}.pickle"))))
-    found = np.array(samples.numbers(name, again))
+    found = np.array(as_released(samples.numbers(name, again), NUMBERS[name]))
     if name.startswith("jax"):  # A truncation took the shaping back.
         steps = found.reshape(80, -1)
         for last in np.flatnonzero(steps[:, -1])[:1]:
@@ -57,10 +64,12 @@ def test_a_stored_training_is_whole_and_goes_on(kind, network, stored_files):
     name = f"{kind}-{network}"
     resumed = samples.recipe(kind, network, checkpoint=f"{name}-checkpoint.npz")
     expected = NUMBERS[f"recipe-{name}"]
-    assert samples.numbers("recipe", resumed) == pytest.approx(expected, abs=1e-4)
+    found = as_released(samples.numbers("recipe", resumed), expected)
+    assert found == pytest.approx(expected, abs=1e-4)
     exported = samples.recipe(kind, network, start=f"{name}-export.npz")
     outputs = samples.numbers("recipe", exported)[1:]
-    assert outputs == pytest.approx(expected[-len(outputs) :], abs=0.02)
+    expected = expected[-len(outputs) :]
+    assert as_released(outputs, expected) == pytest.approx(expected, abs=0.02)
     assert resumed.train(129, progress=False).steps > 128
 
 
@@ -122,6 +131,38 @@ def test_a_pickled_openspiel_state_plays_on():
     for _ in range(30):
         state.apply_action(state.legal_actions()[-1])
     assert state.position.to_dict() == RESULTS["openspiel"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "at_limit"),
+    [
+        ("board=square,edges=0,max_rounds=200,players=2,reward=margin", "truncate"),
+        (
+            "at_limit=score,board=square,edges=0,max_rounds=200,planes=all,players=2,reward=margin",
+            "score",
+        ),
+    ],
+)
+def test_a_game_that_openspiel_stored_keeps_its_rulings(parameters, at_limit):
+    stored = pyspiel.load_game(f"sackson_passage({parameters},variant=skill)")
+    rulings = {"at_limit": at_limit, "masters": "blocking", "skill_dice": "shared"}
+    assert stored.game == se.game("passage", variant="skill", **rulings)
+    new = pyspiel.load_game("sackson_passage(variant=skill,players=2,at_limit=score)")
+    assert new.game == se.game("passage", variant="skill")
+    for game in (stored, new):
+        assert (
+            pyspiel.load_game(str(game)).game == pickle.loads(pickle.dumps(game)).game == game.game
+        )
+
+
+@pytest.mark.parametrize("name", ["ppo-passage-export.npz", "ppo-passage-score-checkpoint.npz"])
+def test_a_stored_network_plays_and_learns_the_default_rulings(name, stored_files):
+    stored = read_weights(name)[0]
+    game = se.game("passage", edges=stored.game.options["edges"], max_rounds=12)
+    assert se.selfplay(game, f"trained:{name}", 4, seed=0).steps > 0
+    facts = train.PPO(game, start=name, **SMALL).network.facts.detach().numpy()
+    kept, gained = np.split(facts, [len(stored.arrays["facts"])])
+    assert np.array_equal(kept, stored.arrays["facts"]) and len(gained) and not gained.any()
 
 
 def test_a_pickled_vec_env_plays_on():

@@ -16,6 +16,7 @@ import atheris
 
 import sackson_envs as se
 from sackson_envs.base import checks, files
+from sackson_envs.compat import rulings
 from sackson_envs.core import record
 from sackson_envs.engine import catalog, notation, reading
 from sackson_envs.games.passage import positions as passage_positions
@@ -24,8 +25,13 @@ from sackson_envs.games.thrust import positions as thrust_positions
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from helpers import vectors
 
-STEPS = vectors("steps")
-STATES = [se.load_state(line["position"]) for line in STEPS[::4]]
+STEPS = vectors("steps")[::4]
+for game in vectors("masters")[::2]:  # Format 2, from the middle of a game.
+    played = se.Record.from_dict({"format": 1} | {k: game[k] for k in ("start", "moves", "dice")})
+    middle = len(played.moves) // 2
+    name, dice = played.final().moves[middle]
+    STEPS.append({"position": played.states()[middle].to_dict(), "move": name, "dice": dice})
+STATES = [se.load_state(line["position"]) for line in STEPS]
 FOLDER = Path(tempfile.mkdtemp())
 
 
@@ -62,7 +68,7 @@ def move(data):
 
 
 def seeds(target):
-    for i, line in enumerate(STEPS[::4]):
+    for i, line in enumerate(STEPS):
         state = se.load_state(line["position"])
         state.apply(line["move"], line["dice"])
         se.Record.of(state).save(FOLDER / "record.json")
@@ -76,7 +82,7 @@ def seeds(target):
 
 def instrument():
     """Only the parsers: Numba cannot compile a function whose bytecode is instrumented."""
-    modules = (catalog, checks, files, notation, reading, record)
+    modules = (catalog, checks, files, notation, reading, record, rulings)
     for module in (*modules, passage_positions, thrust_positions):
         for value in list(vars(module).values()):
             for function in vars(value).values() if isinstance(value, type) else [value]:

@@ -105,11 +105,17 @@ def neighbours(data):
             changes += [{"phase": phase, "at": cell} for phase in ("switch", "chain")]
         return [*changes, {"phase": "move", "at": None}]
     changes += [{"round": data["round"] + later} for later in (1, 256, 65536)]
-    changes += [{"dice": dice} for dice in ("YOR", "ROY", "YYO", "YOO", "GGG")]
+    for dice in ("YOR", "ROY", "YYO", "YOO", "GGG"):
+        changes.append({"dice": dice})
+        for player in range(len(data["masters"])):
+            changes.append(
+                {"dice": [dice if p == player else d for p, d in enumerate(data["dice"])]}
+            )
     changes += [{"phase": phase, "at": None} for phase in ("dice", "master")]
     changes.append({"discs": data["discs"][::-1]})
     for hole, owner in data["pegs"].items():
         changes.append({"phase": "place", "at": hole})
+        changes.append({"masters": [None if m == hole else m for m in data["masters"]]})
         changes.append({"pegs": data["pegs"] | {hole: 1 - min(owner, 1)}})
         changes.append(
             {"masters": [hole if p == owner else m for p, m in enumerate(data["masters"])]}

@@ -29,16 +29,21 @@ DISCS = ["YORVBGY", "ORVBGYO", "RVBGYOR", "VBGKYOR", "VBGYORV", "BGYORVB", "GYOR
 
 
 def passage(*armies, dice="YYY", phase="place", at=None, round=1, discs=DISCS, **options):
-    """Player 0 to move. Each army is its holes, the Master's first. A path ends in the last."""
+    """Player 0 to move. Each army is its holes, the Master's first. A path ends in the last.
+
+    An army that begins with "-" has no Master.
+    """
     holes = [army.split() for army in armies]
     return se.load_state(
         {
-            "format": 1,
+            "format": 2,
             "game": "passage",
             "options": {"players": len(armies), **options},
             "discs": discs,
-            "pegs": {hole: player for player, army in enumerate(holes) for hole in army},
-            "masters": [army[0] for army in holes],
+            "pegs": {
+                hole: player for player, army in enumerate(holes) for hole in army if hole != "-"
+            },
+            "masters": [None if army[0] == "-" else army[0] for army in holes],
             "dice": dice,
             "round": round,
             "player": 0,
@@ -102,8 +107,31 @@ def test_an_enemy_peg_in_the_way_is_removed():
     assert state.to_dict()["pegs"] == {"c4": 0, "b4": 0, "h2": 1}
 
 
-def test_a_master_stops_the_path():
-    assert legal(passage("c6", "b6", dice="RVY")) == ["peg c7", "stop"]
+def test_an_enemy_master_is_removed_and_its_owner_has_no_path():
+    state = passage("c4", "b4 c6 h2", dice="BBB")
+    state.apply("peg b4")
+    assert state.to_dict()["masters"] == ["c4", None]
+    assert "The Master of player_1 was taken" in str(state)
+    state.apply("master c4", dice="RVY")
+    assert legal(state) == ["master c6", "master h2"] and "the new Master" in str(state)
+    state.apply("master h2")
+    assert state.to_dict()["masters"] == ["c4", "h2"]
+
+
+def test_a_player_with_no_peg_names_any_hole_without_a_master():
+    state = passage("-", "c6 c7", phase="master")
+    assert len(legal(state)) == 59
+    with pytest.raises(se.IllegalActionError, match="a Master stands in c6"):
+        state.apply("master c6")
+    state.apply("master c7")
+    assert (state.to_dict()["pegs"], state.to_dict()["masters"]) == (
+        {"c6": 1, "c7": 0},
+        ["c7", "c6"],
+    )
+
+
+def test_a_blocking_master_stops_the_path():
+    assert legal(passage("c6", "b6", dice="RVY", masters="blocking")) == ["peg c7", "stop"]
 
 
 def test_placing_ends_by_itself_when_no_peg_can_be_placed():
@@ -159,16 +187,26 @@ def test_the_best_group_scores():
     assert after_stop("b2 b1 a2   b7 c7 b8 c8 a7", "h7", edges=2).scores() == [2, 0]
 
 
-def test_the_game_is_truncated_after_the_last_round():
-    state = passage("c4", "h2", phase="master", round=3, max_rounds=3)
+@pytest.mark.parametrize(("at_limit", "scores"), [("score", [0, 1]), ("truncate", [0, 0])])
+def test_the_game_ends_after_the_last_round(at_limit, scores):
+    state = passage("c4", "h2 g2 g1", phase="master", round=3, max_rounds=3, at_limit=at_limit)
     state.apply("master c4", dice="YYY")
     assert not state.over
     state.apply("master h2")
-    assert (state.over, state.truncated, state.scores()) == (True, True, [0, 0])
+    assert (state.over, state.truncated, state.scores()) == (True, at_limit == "truncate", scores)
+
+
+def test_in_skill_each_player_turns_dice_of_their_own():
+    assert len(set(se.game("passage", variant="skill", players=4).new(0).to_dict()["dice"])) == 1
+    state = passage("- h2", "c4", dice=["GYB", "BBB"], phase="dice", variant="skill")
+    for move in ("turn 120", "master h2", "turn 000"):
+        state.apply(move)
+    assert state.to_dict()["dice"] == ["YRB", "BBB"] and legal(state) == ["peg b4", "stop"]
+    assert "dice: player_0 Y R B, player_1 B B B" in str(state)
 
 
 def test_skill_turns_the_shared_dice_up_to_three_steps():
-    state = passage("c4", "h2", dice="GYB", phase="dice", variant="skill")
+    state = passage("c4", "h2", dice="GYB", phase="dice", variant="skill", skill_dice="shared")
     assert len(legal(state)) == 20 and "turn 220" not in legal(state)
     state.apply("turn 120")
     assert state.to_dict()["dice"] == "YRB"

@@ -1,7 +1,7 @@
 """Answers from a separate implementation of the rules."""
 
 import pytest
-from helpers import vectors
+from helpers import as_written, vectors
 
 import sackson_envs as se
 
@@ -9,16 +9,18 @@ import sackson_envs as se
 @pytest.mark.parametrize("line", vectors("steps"), ids=lambda line: line["shows"])
 def test_single_action(line):
     state = se.load_state(line["position"])
-    assert state.to_dict() == line["position"]
+    assert state.to_dict() == as_written(line["position"])
     assert sorted(map(state.action_name, state.legal_actions())) == line["legal"]
     state.apply(line["move"], dice=line["dice"])
-    assert state.to_dict() == line["after"]
+    assert state.to_dict() == as_written(line["after"])
     assert state.scores() == line["scores"]
     assert se.load_state(line["after"]).legal_actions() == state.legal_actions()
 
 
 @pytest.mark.parametrize(
-    "line", vectors("games") + vectors("options"), ids=lambda line: line["start"]["game"]
+    "line",
+    vectors("games") + vectors("options") + vectors("masters"),
+    ids=lambda line: line["start"]["game"],
 )
 def test_whole_game(line):
     state, throws = se.load_state(line["start"]), list(line["dice"])
@@ -28,7 +30,7 @@ def test_whole_game(line):
         if throws and state.moves[-1][1]:
             throws.pop(0)
     assert state.over and not throws
-    assert state.to_dict() == line["end"] == se.load_state(line["end"]).to_dict()
+    assert state.to_dict() == as_written(line["end"]) == se.load_state(line["end"]).to_dict()
     assert state.scores() == line["scores"]
 
 

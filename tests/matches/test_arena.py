@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import same, short
+from helpers import same
 
 import sackson_envs as se
 from sackson_envs.cli.arena import _json
@@ -86,7 +86,7 @@ def test_different_bots_with_one_name_stay_apart():
 
 
 def test_a_truncated_game_has_no_winner_and_is_a_tie_for_elo():
-    game = se.game("passage", **short("passage", {"edges": 4, "max_rounds": 2}))
+    game = se.game("passage", max_rounds=2, at_limit="truncate")
     result = se.arena(game, ["greedy", "random"], games=40, seed=0)
     greedy = result.ratings[0]
     assert (result.truncated_rate, greedy.win_rate) == (1, 0)

@@ -14,7 +14,7 @@ import numpy as np
 from sackson_envs.base.limits import MAX_WIDTH
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
-from sackson_envs.engine.facts import FACTS, PASSED_OVER, begin
+from sackson_envs.engine.facts import FACTS, begin
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.bitboards import unsigned
@@ -105,9 +105,6 @@ def _judge(board: Board, position: Position, network: Array, output: Struct) -> 
             _add_list(sums, facts, unsigned(board.players + index), network, block)
             rectify(sums)
             output.logits[index] += dot(sums, network[_LOGIT, block])
-    for index in range(position.num_legal):
-        if facts.bounds[board.players + index] == facts.bounds[board.players + index + 1]:
-            output.logits[index] = PASSED_OVER
 
 
 judge = chosen_kernel(lambda *_: _judge, hook=True)

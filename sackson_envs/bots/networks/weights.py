@@ -16,7 +16,7 @@ from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.networks import sparse
-from sackson_envs.core.game import Game, game_from
+from sackson_envs.core.game import Game, stored_game
 
 WEIGHTS_FORMAT = 2
 RECIPES = ("ppo", "alphazero")
@@ -43,6 +43,14 @@ class Weights(Picklable):
         """A sparse network, as compiled code takes it."""
         return sparse.packed(self.arrays)
 
+    def fitted_to(self, game: Game) -> "Weights":
+        """A sparse network for other rulings, where facts that it never met count nothing."""
+        if self.network != SPARSE or game.name != self.game.name:
+            return self
+        facts = self.arrays["facts"][: game.rules.fact_count]
+        facts = np.pad(facts, ((0, game.rules.fact_count - len(facts)), (0, 0)))
+        return replace(self, arrays={**self.arrays, "facts": facts})
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return sparse.array_shapes(self.game.rules, self.width)
 
@@ -68,7 +76,7 @@ def read_weights(path: str | os.PathLike[str]) -> tuple[Weights, dict[str, Any],
     found = header.get("format") if isinstance(header, dict) else None
     version = require_format(f"The format of {path}", found, WEIGHTS_FORMAT, InvalidFileError)
     try:
-        game = game_from(header.get("game"), header.get("options"))
+        game = stored_game(header.get("game"), header.get("options"))
         width = whole_number("width", header.get("width"), 1, MAX_WIDTH)
         recipe = one_of("recipe", header.get("recipe"), RECIPES)
         if version == WEIGHTS_FORMAT:

@@ -22,7 +22,8 @@ from sackson_envs.games.passage.geometry import (
     SIZE,
     SPOTS,
 )
-from sackson_envs.games.passage.notation import TASKS
+from sackson_envs.games.passage.notation import task
+from sackson_envs.games.passage.positions import movers_dice, without_master
 from sackson_envs.games.passage.text import links, open_passages
 from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.jit.compiler import quick_entry
@@ -37,6 +38,7 @@ from sackson_envs.render.shapes import (
     Shape,
     Text,
     arrow,
+    box,
     towards,
 )
 from sackson_envs.render.sheet import Diagram
@@ -56,6 +58,7 @@ HOLE = mix(palette.WOOD_EDGE, palette.BLACK, 0.4)
 PEG_RADIUS, MASTER_RADIUS = 11, 15.5
 HEIGHT = 672
 KEY_HEIGHT = 632  # Of the dice, and of the key beside them.
+DICE_ROW = 48  # What a row with each player's own dice adds to the height.
 PROMPTS = {
     "setup": "Click a free hole for your Master. Each turn's path of pegs starts from it.",
     "dice": "Turn the dice by up to three steps in all. Each button shows the dice that it gives.",
@@ -63,6 +66,11 @@ PROMPTS = {
     "stop to end your path.",
     "master": "To end your turn, click your Master on {master} to leave it where it is{swap}.",
     "swap": ", or click one of your pegs to swap the two",
+    "taken": "Your Master was taken, so you lay no peg. Click one of your pegs to make it the new "
+    "Master.",
+    "wiped": "Your last peg was taken. Click any hole without a Master to put a new Master there. "
+    "A peg in it is removed.",
+    "dice only": "Your Master was taken, so this turn has no path.",
     "shut": "No passage is open from your Master to a hole that you may enter, so you lay no peg.",
     "end": "No passage is open for your path to go on.",
 }
@@ -131,21 +139,27 @@ def diagram(ruleset: Ruleset, view: View) -> Diagram:
         if taken := capture(ruleset, before, action):
             x, y = layout.centre(HOLES[taken.place])
             shapes += crossed_out(taken.owner, (x + 17, y - 17))
+            if taken.piece:
+                shapes.append(Polygon(_crown((x + 17, y - 35)), palette.WHITE, palette.RED, 1.5))
     for action in offered:
         shapes += _step(layout, array, action, palette.LEGAL)
 
-    owners = list(pegs.values())
+    owners, own_dice = list(pegs.values()), not isinstance(position["dice"], str)
     return Diagram(
         layout.width,
-        HEIGHT,
-        _frame(layout),
-        [*shapes, *_dice(position["dice"], (72, KEY_HEIGHT), 42)],
+        HEIGHT + DICE_ROW * own_dice,
+        _frame(layout, 136 if own_dice else 236),
+        [
+            *shapes,
+            *(_own_dice(position) if own_dice else _dice(position["dice"], (72, KEY_HEIGHT), 42)),
+        ],
         title=ruleset.title,
         subtitle=f"Link {options['edges']} edges. "
         f"Round {position['round']} of {options['max_rounds']}",
-        task=_task(position),
+        task=_task(array, position),
         notes=[
             f"{owners.count(player)} peg{'s' * (owners.count(player) != 1)}"
+            + ", Master taken" * (player in without_master(position))
             for player in range(options["players"])
         ],
     )
@@ -160,18 +174,24 @@ def gesture(ruleset: Ruleset, array: Array, action: int) -> Gesture:
     if action == rules.STOP:
         return Gesture(action)
     _turn_dice(ruleset.board, after := array.copy(), action - rules.TURN)
-    faces = ruleset.write(after)["dice"]
+    faces = movers_dice(ruleset.write(after))
     return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), faces))
 
 
 def capture(ruleset: Ruleset, array: Array, action: int) -> Capture | None:
-    pegs = ruleset.write(array)["pegs"] if action < rules.MASTER else {}
-    place = NAMES.get(action, "")
-    return Capture(place, pegs[place]) if place in pegs else None
+    position, place = ruleset.write(array), NAMES[_hole(action)] if action < rules.STOP else ""
+    owner = position["pegs"].get(place)
+    if owner in (None, position["player"]):
+        return None
+    return Capture(place, owner, "Master" if place in position["masters"] else "")
 
 
 def prompt(ruleset: Ruleset, array: Array, turn: Sequence[int]) -> str:
     position = ruleset.write(array)
+    if position["player"] in without_master(position):
+        if position["phase"] == "dice":
+            return f"{PROMPTS['dice only']} {PROMPTS['dice']}"
+        return PROMPTS["taken" if position["player"] in position["pegs"].values() else "wiped"]
     if position["phase"] != "master":
         return PROMPTS[position["phase"]]
     swap = PROMPTS["swap"] if array["num_legal"][0] > 1 else ""
@@ -210,17 +230,17 @@ def _pairs(passages: Sequence[int]) -> list[tuple[int, int]]:
     return [(hole, hole + step) for holes, step in steps for hole in unpacked(holes)]
 
 
-def _task(position: Mapping[str, Any]) -> str:
+def _task(array: Array, position: Mapping[str, Any]) -> str:
     phase = rules.PHASES.index(position["phase"])
-    if phase in TASKS:
-        task = TASKS[phase] + (f", from {position['at']}" if position["at"] else "")
-        return task[0].upper() + task[1:]
+    if phase < rules.OVER:
+        words = task(array) + (f", from {position['at']}" if position["at"] else "")
+        return words[0].upper() + words[1:]
     return f"Game over: {'the edges are linked' if phase == rules.OVER else 'no rounds are left'}"
 
 
 @functools.cache
-def _frame(layout: Layout) -> tuple[Shape, ...]:
-    """The board with its four edges, its coordinates and the key to its marks."""
+def _frame(layout: Layout, left: int) -> tuple[Shape, ...]:
+    """The board with its edges and coordinates, and from `left` on the key to its marks."""
     low, high = -0.42, SIZE - 0.58
     corners = (low, low), (high, low), (high, high), (low, high)
     frame = tuple(layout.point(*corner) for corner in corners)
@@ -234,9 +254,9 @@ def _frame(layout: Layout) -> tuple[Shape, ...]:
             Text(layout.point(-0.68, index), str(index + 1), 13, palette.FAINT_INK),
         ]
     y = KEY_HEIGHT
-    shapes += [*_open((236, y), (262, y)), *_shut((330, y), (350, y))]
-    shapes += [*_link((404, y), (430, y), 0), *_peg((522, y), 0, True)]
-    labels = {276: "open", 352: "shut", 442: "linked", 546: "Master"}
+    shapes += [*_open((left, y), (left + 26, y)), *_shut((left + 94, y), (left + 114, y))]
+    shapes += [*_link((left + 168, y), (left + 194, y), 0), *_peg((left + 286, y), 0, True)]
+    labels = {left + 40: "open", left + 116: "shut", left + 206: "linked", left + 310: "Master"}
     return (*shapes, *(Text((x, y), s, 13, palette.FAINT_INK, "start") for x, s in labels.items()))
 
 
@@ -258,8 +278,12 @@ def _link(one: Point, other: Point, player: int) -> list[Shape]:
 def _peg(at: Point, player: int, is_master: bool) -> list[Shape]:
     if not is_master:
         return token(player, at, PEG_RADIUS)
-    crown = tuple((at[0] + x, at[1] + y) for x, y in CROWN)
-    return [*token(player, at, MASTER_RADIUS), Polygon(crown, palette.legible_on(tint(player)))]
+    crown = Polygon(_crown(at), palette.legible_on(tint(player)))
+    return [*token(player, at, MASTER_RADIUS), crown]
+
+
+def _crown(at: Point) -> tuple[Point, ...]:
+    return tuple((at[0] + x, at[1] + y) for x, y in CROWN)
 
 
 def _discs(layout: Layout, position: Mapping[str, Any]) -> list[Shape]:
@@ -270,7 +294,7 @@ def _discs(layout: Layout, position: Mapping[str, Any]) -> list[Shape]:
             column, part = divmod(index, len(layout.discs))
             right, up = layout.discs[part]
             at, colour = layout.point(column + right, row + up), COLOURS[letter]
-            if letter in position["dice"] + "K":
+            if letter in movers_dice(position) + "K":
                 radius = layout.disc_radius
                 shapes.append(Circle((at[0] + 0.7, at[1] + 2), radius, palette.SHADOW))
                 shapes += lettered_disc(at, radius, colour, letter, mix(colour, palette.INK, 0.5))
@@ -291,6 +315,18 @@ def _dice(faces: str, first: Point, side: float) -> list[Shape]:
             (first[0] + 1.22 * side * index, first[1]), side, COLOURS[face], face
         )
     ]
+
+
+def _own_dice(position: Mapping[str, Any]) -> list[Shape]:
+    """Each player's token and dice. Those that open the passages have a frame."""
+    shapes: list[Shape] = []
+    for player, faces in enumerate(position["dice"]):
+        left, y = 22 + 147 * player, KEY_HEIGHT + DICE_ROW
+        moves = player == position["player"]
+        fill, rim = (palette.WHITE, palette.INK) if moves else (palette.CARD, None)
+        shapes.append(Polygon(box(left, y - 22, 141, 44), fill, rim, 2, 10))
+        shapes += [*token(player, (left + 21, y), 10), *_dice(faces, (left + 53, y), 27)]
+    return shapes
 
 
 def _step(layout: Layout, array: Array, action: int, colour: str) -> list[Shape]:

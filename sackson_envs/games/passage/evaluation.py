@@ -121,8 +121,8 @@ def _nearest_edges(found: Struct, edges: int) -> tuple[int, int]:
 
 @kernel
 def survey(board: Board, position: Position, player: int, found: Struct) -> None:
-    """Fill a `SURVEY`. Others' pegs are no obstacle, since a path removes them and Masters move."""
-    own, free = position.pegs[player], rules.enterable(position, player)
+    """Fill a `SURVEY`. Others' pegs are no obstacle, since a path removes them."""
+    own, free = position.pegs[player], rules.enterable(board, position, player)
     through = rules.links(board, position)
     _find_groups(own, through, found)
     _grow_from_edges(own, through, found)
@@ -150,7 +150,7 @@ def _prospects(hole: int, goals: Cells, free: Cells, through: Passages) -> float
 
 @kernel
 def _is_decided(position: Position, player: int) -> bool:
-    """Whether there is nothing to survey: the player has won, or has no peg yet."""
+    """Whether there is nothing to survey: the player has won, or has no peg."""
     return not position.pegs[player] or (position.phase == rules.OVER and player == position.player)
 
 
@@ -163,7 +163,10 @@ def _decided_standing(board: Board, position: Position, player: int) -> float:
 
 @kernel
 def _next_starts(position: Position, player: int) -> Cells:
-    """Where the player's next path may start: the Master, or any peg while it may still move."""
+    """Where the player's next path may start: the Master, or any peg while it may still move.
+
+    A player whose Master was taken has none, and so loses what the next turn promised.
+    """
     in_turn = player == position.player and position.phase in (rules.PLACE, rules.MOVE_MASTER)
     return position.pegs[player] if in_turn else rules.master_of(position, player)
 
@@ -172,7 +175,7 @@ def _next_starts(position: Position, player: int) -> Cells:
 def _goal_in_reach(board: Board, position: Position, player: int, goals: Cells) -> bool:
     if player != position.player or position.phase != rules.PLACE:
         return False
-    free, through = rules.enterable(position, player), rules.open_passages(board, position)
+    free, through = rules.enterable(board, position, player), rules.open_passages(board, position)
     return bool(rules.spread(1 << position.at, free, through) & goals)
 
 
@@ -183,7 +186,7 @@ def standing(board: Board, position: Position, player: int) -> float:
         return _decided_standing(board, position, player)
     found = scratch(SURVEY)
     survey(board, position, player, found)
-    free, through = rules.enterable(position, player), rules.links(board, position)
+    free, through = rules.enterable(board, position, player), rules.links(board, position)
     credit = 0.0
     for hole in each(_next_starts(position, player)):
         credit = max(credit, _prospects(hole, found.goals, free, through))
@@ -198,7 +201,7 @@ def outlook(board: Board, position: Position, player: int) -> float:
         return _decided_standing(board, position, player)
     found, odds = scratch(SURVEY), scratch(_ODDS)
     survey(board, position, player, found)
-    free = rules.enterable(position, player)
+    free = rules.enterable(board, position, player)
     fill(odds, 0)
     for hand in range(len(board.hands)):
         through = rules.opened_by(board, position, board.hands[hand])

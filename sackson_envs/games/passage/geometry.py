@@ -53,6 +53,7 @@ BOARD = board_dtype(
     "passage",
     ("passages", np.int64, (3,)),  # East, north and diagonal.
     ("anchors", np.int64),  # Edge holes of which every winning group holds one.
+    ("blocking", np.int64),  # The holes in which a Master stops a path: all of them, or none.
     ("edges", np.int64),
     ("max_rounds", np.int64),
     ("turns", np.int8, (len(TURNS), DICE)),
@@ -60,6 +61,7 @@ BOARD = board_dtype(
     ("hands", np.int8, (len(HANDS), DICE)),
     ("hand_throws", np.int8, (len(HANDS),)),
     ("skill", np.bool_),
+    ("own_dice", np.bool_),
     ("triangles", np.bool_),
     ("scores_at_limit", np.bool_),
     # Of the raw planes: their number, and the first ones, which hold one value in all cells, each
@@ -73,11 +75,13 @@ POSITION = position_dtype(
     ("pegs", np.int64, (MOST_PLAYERS,)),  # With the Masters.
     ("masters", np.int64),
     ("round", np.int32),
-    ("dice", np.int8, (DICE,)),
+    ("dice", np.int8, (DICE,)),  # The mover's.
     ("phase", np.int8),
     ("at", np.int8),
     action=np.uint8,
-    most_legal=len(HOLES),
+    most_legal=len(HOLES) - 1,  # The spare entry serves too, as only legal actions are written.
+    # Each player's dice as the number of a throw, or zeros if the players have none of their own.
+    last=[("own_dice", np.uint8, (MOST_PLAYERS,))],
 )
 
 
@@ -91,10 +95,21 @@ def passages(step: int) -> list[int]:
 
 
 def build_board(
-    players: int, variant: str, board: str, edges: int, max_rounds: int, at_limit: str = "truncate"
+    players: int,
+    variant: str,
+    board: str,
+    edges: int,
+    max_rounds: int,
+    at_limit: str,
+    masters: str,
+    skill_dice: str | None = None,
 ) -> Array:
     tables = np.zeros(1, BOARD)
     tables["scores_at_limit"] = at_limit == "score"
+    tables["blocking"], tables["own_dice"] = (
+        ALL_HOLES * (masters == "blocking"),
+        skill_dice == "own",
+    )
     tables["triangles"], tables["skill"] = board == "triangle", variant == "skill"
     diagonals = passages(DIAGONAL) if board == "triangle" else []
     tables["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]

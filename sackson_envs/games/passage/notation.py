@@ -15,7 +15,7 @@ ACTION_NAMES = [
     *("turn " + "".join(map(str, turn)) for turn in TURNS),
 ]
 THROW_NAMES = tuple("".join(COLOURS[face] for face in faces) for faces in THROWS)
-TASKS = {
+_TASKS = {
     rules.SETUP: "put the Master in an empty hole",
     rules.TURN_DICE: "turn the dice",
     rules.PLACE: "place a peg or stop",
@@ -23,11 +23,20 @@ TASKS = {
 }
 
 
-def why_illegal(position: Array, action: int) -> str:
+def task(position: Array) -> str:
+    """What the player to move has to do."""
+    struct = position[0]
+    phase, pegs = int(struct["phase"]), struct["pegs"][struct["player"]]
+    if phase == rules.MOVE_MASTER and not pegs & struct["masters"]:
+        return "make a peg the new Master" if pegs else "put a new Master in a hole"
+    return _TASKS[phase]
+
+
+def why_illegal(board: Array, position: Array, action: int) -> str:
     struct, hole = position[0], action % SPOTS
     phase = int(struct["phase"])
     if phase == rules.PLACE and action < rules.MASTER:
-        if hole in unpacked(struct["masters"]):
+        if hole in unpacked(struct["masters"] & board["blocking"][0]):
             return f"a Master stands in {NAMES[hole]}"
         if hole in unpacked(struct["pegs"][struct["player"]]):
             return f"the player's own peg stands in {NAMES[hole]}"
@@ -35,6 +44,8 @@ def why_illegal(position: Array, action: int) -> str:
     if rules.MASTER <= action < rules.STOP:
         if phase == rules.SETUP:
             return f"{NAMES[hole]} is taken"
+        if phase == rules.MOVE_MASTER and not struct["pegs"][struct["player"]]:
+            return f"a Master stands in {NAMES[hole]}"
         if phase == rules.MOVE_MASTER:
             return f"the player has no peg in {NAMES[hole]}"
-    return f"it is time to {TASKS[phase]}"
+    return f"it is time to {task(position)}"

@@ -76,12 +76,14 @@ _WORK = np.dtype(
 _NEAR = np.dtype([("cells", bytes_dtype(SIDES), (SIZE,))])
 
 
-def plane_names(players: int, skill: bool, triangles: bool) -> tuple[str, ...]:
+def plane_names(players: int, skill: bool, own_dice: bool, triangles: bool) -> tuple[str, ...]:
     names = [*FIXED_PLANES, *(f"opponent_{k}" for k in range(1, players))]
     if triangles:
         names += ["open_diagonal", *(f"lower_disc_{colour}" for colour in _DISC_NAMES)]
     if skill:
         names += [f"die_{die + 1}" for die in range(DICE)]
+    if own_dice:
+        names += [f"die_{die + 1}_opponent_{k}" for k in range(1, players) for die in range(DICE)]
     return tuple(names)
 
 
@@ -112,7 +114,7 @@ def _fill_bitboards(
     bitboards[0] = position.masters
     if position.phase == rules.PLACE:
         end = 1 << position.at
-        reach = rules.spread(end, rules.enterable(position, mover(position)), through)
+        reach = rules.spread(end, rules.enterable(board, position, mover(position)), through)
         bitboards[PATH_END - MASTERS], bitboards[REACHABLE - MASTERS] = end, reach & ~end
     bitboards[BEST_GROUP - MASTERS], bitboards[GOALS - MASTERS] = found.best, found.goals
     bitboards[OPEN - MASTERS], bitboards[OPEN + 1 - MASTERS] = through[0], through[1]
@@ -142,11 +144,22 @@ def _paint_rest(work: Struct, depth: int, planes: Array) -> None:
 
 
 @kernel
-def paint_dice(position: Position, depth: int, planes: Array) -> None:
-    """These are the last planes."""
-    for hole in range(SPOTS):
-        for die in range(DICE):
-            planes[unsigned((hole + 1) * depth - DICE + die)] = position.dice[die] * _PER_FACE
+def _sets_of_dice(board: Board) -> int:
+    return board.players if board.own_dice else unsigned(board.skill)
+
+
+@kernel
+def paint_dice(board: Board, position: Position, observer: int, depth: int, planes: Array) -> None:
+    """These are the last planes: the dice that the observer turns, and then any others."""
+    sets = _sets_of_dice(board)
+    for later in range(sets):
+        owner = observer + later - board.players * (observer + later >= board.players)
+        thrown = rules.dice_of(board, position, unsigned(owner))
+        first, faces = depth - DICE * (sets - later), board.faces[thrown]
+        a, b, c = faces[0] * _PER_FACE, faces[1] * _PER_FACE, faces[2] * _PER_FACE
+        for hole in range(SPOTS):
+            at = unsigned(hole * depth + first)
+            planes[at], planes[at + 1], planes[at + 2] = a, b, c
 
 
 @kernel
@@ -172,7 +185,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
             _paint_cell_with_distances(planes, at + MASTERS, work.first[y], x, near.cells[x])
             paint_cell(planes, at + _SECOND, work.second[y], x)
     if board.skill:
-        paint_dice(position, depth, planes)
+        paint_dice(board, position, observer, depth, planes)
 
 
 @kernel
@@ -204,8 +217,12 @@ def unpaint(board: Board, planes: Array, position: Position) -> None:
             for die in range(seen, DICE):
                 position.dice[die] = colour
             seen += 1
-    for die in range(DICE * board.skill):
-        position.dice[die] = planes[depth - DICE + die] // _PER_FACE
+    for back in range(_sets_of_dice(board)):  # The mover's come last, and stay.
+        for die in range(DICE):
+            position.dice[die] = planes[depth - DICE * (back + 1) + die] // _PER_FACE
+        if board.own_dice:
+            owner = unsigned(observer + board.players - 1 - back) % board.players
+            position.own_dice[owner] = rules.throw_of(position.dice)
     left = (
         planes[ROUNDS] + (unsigned(planes[ROUNDS + 1]) << 8) + (unsigned(planes[ROUNDS + 2]) << 16)
     )
@@ -213,7 +230,7 @@ def unpaint(board: Board, planes: Array, position: Position) -> None:
     end = _shown(board, planes, PATH_END) & position.pegs[observer]
     if end:
         position.phase, position.at = rules.PLACE, lowest_cell(end)
-    elif planes[PHASE + rules.SETUP] or not rules.master_of(position, observer):
+    elif planes[PHASE + rules.SETUP]:
         position.phase = rules.SETUP
     else:
         turns = board.skill and planes[PHASE + rules.TURN_DICE]

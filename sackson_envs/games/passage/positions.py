@@ -23,8 +23,10 @@ from sackson_envs.games.passage.geometry import (
     POSITION,
     SIZE,
     SQUARES,
+    THROWS,
     UPPER,
 )
+from sackson_envs.games.passage.notation import THROW_NAMES
 from sackson_envs.jit.bitboards import packed, unpacked
 
 KEYS = ("discs", "pegs", "masters", "dice", "round", "player", "phase", "at")
@@ -48,11 +50,14 @@ def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
     armies = struct["pegs"][: options["players"]]
     owners = {hole: player for player, pegs in enumerate(armies) for hole in unpacked(pegs)}
     masters = {owners[hole]: NAMES[hole] for hole in unpacked(struct["masters"])}
+    dice: Any = "".join(COLOURS[face] for face in struct["dice"])
+    if options.get("skill_dice") == "own":
+        dice = [THROW_NAMES[thrown] for thrown in struct["own_dice"][: len(armies)]]
     return {
         "discs": [letters[start : start + width] for start in range(0, len(letters), width)],
         "pegs": {NAMES[hole]: owners[hole] for hole in sorted(owners)},
         "masters": [masters.get(player) for player in range(len(armies))],
-        "dice": "".join(COLOURS[face] for face in struct["dice"]),
+        "dice": dice,
         "round": int(struct["round"]),
         "player": int(struct["player"]),
         "phase": rules.PHASES[struct["phase"]],
@@ -60,11 +65,26 @@ def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
     }
 
 
+def movers_dice(data: Mapping[str, Any]) -> str:
+    """Of a position as `write` gives it: the dice that open its passages."""
+    return data["dice"] if isinstance(data["dice"], str) else data["dice"][data["player"]]
+
+
+def without_master(data: Mapping[str, Any]) -> list[int]:
+    """Of such a position: the players whose Master was taken."""
+    return [player for player, hole in enumerate(data["masters"]) if data["round"] and not hole]
+
+
 def read(options: Mapping[str, Any], board: Array, data: Mapping[str, Any]) -> Array:
     players = options["players"]
     position = np.zeros(1, POSITION)
     position["discs"] = _read_discs(data["discs"], len(_halves(options)))
-    position["dice"] = _letters("dice", data["dice"], DICE, COLOURS)
+    if options.get("skill_dice") == "own":
+        for player, dice in enumerate(reading.items("dice", data["dice"], players)):
+            faces = _letters(f"Player {player}'s dice", dice, DICE, COLOURS)
+            position["own_dice"][0, player] = THROWS.index(tuple(faces))
+    else:
+        position["dice"] = _letters("dice", data["dice"], DICE, COLOURS)
     owners = {
         hole: reading.number(f"The owner of the peg in {NAMES[hole]}", owner, 0, players - 1)
         for hole, owner in reading.by_cell("pegs", data["pegs"], HOLES).items()
@@ -132,17 +152,18 @@ def _enter_phase(
             with_master == list(range(player)), f"just the players before {player} have Masters"
         )
         require(len(owners) == player, "the only pegs yet are the Masters")
-    else:
+    elif options["masters"] == "blocking":
         require(len(with_master) == options["players"], "every player must have a Master")
     if phase == rules.PLACE:
         require(owners.get(at) == player, f"at must name a peg of player {player}")
+        require(player in with_master, f"player {player} has no path without a Master")
     else:
         require(at == NO_HOLE, "at must be null")
     if phase == rules.TURN_DICE:
         require(options["variant"] == "skill", "only the skill variant turns the dice")
     if phase in (rules.OUT_OF_ROUNDS, rules.LIMIT):
         needed = "score" if phase == rules.LIMIT else "truncate"
-        require(options.get("at_limit", "truncate") == needed, f"it needs at_limit={needed!r}")
+        require(options["at_limit"] == needed, f"it needs at_limit={needed!r}")
         at_end = (player, round_) == (0, options["max_rounds"])
         require(at_end, "player must be 0, and round must be max_rounds")
     fits = resume_all(board, position)

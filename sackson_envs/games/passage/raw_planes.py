@@ -88,4 +88,4 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
                     paint_cell(planes, at + constants + _PART, work.second[y], x)
     fill_from(planes[(SPOTS - 1) * depth :], work.cell)
     if board.skill:
-        paint_dice(position, depth, planes)
+        paint_dice(board, position, unsigned(observer), depth, planes)

@@ -27,7 +27,7 @@ from sackson_envs.games.passage.geometry import (
     SPOTS,
     UPPER,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, including, lowest_cell, unsigned
+from sackson_envs.jit.bitboards import Cells, count, each, has, including, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill, words_in
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
@@ -166,7 +166,7 @@ def finish(position: Position, phase: int, status: int) -> None:
 
 @kernel
 def end_at_limit(board: Board, position: Position) -> None:
-    """After the last round the game is truncated or, with `at_limit="score"`, over."""
+    """After the last round the game is over or, with `at_limit="truncate"`, truncated."""
     if board.scores_at_limit:
         finish(position, LIMIT, TERMINATED)
     else:
@@ -179,9 +179,9 @@ def master_of(position: Position, player: int) -> Cells:
 
 
 @kernel
-def enterable(position: Position, player: int) -> Cells:
-    """A path stops at the player's own pegs and at any Master."""
-    return ALL_HOLES & ~position.pegs[player] & ~position.masters
+def enterable(board: Board, position: Position, player: int) -> Cells:
+    """A path stops at the player's own pegs and, with `masters="blocking"`, at any Master."""
+    return ALL_HOLES & ~position.pegs[player] & ~(position.masters & board.blocking)
 
 
 @kernel
@@ -196,8 +196,9 @@ def begin_dice(board: Board, position: Position) -> None:
 
 @kernel
 def begin_master(position: Position) -> None:
-    """The Master may change places with any of the player's pegs, or stay."""
-    offer(position, MOVE_MASTER, MASTER, position.pegs[mover(position)])
+    """Any of the player's pegs may be the Master. With no peg, any hole without a Master may."""
+    pegs = position.pegs[mover(position)]
+    offer(position, MOVE_MASTER, MASTER, pegs if pegs else ALL_HOLES & ~position.masters)
 
 
 @kernel
@@ -212,7 +213,7 @@ def end_placing(board: Board, position: Position) -> None:
 def continue_path(board: Board, position: Position, at: int) -> None:
     """From the end of the path, offer the holes behind open passages. With none, placing ends."""
     holes = neighbours(1 << at, open_passages(board, position))
-    holes &= enterable(position, mover(position))
+    holes &= enterable(board, position, mover(position))
     if not holes:
         end_placing(board, position)
         return
@@ -224,7 +225,19 @@ def continue_path(board: Board, position: Position, at: int) -> None:
 
 @kernel
 def begin_path(board: Board, position: Position) -> None:
-    continue_path(board, position, lowest_cell(master_of(position, mover(position))))
+    """A player whose Master was removed has no path."""
+    master = master_of(position, mover(position))
+    if master:
+        continue_path(board, position, lowest_cell(master))
+    else:
+        end_placing(board, position)
+
+
+@kernel
+def take_up_dice(board: Board, position: Position) -> None:
+    """A player's own dice are as that player left them."""
+    if board.own_dice:
+        show_dice(board, position, unsigned(position.own_dice[mover(position)]))
 
 
 @kernel
@@ -234,12 +247,14 @@ def next_turn(board: Board, position: Position) -> bool:
     if position.player == board.players:
         position.player = 0
         if position.round == board.max_rounds:
+            take_up_dice(board, position)
             end_at_limit(board, position)
             return False
         position.round += 1
     if position.round == 0:
         begin_setup(position)
     elif board.skill:
+        take_up_dice(board, position)
         begin_dice(board, position)
     else:
         position.phase, position.num_legal = THROW, 0
@@ -251,23 +266,39 @@ def next_turn(board: Board, position: Position) -> bool:
 
 @kernel
 def place_peg(position: Position, hole: int) -> None:
-    """Another player's peg in the hole is removed."""
+    """Another player's peg in the hole is removed, and so is a Master."""
     for player in range(MOST_PLAYERS):
         position.pegs[player] &= ~(1 << hole)
     position.pegs[mover(position)] |= 1 << hole
+    position.masters &= ~(1 << hole)
 
 
 @kernel
 def move_master(position: Position, hole: int) -> None:
     own = position.pegs[mover(position)]
+    if not has(own, hole):
+        place_peg(position, hole)
     position.masters = including(position.masters & ~own, hole)
-    position.pegs[mover(position)] = including(own, hole)
+
+
+@kernel
+def throw_of(dice: Array) -> int:
+    """The number of the throw that shows these faces."""
+    return unsigned((dice[0] * _COLOURS + dice[1]) * _COLOURS + dice[2])
+
+
+@kernel
+def dice_of(board: Board, position: Position, player: int) -> int:
+    """The dice that a player would turn, as the number of a throw."""
+    return unsigned(position.own_dice[player]) if board.own_dice else throw_of(position.dice)
 
 
 @kernel
 def turn_dice(board: Board, position: Position, turn: int) -> None:
     for die in range(DICE):
         position.dice[die] = (position.dice[die] + board.turns[turn, die]) % _COLOURS
+    if board.own_dice:
+        position.own_dice[mover(position)] = throw_of(position.dice)
 
 
 @kernel
@@ -319,7 +350,10 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
             position.discs[colour, half] |= 1 << square
     fill(position.pegs, 0)
     position.masters, position.round, position.player, position.status = 0, 0, 0, PLAYING
-    show_dice(board, position, below(dice, board.throws))
+    thrown = below(dice, board.throws)
+    show_dice(board, position, thrown)
+    for player in range(MOST_PLAYERS):
+        position.own_dice[player] = thrown if board.own_dice and player < board.players else 0
     begin_setup(position)
 
 
@@ -327,6 +361,7 @@ def deal(board: Board, position: Position, dice: Struct) -> None:
 def resume(board: Board, position: Position) -> bool:
     """Enter the position's phase as play would, which leaves another one if it cannot arise."""
     phase = position.phase
+    take_up_dice(board, position)
     if phase == SETUP:
         begin_setup(position)
     elif phase == TURN_DICE:
@@ -350,7 +385,7 @@ def key(board: Board, position: Position) -> int:
         np.uint64(turn),
         np.uint64(clock),
         np.uint64(position.masters),
-        words_in(position.dice)[0],
+        words_in(position.dice)[0] | words_in(position.own_dice)[0] << np.uint64(32),
     )
     return (
         hash_of(words_in(position.discs), 1)

@@ -52,16 +52,16 @@ class Passage(Ruleset):
         Option("board", "square", ("square", "triangle"), "the shape of the grid"),
         Option("edges", None, range(2, 5), "the edges to link; 4, 3, 2 for 2, 3, 4 players"),
         Option("max_rounds", 200, range(1, MAX_ROUNDS + 1), "the rounds before the limit"),
-        Option(
-            "at_limit", "truncate", ("truncate", "score"), "how a game ends then", is_quiet=True
-        ),
+        Option("at_limit", "score", ("score", "truncate"), "how a game ends then"),
+        Option("masters", "removable", ("removable", "blocking"), "what a Master is to a path"),
+        Option("skill_dice", "own", ("own", "shared"), "whose dice are turned in skill"),
     )
+    unstamped = (("at_limit", "truncate"), ("masters", "blocking"), ("skill_dice", "shared"))
+    position_format = 2
     position_keys = positions.KEYS
-    stored_fields = positions.KEYS
     position_dtype = geometry.POSITION
     grid = (geometry.SIZE, geometry.SIZE)
     value_unit = "pegs"
-    fact_count = facts.FACT_COUNT
     num_actions = len(notation.ACTION_NAMES)
     throw_names = notation.THROW_NAMES
     max_score = rules.MOST_PER_EDGE ** len(geometry.EDGES)
@@ -69,15 +69,20 @@ class Passage(Ruleset):
     def __init__(self, **options: Any) -> None:
         players = options["players"]
         self.options = options | {"edges": options["edges"] or _EDGES_BY_PLAYERS[players]}
+        if options["variant"] != "skill":
+            del self.options["skill_dice"]
         self.board = geometry.build_board(**self.options)
+        own_dice, blocking = bool(self.board["own_dice"][0]), options["masters"] == "blocking"
+        self.stored_fields = positions.KEYS + ("own_dice",) * own_dice
+        self.fact_count = facts.WITHOUT_CAPTURES if blocking else facts.FACT_COUNT
         self.plane_names = planes.plane_names(
-            players, options["variant"] == "skill", options["board"] == "triangle"
+            players, options["variant"] == "skill", own_dice, options["board"] == "triangle"
         )
         self.raw_plane_names = raw_planes.plane_names(self.plane_names, options)
         raw_planes.add_tables(self.board, self.raw_plane_names)
         self.has_chance = options["variant"] == "dice"
-        # A turn is at most the dice, a peg in every hole without a Master, and the Master.
-        longest_turn = 1 + len(geometry.HOLES) - players + 1
+        # A turn is at most the dice, a peg in every hole that a path may enter, and the Master.
+        longest_turn = 1 + len(geometry.HOLES) - (players if blocking else 1) + 1
         self.max_actions = players * (1 + options["max_rounds"] * longest_turn)
         self.lowest_margin = -self.max_score / (players - 1)
 
@@ -92,7 +97,7 @@ class Passage(Ruleset):
         return list(notation.ACTION_NAMES)
 
     def why_illegal(self, position: Array, action: int) -> str:
-        return notation.why_illegal(position, action)
+        return notation.why_illegal(self.board, position, action)
 
     def write(self, position: Array) -> dict[str, Any]:
         return positions.write(self.options, position)
@@ -118,7 +123,7 @@ class Passage(Ruleset):
             "discs": [discs[start : start + width] for start in range(0, len(discs), width)],
             "pegs": {},
             "masters": [None] * self.options["players"],
-            "dice": drawn[-1],
+            "dice": [drawn[-1]] * self.players if self.board["own_dice"][0] else drawn[-1],
             "round": 0,
             "player": 0,
             "phase": "setup",

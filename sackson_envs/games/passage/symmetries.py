@@ -158,10 +158,13 @@ class PassageMap(SymmetryMap):
             place, swapped = _square_image(self.motion, square)
             squares[place] = letters[k * each : (k + 1) * each][:: -1 if swapped else 1]
         rows = np.reshape(SQUARES, (SIZE - 1, SIZE - 1)).tolist()
+        dice = data["dice"]
         return data | {
             "discs": ["".join(squares[square] for square in row) for row in rows],
             "pegs": {moved(hole): player for hole, player in data["pegs"].items()},
             "masters": [moved(hole) for hole in data["masters"]],
-            "dice": self.recoloured(data["dice"]),
+            "dice": self.recoloured(dice)
+            if isinstance(dice, str)
+            else [*map(self.recoloured, dice)],
             "at": moved(data["at"]),
         }

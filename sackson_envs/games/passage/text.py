@@ -6,7 +6,7 @@ from typing import Any
 from sackson_envs.base.types import Array
 from sackson_envs.games.passage import positions, rules
 from sackson_envs.games.passage.geometry import HOLES, SIZE
-from sackson_envs.games.passage.notation import TASKS
+from sackson_envs.games.passage.notation import task
 from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.jit.compiler import quick_entry
 
@@ -50,7 +50,13 @@ def text(options: Mapping[str, Any], board: Array, position: Array, scores: list
 
     lines = [f"{'' if y % 2 else y // 2 + 1:1} {''.join(row)}" for y, row in enumerate(canvas)]
     lines = [*reversed(lines), "   " + (" " * (pitch - 1)).join("abcdefgh"), _LEGEND]
-    lines.append(f"Round {data['round']} of {options['max_rounds']}, dice {' '.join(data['dice'])}")
+    if isinstance(data["dice"], str):
+        dice = f"dice {' '.join(data['dice'])}"
+    else:
+        each = (f"player_{player} {' '.join(own)}" for player, own in enumerate(data["dice"]))
+        dice = f"dice: {', '.join(each)}"
+    lines.append(f"Round {data['round']} of {options['max_rounds']}, {dice}")
+    lines += [f"The Master of player_{who} was taken" for who in positions.without_master(data)]
     phase, who = rules.PHASES.index(data["phase"]), f"player_{data['player']}"
     if phase == rules.OVER:
         lines.append(f"Game over: {who} wins with {scores[data['player']]}")
@@ -60,5 +66,5 @@ def text(options: Mapping[str, Any], board: Array, position: Array, scores: list
         points = ", ".join(f"player_{player} {score}" for player, score in enumerate(scores))
         lines.append(f"Game over: no rounds are left. Scores: {points}")
     else:
-        lines.append(f"{who} to {TASKS[phase]}" + (f", from {data['at']}" if data["at"] else ""))
+        lines.append(f"{who} to {task(position)}" + (f", from {data['at']}" if data["at"] else ""))
     return "\n".join(line.rstrip() for line in lines)

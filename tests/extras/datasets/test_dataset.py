@@ -18,7 +18,7 @@ from sackson_envs.datasets import reader, writer
 from sackson_envs.matches.threads import play_chunks
 
 SAMPLE = DATA / "dataset-format-1"
-PASSAGE = se.game("passage", **short("passage"))
+PASSAGE = se.game("passage", at_limit="truncate", masters="blocking", **short("passage"))
 
 
 def rows(folder):

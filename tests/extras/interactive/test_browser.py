@@ -294,7 +294,7 @@ def test_the_replays_slider_in_a_page_of_its_own(browser, record, tmp_path):
     [
         "se.game('thrust').new()",
         "env = se.hex_thrust_v0.env(); env.reset(); env",
-        "env = gymnasium.make('sackson/Passage-v1'); env.reset(); env",
+        "env = gymnasium.make('sackson/Passage-v2'); env.reset(); env",
         "env = se.thrust_v0.env(render_mode='human'); env.reset()\n"
         "env.step(env.position.legal_actions()[0]); env.render()",
     ],

@@ -39,7 +39,8 @@ def test_a_game_agrees_with_a_state(name, options, seed):
         assert not (state.terminated or state.truncated or np.any(state.rewards))
         action = rng.choice(twin.legal_actions())
         state = step(state, action, rng.integers(2**32, size=2, dtype=np.uint32))
-        twin.apply(action, env.to_positions(state)[0].to_dict().get("dice"))
+        after = env.to_positions(state)[0].to_dict()
+        twin.apply(action, after["dice"] if env.game.rules.has_chance else None)
         assert same(np.asarray(state.observation), twin.observe()["observation"])
         assert state.current_player == twin.player
     assert (state.terminated, state.truncated) == (not twin.truncated, twin.truncated)

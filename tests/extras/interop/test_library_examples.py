@@ -72,5 +72,5 @@ for extra in ("sb3", "tianshou", "torchrl"):
 
 def test_the_sb3_example_plays_passage_too():
     bot = runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))["train_passage"](1)
-    result = se.selfplay(se.game("passage", at_limit="score", max_rounds=9), [bot, "random"], 20)
+    result = se.selfplay(se.game("passage", max_rounds=9), [bot, "random"], 20)
     assert result.lengths.min() > 18 and not result.truncated.any()

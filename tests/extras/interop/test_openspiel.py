@@ -36,7 +36,7 @@ def choose(state, text):
 def deal(game, start):
     """Steer the chance nodes to a position's dict."""
     state = game.new_initial_state()
-    letters = iter([*"".join(start.get("discs", [])), start.get("dice")])
+    letters = iter([*"".join(start.get("discs", [])), "".join(start.get("dice", ""))[:3]])
     for bag in game.game.rules.bags():
         for place in bag.places:
             item = start["pieces"][place][1] if "pieces" in start else next(letters)

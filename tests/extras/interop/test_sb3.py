@@ -52,7 +52,7 @@ def test_the_native_env_plays_the_games_of_single_envs(name):
 
 
 def test_truncation_is_told_apart_from_the_end():
-    env = SeatVecEnv("passage", 2, max_rounds=1, **STRICT)
+    env = SeatVecEnv("passage", 2, max_rounds=1, at_limit="truncate", **STRICT)
     env.reset()
     ended = [False]
     while not ended[0]:

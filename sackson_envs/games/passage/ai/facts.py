@@ -2,7 +2,7 @@
 
 Most rest on the cheapest trees that would link a player's edges. Such a tree needs a hole, comes
 near to it for less than one more peg, or has no use for it.
-Trained weights depend on what each row means, so a change here needs a new format of weights.
+Trained weights depend on what each row means, so a new fact gets new rows after all others.
 """
 
 import numpy as np
@@ -36,8 +36,6 @@ _FEW, _MANY, _NEEDS = 4, 16, 48
 _USES = 3 * 3  # Of a hole: to the player's own tree, and as another player's peg.
 _AIMS, _GRADES = 4, 24  # Of the odds that a throw opens a way.
 _PLACES = (SIZE // 2) ** 2
-# Two Masters that block each other would stall the game, so a network yields every few rounds.
-_PATIENCE = 8
 
 # About a player.
 _TURN, _PHASE, _NEED, _LEAD, _PEGS, _GOALS, _AT_RISK, _NEXT, _BEST_NEXT, _LEFT, _PATH = first_rows(
@@ -49,7 +47,11 @@ _BEYOND, _REACH, _SPAN, _ACTION = first_rows(2 * _USES * _FEW, _FEW * _FEW, 2 * 
 _KIND, _PLACE, _USE, _SAVED, _HARM, _SLACK, _PROSPECT, _GUARD, _WIN, _ODDS = first_rows(
     5, _PLACES, _USES, _MANY, 2 * _MANY, 2 * _MANY, 2 * _MANY, 2 * _FEW, 1, start=_ACTION
 )
-FACT_COUNT = _ODDS + _AIMS * _GRADES
+WITHOUT_CAPTURES = _ODDS + _AIMS * _GRADES
+# Where Masters can be taken: about a player, about a path, and about an action.
+_MASTERLESS, _THREAT, _PREY, _TAKES, _DANGER, _STAKE, _PLUNDER, FACT_COUNT = first_rows(
+    2 * 2, _GRADES, 1, _MANY + 1, _GRADES, 8 * 8, _GRADES, start=WITHOUT_CAPTURES
+)
 _PEG, _MASTER, _STOP, _DICE, _SETUP = range(5)
 
 _PLAYER = np.dtype(
@@ -57,6 +59,7 @@ _PLAYER = np.dtype(
         ("through", COSTS),  # Of the cheapest tree through each hole.
         ("use", COSTS),  # One of `_USES`.
         ("prospect", COSTS),  # Weighs each hole's ways out by their use and their odds.
+        ("danger", COSTS),  # The throws with which another Master's next path reaches each hole.
         ("need", np.int64),
         ("needed", np.int64),  # The holes of the cheapest trees, and of nearly as cheap ones.
         ("near", np.int64),
@@ -90,7 +93,7 @@ def _survey(board: Board, position: Position, known: Struct) -> None:
         held, weak = held | pegs, weak | pegs & own.needed
     for player in range(board.players):
         own = known.players[player]
-        own.free = free = rules.enterable(position, player)
+        own.free = free = rules.enterable(board, position, player)
         own.weak = weak & free
         fill(own.use, 0)
         fill(own.prospect, 0)
@@ -120,6 +123,32 @@ def _count_throws(board: Board, position: Position, own: Struct, odds: Array) ->
 
 
 @kernel
+def _count_dangers(board: Board, position: Position, player: int, danger: Struct) -> None:
+    """In `skill`, a hole that some turn of the dice lays open counts as open to every throw."""
+    fill(danger, 0)
+    for other in range(board.players):
+        master, free = rules.master_of(position, other), rules.enterable(board, position, other)
+        if other == player or not master:
+            continue
+        if board.skill:
+            trial, reach = copy_of(position), 0
+            for turn in range(len(board.turns)):
+                rules.show_dice(board, trial, rules.dice_of(board, position, other))
+                rules.turn_dice(board, trial, turn)
+                reach |= rules.spread(master, free, rules.open_passages(board, trial))
+            add_to_cells(danger, reach, board.throws)
+        else:
+            for hand in range(len(board.hands)):
+                through = rules.opened_by(board, position, board.hands[hand])
+                add_to_cells(danger, rules.spread(master, free, through), board.hand_throws[hand])
+
+
+@kernel
+def _odds_grade(throws: int) -> int:
+    return graded((unsigned(throws) + 7) // 8, _GRADES)
+
+
+@kernel
 def _note_ways(own: Struct, hole: int, links: Passages, plain: Passages, facts: Struct) -> None:
     """One fact for each hole in which a path from this one could put its first peg."""
     likely = neighbours(1 << hole, plain)
@@ -131,12 +160,14 @@ def _note_ways(own: Struct, hole: int, links: Passages, plain: Passages, facts: 
 @kernel
 def _note_reach(board: Board, position: Position, own: Struct, facts: Struct) -> None:
     """What lies behind the open passages from the end of the path."""
-    free, reach = rules.enterable(position, mover(position)), 0
+    free, reach = rules.enterable(board, position, mover(position)), 0
     if position.phase == rules.PLACE:
         reach = rules.spread(1 << position.at, free, rules.open_passages(board, position)) & free
     goals, weak = count(reach & own.near), count(reach & own.weak)
     note(facts, _REACH + _FEW * graded(goals, _FEW) + graded(weak, _FEW))
     note(facts, _SPAN + graded(count(reach), 2 * _FEW))
+    if reach & position.masters:
+        note(facts, _PREY)
 
 
 @kernel
@@ -173,6 +204,16 @@ def _describe_player(board: Board, position: Position, known: Struct, facts: Str
         master = rules.master_of(position, player)
     exposed = pegs & own.needed & ~master
     note(facts, _AT_RISK + _exposure(board, position, player, exposed))
+    if not board.blocking:
+        if position.round and not rules.master_of(position, player):
+            note(facts, _MASTERLESS + 2 * (later == 0) + (pegs == 0))
+        _count_dangers(board, position, player, own.danger)
+        worst = 0
+        for hole in each(pegs & own.needed):
+            worst = max(worst, unsigned(own.danger.bytes[hole]))
+        note(facts, _PLUNDER + _odds_grade(worst))
+        if master and position.phase != rules.PLACE:
+            note(facts, _THREAT + _odds_grade(own.danger.bytes[lowest_cell(master)]))
     if master:
         note(facts, _NEXT + graded(own.prospect.bytes[lowest_cell(master)], 2 * _MANY))
         links, plain = rules.links(board, position), plain_links(board, position)
@@ -206,6 +247,17 @@ def _note_peg(board: Board, after: Position, known: Struct, hole: int, facts: St
 
 
 @kernel
+def _note_capture(
+    board: Board, position: Position, known: Struct, hole: int, facts: Struct
+) -> None:
+    """What the next turn promised a Master that is taken, or that it was its owner's last peg."""
+    for other in range(board.players):
+        if has(rules.master_of(position, other), hole):
+            promise = graded(known.players[other].prospect.bytes[hole] // 2, _MANY)
+            note(facts, _TAKES + (promise if count(position.pegs[other]) > 1 else _MANY))
+
+
+@kernel
 def describe(board: Board, position: Position, facts: Struct) -> None:
     known, after, player = scratch(_SURVEY), copy_of(position), mover(position)
     _survey(board, position, known)
@@ -221,18 +273,22 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
         action = legal_action(position, index)
         if rules.MASTER <= action < rules.STOP:
             hole = unsigned(action - rules.MASTER)
-            blocks = has(position.masters & beside, hole) and position.round % _PATIENCE == 0
-            if blocks or not known.odds[_AIMS - 1].bytes[hole]:  # Or no throw opens a way from it.
-                end_list(facts)
-                continue
             note(facts, _KIND + (_SETUP if position.phase == rules.SETUP else _MASTER))
             _note_hole(own, hole, facts)
             _note_ways(own, hole, links, plain, facts)
             for aim in range(_AIMS):
-                throws = unsigned(known.odds[aim].bytes[hole])
-                note(facts, _ODDS + _GRADES * aim + graded((throws + 7) // 8, _GRADES))
+                note(facts, _ODDS + _GRADES * aim + _odds_grade(known.odds[aim].bytes[hole]))
             exposure = has(within_two, hole) + has(beside, hole) + has(likely, hole)
             note(facts, _GUARD + 2 * exposure + has(own.needed, hole))
+            if not board.blocking:
+                danger = _odds_grade(own.danger.bytes[hole])
+                hope = _odds_grade(known.odds[0].bytes[hole])
+                note(facts, _DANGER + danger)
+                note(facts, _STAKE + 8 * graded((danger + 1) // 2, 8) + graded((hope + 2) // 3, 8))
+            if position.round and not position.pegs[player]:  # The new Master may remove a peg.
+                overwrite(after, position)
+                rules.place_peg(after, hole)
+                _note_peg(board, after, known, hole, facts)
         else:
             overwrite(after, position)
             hooks.play(board, after, action)
@@ -242,6 +298,7 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
             if kind == _PEG:
                 _note_hole(own, action - rules.PEG, facts)
                 _note_peg(board, after, known, action - rules.PEG, facts)
+                _note_capture(board, position, known, action - rules.PEG, facts)
             if after.phase == rules.OVER:
                 note(facts, _WIN)
         end_list(facts)

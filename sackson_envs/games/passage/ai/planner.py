@@ -4,6 +4,7 @@ A position is worth what the nearest rival still needs, less what the player nee
 After each action the planner takes the best path by that measure, and then the Master's best hole.
 To the result it adds what the next turn of each player promises, over all throws of the dice. A
 *hand* is a set of colours that the dice can show, and paths are searched for all hands at once.
+A path that takes a Master also takes what that Master's next turn promised.
 """
 
 from typing import Any
@@ -20,27 +21,32 @@ from sackson_envs.games.passage.geometry import (
     DIAGONAL,
     EAST,
     HANDS,
+    HOLES,
     MOST_PLAYERS,
     NORTH,
     SPOTS,
     THROWS,
     TURNS,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, packed, unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import copy_of, overwrite, scratch
 
 # The prices of pegs, the weight of the rival, of a peg held, of the own and the others' next turn,
-# and the worth of a win in sight. `benchmarks/tune_planner.py` found them by matches.
-PLAIN, MIXED, RIVAL, PEG_HELD, OWN_TURN, OTHER_TURN, WIN = range(7)
-WEIGHTS = np.array([6.5, 10, 0.59, 0.06, 0.74, 1.05, 5.3])
+# the worth of a win in sight, that of a Master by which paths are sorted, the weight of the turn
+# that a player loses with the Master, and that of a path for which the dice must be turned twice.
+# `benchmarks/tune_planner.py` found them by matches.
+PLAIN, MIXED, RIVAL, PEG_HELD, OWN_TURN, OTHER_TURN, WIN, BOUNTY, LOST_TURN, LATER = range(10)
+WEIGHTS = np.array([6.5, 10, 0.59, 0.06, 0.74, 1.05, 5.3, 0.8, 1, 0.3])
 # With four players, hindering one mostly helps the others, and a long shot at a win pays less.
-WEIGHTS_FOR_FOUR = np.array([6.5, 10, 0.3, 0.06, 0.4, 0.3, 1])
+WEIGHTS_FOR_FOUR = np.array([6.5, 10, 0.3, 0.06, 0.4, 0.3, 1, 0.2, 1, 0.3])
 
+_MIDDLE = packed(HOLES[name] for name in ("d4", "e4", "d5", "e5"))
 _WON = 100.0  # Plus the score.
 _PATHS_NOW, _PATHS_LATER = 3000, 200  # The most that one search of paths looks at.
 _HANDS, _THROWS, _FACES = len(HANDS), len(THROWS), len(COLOURS)
+_EVERY_HAND = (1 << _HANDS) - 1
 _SURVEY = np.dtype(
     [
         ("prices", PRICES),
@@ -53,6 +59,13 @@ _SURVEY = np.dtype(
         ),  # In `skill`, by throw: the hands that it can be turned to.
         ("turned", np.uint8, (_THROWS, len(TURNS))),
         ("gains", np.float64, (_HANDS,)),  # What `_search_paths` found, by hand.
+        (
+            "through",
+            np.float64,
+            (SPOTS, _HANDS),
+        ),  # The same of paths through each hole in `watched`.
+        ("watched", np.int64),
+        ("prey", np.int64),  # The Masters that stay where they are until the path is laid.
         ("best_path", np.int64, (LONGEST_LINE,)),
     ],
     align=True,
@@ -66,6 +79,8 @@ _STEP = np.dtype(
         ("needs", "i8", (MOST_PLAYERS,)),
     ]
 )
+_BY_HAND = np.dtype([("gains", np.float64, (_HANDS,))])
+_BY_HOLE = np.dtype([("hopes", np.float64, (SPOTS,)), ("values", np.float64, (SPOTS,))])
 _PATH = np.dtype([("steps", _STEP, (LONGEST_LINE,))])
 
 
@@ -75,14 +90,10 @@ def _colours(dice: Array) -> int:
 
 
 @kernel
-def _throw_of(dice: Array) -> int:
-    return unsigned((dice[0] * _FACES + dice[1]) * _FACES + dice[2])
-
-
-@kernel
 def _survey(board: Board, position: Position, weights: Array, known: Struct) -> None:
     set_prices(board, position, integer(weights[PLAIN]), integer(weights[MIXED]), known.prices)
     fill(known.openers, 0)
+    known.watched = known.prey = 0
     for hand in range(_HANDS):
         known.hand[_colours(board.hands[hand])] = hand
         through = rules.opened_by(board, position, board.hands[hand])
@@ -95,7 +106,7 @@ def _survey(board: Board, position: Position, weights: Array, known: Struct) -> 
         for turn in range(len(board.turns)):
             rules.show_dice(board, trial, throw)
             rules.turn_dice(board, trial, turn)
-            known.turned[throw, turn] = _throw_of(trial.dice)
+            known.turned[throw, turn] = rules.throw_of(trial.dice)
             known.reach[throw] |= 1 << known.hand[_colours(trial.dice)]
 
 
@@ -132,11 +143,14 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
     steps, links, free = (
         scratch(_PATH).steps,
         rules.links(board, position),
-        rules.enterable(position, player),
+        rules.enterable(board, position, player),
     )
     overwrite(steps[0], start)
     steps[0].left = rules.neighbours(1 << start.hole, links) & free
     fill(known.gains, 0)
+    for hole in each(known.watched):
+        for hand in range(_HANDS):
+            known.through[hole, hand] = -np.inf
     before, best, length, depth = _worth(board, position, player, start, weights), 0.0, 0, 0
     while depth >= 0 and most:
         last, step = steps[unsigned(depth)], steps[unsigned(depth + 1)]
@@ -160,8 +174,12 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
                 step.needs[each_player] = _need(board, pegs, weights, known)
         depth, most = depth + 1, most - 1
         gain = _worth(board, position, player, step, weights) - before
+        gain += weights[BOUNTY] * count(step.path & known.prey)
         for hand in each(step.hands):
             known.gains[hand] = max(known.gains[hand], gain)
+        for crossed in each(step.path & known.watched):
+            for hand in each(step.hands):
+                known.through[crossed, hand] = max(known.through[crossed, hand], gain)
         if step.needs[player] == 0:
             trial = copy_of(position)
             trial.pegs[player] |= step.path
@@ -174,29 +192,39 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
 
 
 @kernel
-def _best_among(known: Struct, hands: int) -> float:
+def _best_among(gains: Array, hands: int) -> float:
     best = 0.0
     for hand in each(hands):
-        best = max(best, known.gains[hand])
+        best = max(best, gains[hand])
     return best
 
 
 @kernel
-def _next_turn(board: Board, position: Position, player: int, start: Struct, aids: Any) -> float:
-    """The gain that a player may expect from a path that begins in `start.hole`."""
-    known, throw, total = aids[1], _throw_of(position.dice), 0.0
-    is_next = board.skill and player == (position.player + 1) % board.players
-    start.hands = known.reach[throw] if is_next else (1 << _HANDS) - 1
-    _search_paths(board, position, player, start, aids)
-    if is_next:
-        return _best_among(known, start.hands)
+def _expected(board: Board, position: Position, player: int, gains: Array, aids: Any) -> float:
+    """What a player's next turn promises, given the best gain with each hand."""
+    (weights, known, _), throw, total = aids, rules.dice_of(board, position, player), 0.0
+    if board.own_dice:
+        now = _best_among(gains, known.reach[throw])
+        return now + weights[LATER] * (_best_among(gains, _EVERY_HAND) - now)
+    if board.skill and player == (position.player + 1) % board.players:
+        return _best_among(gains, known.reach[throw])
     if board.skill:
         for turn in range(len(board.turns)):
-            total += _best_among(known, known.reach[known.turned[throw, turn]])
+            total += _best_among(gains, known.reach[known.turned[throw, turn]])
         return total / len(board.turns)
     for hand in range(_HANDS):
-        total += known.gains[hand] * board.hand_throws[hand]
+        total += gains[hand] * board.hand_throws[hand]
     return total / _THROWS
+
+
+@kernel
+def _raid(board: Board, position: Position, start: Struct, hole: int, aids: Any) -> float:
+    """The most that the mover loses if a new Master removes a peg, other than that in `hole`."""
+    (weights, known, _), pegs, worst = aids, position.pegs[mover(position)], 0
+    for lost in each(pegs & ~(1 << hole)):
+        need = _need(board, pegs & ~(1 << lost), weights, known)
+        worst = max(worst, need - start.needs[mover(position)])
+    return worst / weights[MIXED]
 
 
 @kernel
@@ -205,22 +233,38 @@ def _finish(
 ) -> tuple[float, int]:
     """The value of ending the turn with the Master in the best of some holes, and that hole."""
     player, start, aids = mover(position), scratch(_STEP), (weights, known, _PATHS_LATER)
-    rules.move_master(position, lowest_cell(holes))
+    by_hole, gains = scratch(_BY_HOLE), scratch(_BY_HAND).gains
+    hopes, values, best = by_hole.hopes, by_hole.values, lowest_cell(holes)
+    rules.move_master(position, best)
     _assess(board, position, weights, known, start)
-    best, best_hole = -1.0, 0
+    start.hands = _EVERY_HAND
     for hole in each(holes):
         start.hole = hole
-        gain = _next_turn(board, position, player, start, aids)
-        if gain > best:
-            best, best_hole = gain, hole
-    rules.move_master(position, best_hole)
-    value = _worth(board, position, player, start, weights) + weights[OWN_TURN] * best
+        _search_paths(board, position, player, start, aids)
+        hopes[hole] = _expected(board, position, player, known.gains, aids)
+        values[hole] = weights[OWN_TURN] * hopes[hole]
+        best = hole if values[hole] > values[best] else best
+    if board.blocking:  # Then the others' paths depend on the hole.
+        rules.move_master(position, best)
+        holes = 1 << best
+    known.watched = holes
     for other in range(board.players):
-        if other != player and rules.master_of(position, other):
-            start.hole = lowest_cell(rules.master_of(position, other))
-            gain = _next_turn(board, position, other, start, aids)
-            value -= weights[OTHER_TURN] * gain / (board.players - 1)
-    return value, best_hole
+        master, share = rules.master_of(position, other), weights[OTHER_TURN] / (board.players - 1)
+        if other != player and master:
+            start.hole = lowest_cell(master)
+            _search_paths(board, position, other, start, aids)
+            for hole in each(holes):
+                prize = weights[LOST_TURN] * weights[OWN_TURN] * hopes[hole]
+                for hand in range(_HANDS):
+                    gains[hand] = max(known.gains[hand], known.through[hole, hand] + prize)
+                values[hole] -= share * _expected(board, position, other, gains, aids)
+        elif position.round and not position.pegs[other]:
+            for hole in each(holes):
+                values[hole] -= share * _raid(board, position, start, hole, aids)
+    known.watched = 0
+    for hole in each(holes):
+        best = hole if values[hole] > values[best] else best
+    return _worth(board, position, player, start, weights) + values[best], best
 
 
 @kernel
@@ -236,18 +280,21 @@ def plan(board: Board, position: Position, weights: Array, values: Array, lines:
         if not moves_master:
             rules.play(board, trial, action)
             if trial.phase == rules.PLACE:
+                known.prey = trial.masters
                 _assess(board, trial, weights, known, start)
                 start.hole, start.hands = trial.at, 1 << known.hand[_colours(trial.dice)]
                 length = _search_paths(
                     board, trial, mover(trial), start, (weights, known, _PATHS_NOW)
                 )
+                known.prey = 0
                 while trial.phase == rules.PLACE:
                     line[made] = (
                         rules.PEG + known.best_path[made - 1] if made <= length else rules.STOP
                     )
                     rules.play(board, trial, integer(line[made]))
                     made += 1
-            holes = trial.pegs[mover(position)]
+            # Without a peg, the dice are judged from one hole of the many.
+            holes = trial.pegs[mover(position)] or 1 << lowest_cell(_MIDDLE & ~trial.masters)
         if trial.phase == rules.OVER:
             values[index] = _WON + rules.score(board, trial, mover(position))
             continue
