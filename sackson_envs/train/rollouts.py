@@ -76,7 +76,9 @@ def rollouts(
             made.append(notes)
             theirs, seats = np.flatnonzero(~own), np.where(own, step.player, -1)
             actions[theirs] = ask_bots(game, arrays, bots, theirs, group[theirs] - 1)
+            paid = arrays.shaping_states["paid"][:, : game.num_players].copy()
             step = batch.step(actions)
+            step.rewards[step.truncated] = -paid[step.truncated]  # No recipe bootstraps there.
             timeline.append((seats, step.rewards.copy(), step.terminated | step.truncated))
         notes = [np.concatenate(parts) for parts in zip(*made, strict=True)]
         columns = map(np.array, zip(*timeline, strict=True))
