@@ -56,7 +56,7 @@ nav:
       - symmetries.md
       - datasets.md
       - ray.md
-  - Measure an agent: [bots.md, trained.md, strength.md, arena.md, analysis.md]
+  - Measure an agent: [benchmark.md, bots.md, trained.md, strength.md, arena.md, analysis.md]
   - Write a search: [states.md, positions.md, search.md, kernels.md, jax.md, openspiel.md]
   - See and play: [pictures.md, playing.md, records.md]
   - Benchmark and look inside: [performance.md, limits.md, architecture.md, own-game.md]

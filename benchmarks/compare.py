@@ -19,11 +19,11 @@ from chart import draw_chart
 
 import sackson_envs as se
 from sackson_envs.base.cpus import usable_cpus
+from sackson_envs.base.reports import tabulate
 from sackson_envs.base.threads import NO_HALT
 from sackson_envs.bots.search.deepening import Searcher
 from sackson_envs.cli import workloads
 from sackson_envs.cli.bench import hardware
-from sackson_envs.cli.feedback import tabulate
 from sackson_envs.cli.timing import round_rates
 
 N = 1024

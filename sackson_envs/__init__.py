@@ -42,6 +42,7 @@ from sackson_envs.datasets.reader import Dataset, Samples
 from sackson_envs.envs import versions as _versions
 from sackson_envs.interactive.notebook import play
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
+from sackson_envs.matches.evaluation import Evaluation, Match, evaluate
 from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.selfplay import SelfplayResult
 from sackson_envs.runs import selfplay
@@ -59,6 +60,7 @@ __all__ = [
     "Dataset",
     "DivergedError",
     "Ended",
+    "Evaluation",
     "ExamResult",
     "Game",
     "IllegalActionError",
@@ -67,6 +69,7 @@ __all__ = [
     "InvalidOptionError",
     "InvalidPositionError",
     "InvalidRecordError",
+    "Match",
     "MissingExtraError",
     "OrderError",
     "Picture",
@@ -88,6 +91,7 @@ __all__ = [
     "arena",
     "as_bot",
     "bot",
+    "evaluate",
     "exam",
     "game",
     "games",

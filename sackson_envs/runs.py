@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from itertools import chain
 
 from sackson_envs.base.memory import check_memory
-from sackson_envs.base.types import Progress
+from sackson_envs.base.progress import reporting
+from sackson_envs.base.types import ProgressOrBar
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run, Runner
@@ -22,7 +23,7 @@ def selfplay(
     seed: int | None = None,
     threads: int | None = None,
     *,
-    progress: Progress = None,
+    progress: ProgressOrBar = None,
     ray_address: str | None = None,
     dataset: str | os.PathLike[str] | None = None,
 ) -> SelfplayResult:
@@ -34,7 +35,8 @@ def selfplay(
         games: How many to play.
         seed: Fixes deals, dice and bots, whatever the number of threads or Ray workers.
         threads: The most threads or Ray workers to use, by default all.
-        progress: Is called with the number of games that have ended since its last call.
+        progress: Is called with the number of games that have ended since its last call. By
+            default a bar shows on a terminal or in a notebook, and `False` hides it.
         ray_address: "local" to start a Ray and stop it afterwards, "auto" for one that runs
             already, or a cluster's address.
         dataset: A folder to write the games to. Those that it holds already are not played again,
@@ -52,10 +54,11 @@ def selfplay(
     run = Run.of(game, bots, games, seed, threads)
     check_memory(len(run.games), "results", 8 * run.game.num_players + 9)
     with (
+        reporting(progress, run.game.rules.title, len(run.games)) as report,
         runner_at(ray_address, run.threads) as runner,
         through_dataset(run, runner, dataset) as (_, stored, played),
     ):
-        return collect(run.game, len(run.games), chain(list(stored), played), progress)
+        return collect(run, chain(list(stored), played), report)
 
 
 @contextmanager

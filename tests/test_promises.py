@@ -50,6 +50,8 @@ def test_stored_results_open(version):
     stored, fresh = loaded(version, "results"), samples.kept()
     assert same(stored["selfplay"].wins, fresh["selfplay"].wins)
     assert stored["arena"].ratings[0].mean_score == fresh["arena"].ratings[0].mean_score
+    for result in map(stored.get, stored.keys() & {"selfplay", "arena", "exam"}):
+        assert "%" in str(result) and "<table>" in result._repr_html_() and result.to_dict()
     assert same(stored["search"].visits, fresh["search"].visits)
     assert "THRUST" in stored["picture"].svg() and stored["picture"].pixels().std() > 0
 

@@ -13,6 +13,11 @@ def notebook_shell() -> Any:
     return shell if hasattr(shell, "kernel") else None
 
 
+def is_watched() -> bool:
+    """Whether standard error goes to a person: in a notebook, or on a terminal."""
+    return bool(notebook_shell() or (sys.stderr and sys.stderr.isatty()))
+
+
 def scaling_image(svg: str | None, label: str) -> str | None:
     """HTML that shrinks a picture to the page. JupyterLab would cut off the SVG itself."""
     if svg is None:

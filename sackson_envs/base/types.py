@@ -13,4 +13,5 @@ Struct: TypeAlias = Any  # Any other struct.
 
 Planes: TypeAlias = str | Sequence[str]  # "all", "raw" or some of a game's `plane_names`.
 Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.
+ProgressOrBar: TypeAlias = Progress | bool
 F = TypeVar("F", bound=Callable[..., Any])

@@ -3,12 +3,12 @@
 from abc import ABC
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import as_array, brief
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.base.pickling import Picklable, stored
@@ -25,6 +25,13 @@ from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_str
 OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.
 
 
+class IllegalAnswerError(IllegalActionError):
+    """A bot's answers for some `games`. Of its `actions`, the illegal ones are `NO_ACTION`."""
+
+    games: Array
+    actions: Array
+
+
 class Bot(Picklable, ABC):
     """A player. `sackson_envs.bot` makes one, or a subclass defines `act` or `act_batch`.
 
@@ -33,14 +40,19 @@ class Bot(Picklable, ABC):
     The methods that take `streams` draw from the caller's streams instead of the bot's own, so that
     the seed of an environment or of `selfplay` fixes the bots too.
 
+    An illegal answer raises `IllegalActionError`. If the bot's attribute `forfeits` is true, it
+    instead loses that game of an arena or that position of an exam, and is counted. Such a bot
+    gives up by answering -1.
+
     Args:
         name: For reports. By default it is that of the class.
         seed: Fixes the bot's own random choices.
     """
 
     code = OUTSIDE
+    forfeits = False
     is_exact = False  # Whether its choice in one game is the same, whatever games it is shown with.
-    _pickled: ClassVar = stored("name _key _stream _streams_used")
+    _pickled: ClassVar = stored("name forfeits _key _stream _streams_used")
     _structs: ClassVar = {"stream": STREAM}
     _streams_used = 1
 
@@ -146,12 +158,18 @@ class Bot(Picklable, ABC):
         """
         if self._defines("act_batch") and not self._defines("act_in_state"):
             return legal_answers(self, self.act_batch(positions[games]), positions, games)
-        actions = np.empty(len(games), np.int64)
+        actions, first = np.full(len(games), NO_ACTION, np.int64), None
         for k, i in enumerate(games):
             state = State(
                 positions.game, positions.array[i : i + 1].copy(), streams[i : i + 1].copy()
             )
-            actions[k] = self.act_in_state(state, streams[i : i + 1])
+            try:
+                actions[k] = self.act_in_state(state, streams[i : i + 1])
+            except IllegalAnswerError as error:
+                first = first or error
+        if first:
+            first.games, first.actions = games, actions
+            raise first
         return actions
 
     def analysis(self, state: State, streams: Array) -> Analysis:
@@ -185,10 +203,33 @@ def legal_answers(
     bot: Bot, answer: Any, positions: Positions, games: Array, spare: int = 0
 ) -> Array:
     """A user's actions for some games, checked. Those of some `spare` rows follow them."""
-    with blamed(bot):
-        actions = positions.game.notation.actions(answer, len(games) + spare)[: len(games)]
-        positions.refuse_illegal(games, actions)
+    count = len(games) + spare
+    try:
+        with blamed(bot):
+            actions = positions.game.notation.actions(answer, count)[: len(games)]
+            positions.refuse_illegal(games, actions)
+    except IllegalAnswerError as error:
+        given = as_array(answer, f"The bot {bot.name} is at fault", IllegalActionError)
+        if given.shape != (count,) or given.dtype.kind not in "iu":  # A bug, and not a move.
+            raise IllegalActionError(str(error)) from None
+        given, masks = given[: len(games)], positions[games].action_mask()
+        is_legal = (masks * (np.arange(masks.shape[1]) == given[:, None])).any(axis=1)
+        error.games, error.actions = games, np.where(is_legal, given.astype(np.int64), NO_ACTION)
+        raise
     return actions
+
+
+def actions_or_forfeits(
+    bot: Bot, positions: Positions, games: Array, streams: Array, threads: int
+) -> Array:
+    """`act_in_positions`, with `NO_ACTION` for each illegal answer of a bot that `forfeits`."""
+    try:
+        return bot.act_in_positions(positions, games, streams, threads)
+    except IllegalAnswerError as error:
+        # A user's code may have asked another bot about other games.
+        if not bot.forfeits or getattr(error, "games", None) is not games:
+            raise
+        return error.actions
 
 
 @contextmanager
@@ -197,7 +238,7 @@ def blamed(bot: Bot) -> Iterator[None]:
     try:
         yield
     except IllegalActionError as error:
-        raise IllegalActionError(f"The bot {bot.name} is at fault. {error}") from None
+        raise IllegalAnswerError(f"The bot {bot.name} is at fault. {error}") from None
 
 
 def in_play(state: object) -> State:
@@ -210,14 +251,18 @@ def in_play(state: object) -> State:
 
 
 def ask_bots(
-    game: Game, arrays: GameArrays, bots: Sequence[Bot], games: Array, places: Array
+    game: Game,
+    arrays: GameArrays,
+    bots: Sequence[Bot],
+    games: Array,
+    places: Array,
+    may_forfeit: bool = False,
 ) -> Array:
     """An action for each of the games from the bot at its place. Each bot is called once."""
     actions, positions = np.empty(len(games), np.int64), Positions(game, arrays.positions)
     for bot in dict.fromkeys(bots):
         its_turn = np.array([other is bot for other in bots])[places]
         if len(its := games[its_turn]):
-            actions[its_turn] = bot.act_in_positions(
-                positions, its, arrays.bot_streams, arrays.threads
-            )
+            ask = partial(actions_or_forfeits, bot) if may_forfeit else bot.act_in_positions
+            actions[its_turn] = ask(positions, its, arrays.bot_streams, arrays.threads)
     return actions

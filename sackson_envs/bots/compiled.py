@@ -9,7 +9,7 @@ from sackson_envs.base.threads import NO_HALT, run_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.lineup import SIMULATION_SECONDS, Lineup
-from sackson_envs.bots.play_loop import GREEDY, RANDOM, choose
+from sackson_envs.bots.play_loop import choose
 from sackson_envs.bots.search import mcts, tree
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.positions import Positions
@@ -19,7 +19,7 @@ from sackson_envs.jit.thread_pool import parallel_entry
 
 
 class CompiledBot(Bot):
-    """`random`, `greedy` or `mcts:N`."""
+    """`random`, `greedy`, `greedy:P` or `mcts:N`."""
 
     _pickled: ClassVar = stored("code")
     is_exact = True
@@ -29,7 +29,7 @@ class CompiledBot(Bot):
         self.code = code
 
     def act_in_state(self, state: State, streams: Array) -> int:
-        if self.code in (RANDOM, GREEDY):
+        if self.code <= 0:
             return _choose_one(state.game.rules.board, state.array, self.code, streams, NO_HALT)
         return super().act_in_state(state, streams)
 

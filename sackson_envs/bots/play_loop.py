@@ -1,8 +1,9 @@
 """The compiled loop in which bots play.
 
-A code is `RANDOM`, `GREEDY`, a number of simulations, `NETWORK` plus a number of simulations, or
-`OUTSIDE` for a bot that Python must ask. A `workspace` is `None`, or a search tree and the packed
-networks. Where any of these or the `log` is `None`, the code that would use it is not compiled.
+A code is `RANDOM`, `GREEDY`, `MIXED` minus the chance of a greedy action in `CHANCE_PARTS`, a
+number of simulations, `NETWORK` plus a number of simulations, or `OUTSIDE` for a bot that Python
+must ask. A `workspace` is `None`, or a search tree and the packed networks. Where any of these or
+the `log` is `None`, the code that would use it is not compiled.
 """
 
 from typing import Any
@@ -22,10 +23,12 @@ from sackson_envs.engine.position import (
     random_action,
     step,
 )
+from sackson_envs.engine.random_streams import below
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
 
-RANDOM, GREEDY, NETWORK = 0, -1, 2**32
+RANDOM, GREEDY, MIXED, NETWORK = 0, -1, OUTSIDE - 1, 2**32
+CHANCE_PARTS = 2**16
 MOVE = np.dtype([("game", "i4"), ("player", "i1"), ("action", "i2"), ("throw", "i2")], align=True)
 
 
@@ -57,12 +60,12 @@ def choose(
     halt: Array,
 ) -> int:
     """The action of the bot that has this code, and this place in its lineup."""
-    if code == RANDOM:
+    if code == RANDOM or (code <= MIXED and below(stream, CHANCE_PARTS) >= MIXED - code):
         return random_action(position, stream)
     if position.num_legal == 1:
         return legal_action(position, 0)
     if workspace is not None:  # noqa: SIM102
-        if code != GREEDY:
+        if code > 0:
             return _think((board, position, stream), code, place, workspace[0], workspace[1], halt)
     return greedy_action(board, position, stream)
 

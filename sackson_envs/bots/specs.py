@@ -2,13 +2,14 @@
 
 import inspect
 import os
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sackson_envs.base.checks import brief, flag, one_of, squeezed, whole_number
+from sackson_envs.base.checks import brief, flag, one_of, real_number, squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NODES, MAX_SIMULATIONS
 from sackson_envs.base.types import Planes
@@ -16,7 +17,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot
 from sackson_envs.bots.networks.weights import read_weights
-from sackson_envs.bots.play_loop import GREEDY, RANDOM
+from sackson_envs.bots.play_loop import CHANCE_PARTS, GREEDY, MIXED, RANDOM
 from sackson_envs.bots.trained import TrainedBot, network_bot
 from sackson_envs.bots.user_bots import Policy, PolicyBot, PositionsBot, StateBot
 from sackson_envs.core.game import Game
@@ -25,7 +26,7 @@ from sackson_envs.engine.random_streams import key_of
 Player: TypeAlias = str | Bot | Policy
 
 SPECS = (
-    "random, greedy, expert, alphabeta:NODES, mcts:SIMULATIONS, trained[:FILE], "
+    "random, greedy[:PROBABILITY], expert, alphabeta:NODES, mcts:SIMULATIONS, trained[:FILE], "
     "alphazero:SIMULATIONS[:FILE]"
 )
 _METHODS = {"planes": "__call__", "state": "act", "positions": "act_batch"}
@@ -36,15 +37,16 @@ def bot(spec: str, seed: int | None = None) -> Bot:
     """Make one of the package's bots.
 
     Args:
-        spec: `random`, `greedy`, `expert`, `alphabeta:N`, `mcts:N`, `trained` or `alphazero:N`.
-            `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint or an export.
+        spec: `random`, `greedy`, `greedy:P`, `expert`, `alphabeta:N`, `mcts:N`, `trained` or
+            `alphazero:N`. `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint
+            or an export.
         seed: Fixes the bot's random choices.
 
     Returns:
         The bot.
 
     Raises:
-        InvalidOptionError: For an unknown spec, or an N out of range.
+        InvalidOptionError: For an unknown spec, or a P or an N out of range.
         InvalidFileError: If the file holds no network.
     """
     name = squeezed(spec) if isinstance(spec, str) else ""
@@ -52,6 +54,8 @@ def bot(spec: str, seed: int | None = None) -> Bot:
     if name in _CODES:
         return CompiledBot(name, _CODES[name], seed)
     kind, _, size = name.partition(":")
+    if kind == "greedy":
+        return _mixed(size, seed)
     if name == "expert":
         return ExpertBot()
     if kind == "alphabeta":
@@ -65,6 +69,13 @@ def bot(spec: str, seed: int | None = None) -> Bot:
         simulations = _budget(kind, size.partition(":")[0])
         return _network_bot(f"{kind}:{simulations}", simulations, spec.split(":", 2)[2:], seed)
     raise InvalidOptionError(f"A bot must be one of {SPECS}, not {brief(spec)}.")
+
+
+def _mixed(typed: str, seed: int | None) -> Bot:
+    given = float(typed) if re.fullmatch(r"\d+\.?\d*|\.\d+", typed) else typed
+    chance = real_number("The P in greedy:P", given, 0, 1)
+    code = {0.0: RANDOM, 1.0: GREEDY}.get(chance, MIXED - round(chance * CHANCE_PARTS))
+    return CompiledBot(f"greedy:{np.format_float_positional(chance, trim='-')}", code, seed)
 
 
 def _budget(kind: str, size: str, most: int = MAX_SIMULATIONS) -> int:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sackson_envs.base.checks import whole_number
+from sackson_envs.base.reports import one_line, tabulate
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.analysis import analyse
 from sackson_envs.bots.specs import as_bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
+from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
 

@@ -1,4 +1,4 @@
-"""Rate bots: win rates by seat and Elo, over deals replayed with the seats rotated.
+"""Rate bots: win rates by seat, margins and Elo, over deals replayed with the seats rotated.
 
 With fewer bots than seats, the last one fills the rest. With more, every choice of them plays.
 Elo counts from the last bot.
@@ -7,7 +7,6 @@ Elo counts from the last bot.
 import argparse
 import dataclasses
 import json
-import math
 import secrets
 import sys
 from collections import Counter
@@ -21,11 +20,10 @@ from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import require_writable_folder
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.position_files import read_states
-from sackson_envs.matches.arena import ArenaResult, Rating, arena
+from sackson_envs.matches.arena import ArenaResult, arena
 from sackson_envs.matches.ratings import CONFIDENCE
 from sackson_envs.matches.run import Run, Runner
 from sackson_envs.matches.sinks import clear_records, earlier_records, into_records
@@ -61,11 +59,12 @@ def run(args: argparse.Namespace) -> None:
         require_writable_folder(args.save)
         for file in [] if args.overwrite else earlier_records(args.save, game, seed):
             arguments.require_new(file)
-    with runner_at(args.ray, args.threads) as runner, progress_bar(game.rules.title, games) as bar:
+    with runner_at(args.ray, args.threads) as runner:
         play = partial(play_chunks, runner=runner if args.save is None else _saving(runner, args))
-        options = {"progress": bar.update, "source": play, "starts": starts}
-        result = arena(game, bots, games, seed, args.threads, **options)
-    sys.stdout.writelines(_json(game, result) if args.json else [_text(game, result), "\n"])
+        result = arena(game, bots, games, seed, args.threads, source=play, starts=starts)
+    sys.stdout.writelines(
+        _json(game, result) if args.json else [f"{arguments.describe(game)}\n{result}\n"]
+    )
 
 
 def _saving(runner: Runner, args: argparse.Namespace) -> Runner:
@@ -85,12 +84,9 @@ def _saving(runner: Runner, args: argparse.Namespace) -> Runner:
 def _json(game: Game, result: ArenaResult) -> Iterator[str]:
     """In pieces, since the lists of all games would take many times their arrays' memory."""
     report: dict[str, Any] = {"game": game.name, "options": game.options, "confidence": CONFIDENCE}
-    report |= {"release": __version__} | vars(result)
-    report["ratings"] = [dataclasses.asdict(rating) for rating in result.ratings]
-    for rating in report["ratings"]:  # JSON has no infinity.
-        rating["elo_interval"] = [None if math.isinf(x) else x for x in rating["elo_interval"]]
-    report["matrix"] = [[None if math.isnan(x) else x for x in row] for row in report["matrix"]]
-    lists = {name: report.pop(name) for name in ("scores", "seats") if report[name] is not None}
+    lists = {name: rows for name in ("scores", "seats") if (rows := vars(result)[name]) is not None}
+    fields = dataclasses.replace(result, scores=None, seats=None).to_dict()
+    report |= {"release": __version__} | {k: v for k, v in fields.items() if k not in lists}
     yield json.dumps(report, indent=2).removesuffix("\n}")
     for name, rows in lists.items():
         yield f',\n  "{name}": ['
@@ -99,42 +95,3 @@ def _json(game: Game, result: ArenaResult) -> Iterator[str]:
             yield f"{',' if first else ''}{piece[1:-1]}"
         yield "]"
     yield "\n}\n"
-
-
-def _row(rating: Rating) -> list[str]:
-    return [
-        one_line(rating.name),
-        f"{rating.games:,}",
-        f"{rating.mean_score:.1f}",
-        *(f"{rate:.1%}" for rate in rating.seat_win_rates),
-        f"{rating.win_rate:.1%}",
-        "{:.1%} to {:.1%}".format(*rating.win_rate_interval),
-        f"{rating.elo:z.0f}",
-        "{:z.0f} to {:z.0f}".format(*rating.elo_interval),
-    ]
-
-
-def _text(game: Game, result: ArenaResult) -> str:
-    seats = [f"seat {seat}" for seat in range(game.num_players)]
-    interval = f"{CONFIDENCE:.0%} interval"
-    header = ["bot", "games", "mean score", *seats, "win rate", interval, "Elo", interval]
-    rows = [_row(rating) for rating in result.ratings]
-    rows[-1][-1] = "fixed"
-    truncated = f", {result.truncated_rate:.1%} truncated" if result.truncated_rate else ""
-    return (
-        f"{arguments.describe(game)}\n"
-        f"{result.games:,} games on {result.deals:,} deal{'s' * (result.deals != 1)}{truncated}"
-        f" (seed {result.seed})\n"
-        + tabulate(header, rows)
-        + (f"\n\n{_matrix(result)}" if len(rows) > 2 else "")
-    )
-
-
-def _matrix(result: ArenaResult) -> str:
-    assert result.matrix is not None
-    names = [one_line(rating.name) for rating in result.ratings]
-    rows = [
-        [name, *("" if math.isnan(rate) else f"{rate:.1%}" for rate in rates)]
-        for name, rates in zip(names, result.matrix, strict=True)
-    ]
-    return tabulate(["outscores", *names], rows)

@@ -42,9 +42,10 @@ def _span(allowed: range | tuple[str, ...]) -> str:
     return f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else " or ".join(allowed)
 
 
-def add_run(parser: argparse.ArgumentParser) -> None:
+def add_run(parser: argparse.ArgumentParser, seed: bool = True) -> None:
     """The flags of a command that plays many games and reports on them."""
-    parser.add_argument("--seed", type=int, help="fixes deals, dice and bots (default: random)")
+    if seed:
+        parser.add_argument("--seed", type=int, help="fixes deals, dice and bots (default: random)")
     parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
 

@@ -21,10 +21,11 @@ from sackson_envs.base.checks import one_of, whole_number
 from sackson_envs.base.cpus import thread_count, usable_cpus
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.reports import tabulate
 from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
 from sackson_envs.cli.checksum import checksum
-from sackson_envs.cli.feedback import progress_bar, tabulate
+from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.cli.timing import Work, peak_bytes, round_rates
 from sackson_envs.core.game import Game
 

@@ -5,19 +5,16 @@ import json
 import secrets
 from typing import Any
 
-import numpy as np
-
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.analysis import DEFAULT_NODES
 from sackson_envs.bots.specs import as_bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, progress_bar, tabulate
 from sackson_envs.core.position_files import read_states
-from sackson_envs.matches.exam import ExamResult, exam, shipped_endgames
+from sackson_envs.matches.exam import exam, exam_table, shipped_endgames
 from sackson_envs.matches.ratings import CONFIDENCE
 
-_THIRDS = ("easiest", "middle", "hardest")
+_THIRDS = ("easiest third", "middle third", "hardest third")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,34 +40,11 @@ def run(args: argparse.Namespace) -> None:
     states = own or [endgame.state for endgame in shipped_endgames()]
     for bot in bots:
         bot.check(states[0].game)
-    total = len(bots) * len(states)
-    with progress_bar("Exam", total, " positions") as bar:
-        options = {"threads": args.threads, "progress": bar.update, "nodes": args.nodes}
-        results = [exam(bot, own, seed, **options) for bot in bots]
+    results = [exam(bot, own, seed, threads=args.threads, nodes=args.nodes) for bot in bots]
     report: dict[str, Any] = {"release": __version__, "seed": seed, "confidence": CONFIDENCE}
     report |= {"positions": len({state.key() for state in states})}
-    rated = [(bot.name, result) for bot, result in zip(bots, results, strict=True)]
     if args.json:
-        rows = [{"name": name, **vars(r), "losses": r.losses.tolist()} for name, r in rated]
-        print(json.dumps(report | {"results": rows}))
+        print(json.dumps(report | {"results": [result.to_dict() for result in results]}))
         return
-    thirds = () if own else _THIRDS
-    header = ["bot", "points lost a move", f"{CONFIDENCE:.0%} interval", "best moves"]
     print(f"{report['positions']:,} solved endgames (seed {seed}, release {__version__})")
-    print(
-        tabulate(
-            [*header, *(f"{third} third" for third in thirds)],
-            [_row(*each, len(thirds)) for each in rated],
-        )
-    )
-
-
-def _row(name: str, result: ExamResult, parts: int) -> list[str]:
-    means = [part.mean() for part in np.array_split(result.losses, parts)] if parts else []
-    return [
-        one_line(name),
-        f"{result.points_lost:.2f}",
-        "{:.2f} to {:.2f}".format(*result.points_lost_interval),
-        f"{result.best_rate:.1%}",
-        *(f"{mean:.2f}" for mean in means),
-    ]
+    print(exam_table(results, () if own else _THIRDS))

@@ -4,7 +4,7 @@ import functools
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -46,21 +46,3 @@ def announcing_compilation() -> Iterator[None]:
 def progress_bar(label: str, total: float | None, unit: str = " games") -> "tqdm[Any]":
     """A bar that shows only on a terminal, and disappears when it is closed."""
     return tqdm(desc=label, total=total, unit=unit, unit_scale=True, leave=False, disable=None)
-
-
-def one_line(message: object) -> str:
-    """Without line breaks, and without the control characters that a terminal would obey."""
-    line = " ".join(str(message).split())
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-
-
-def tabulate(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Aligned columns. The first `left` hold words, the others numbers."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(width) if column < left else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in (header, *rows)
-    )

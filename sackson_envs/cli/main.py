@@ -10,9 +10,21 @@ from contextlib import suppress
 from typing import NoReturn
 
 from sackson_envs.base.errors import SacksonError
+from sackson_envs.base.reports import one_line
 from sackson_envs.base.version import __version__
-from sackson_envs.cli import analyse, arena, bench, exam, play, replay, rules, selfplay, train
-from sackson_envs.cli.feedback import announcing_compilation, one_line
+from sackson_envs.cli import (
+    analyse,
+    arena,
+    bench,
+    evaluate,
+    exam,
+    play,
+    replay,
+    rules,
+    selfplay,
+    train,
+)
+from sackson_envs.cli.feedback import announcing_compilation
 
 COMMANDS = {
     "play": play,
@@ -22,6 +34,7 @@ COMMANDS = {
     "selfplay": selfplay,
     "arena": arena,
     "exam": exam,
+    "evaluate": evaluate,
     "train": train,
     "bench": bench,
 }

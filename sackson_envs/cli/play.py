@@ -13,8 +13,8 @@ from collections.abc import Callable
 
 from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
+from sackson_envs.base.reports import one_line, tabulate
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import one_line, tabulate
 from sackson_envs.cli.replay import standing
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State

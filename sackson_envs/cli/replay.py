@@ -4,9 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from sackson_envs.base.reports import tabulate
 from sackson_envs.base.writing import require_writable
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar, tabulate
+from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 

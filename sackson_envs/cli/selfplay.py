@@ -20,11 +20,11 @@ from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar, tabulate
+from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run
-from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
+from sackson_envs.matches.selfplay import WIN_PARTS, seats_table, win_parts
 from sackson_envs.matches.sinks import (
     check_records,
     clear_records,
@@ -147,10 +147,6 @@ def _report(
 def _text(game: Game, report: dict[str, Any]) -> str:
     truncated = f", {report['truncated_rate']:.1%} truncated" if report["truncated_rate"] else ""
     seats = zip(report["bots"], report["mean_scores"], report["win_rates"], strict=True)
-    rows = [
-        (str(seat), bot, f"{score:.1f}", f"{wins:.1%}")
-        for seat, (bot, score, wins) in enumerate(seats)
-    ]
     old, workers = report["games_stored_before"], "Ray workers" if report["ray"] else "threads"
     stored = f"{report['games']:,} games in {report['dataset']}, {old:,} of them from before\n"
     return (
@@ -160,5 +156,5 @@ def _text(game: Game, report: dict[str, Any]) -> str:
         f"({workers} {report['threads']}, seed {report['seed']})\n"
         f"{report['games_per_second']:,.0f} games/s, {report['steps_per_second']:,.0f} steps/s, "
         f"mean length {report['mean_length']:.1f} steps{truncated}\n"
-        + tabulate(("seat", "bot", "mean score", "win rate"), rows, left=2)
+        + str(seats_table((seat, *figures) for seat, figures in enumerate(seats)))
     )

@@ -9,7 +9,7 @@ from sackson_envs.core.state import State
 
 @dataclass(frozen=True)
 class Chunk:
-    """The games of a run from number `first` on. The last three fields are there if logged."""
+    """The games of a run from number `first` on. Only logged ones have a `log`."""
 
     first: int
     scores: Array
@@ -21,6 +21,10 @@ class Chunk:
     """All actions, one game after another."""
     throws: Array | None = None
     """For each action, the number of the throw that it led to, or -1."""
+    at_limit: Array | None = None
+    """Whether the game reached its limit of rounds, be it truncated or scored there."""
+    offenders: Array | None = None
+    """The seat that forfeited the game, or `NOBODY`. Its scores are as they stood then."""
 
     @property
     def log(self) -> tuple[Array, Array, Array]:

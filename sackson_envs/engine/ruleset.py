@@ -17,7 +17,7 @@ from sackson_envs.base.checks import one_of, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import from_fields, to_fields
 from sackson_envs.base.types import Array
-from sackson_envs.engine.position import resume_all
+from sackson_envs.engine.position import TRUNCATED, resume_all
 from sackson_envs.engine.symmetry_map import SymmetryMap
 
 
@@ -140,6 +140,10 @@ class Ruleset(ABC):
         positions = np.zeros(len(fields["player"]), self.position_dtype)
         resume_all(self.board, from_fields(positions, fields, self.stored_fields))
         return positions
+
+    def at_limit(self, positions: Array) -> Array:
+        """For any number of positions: whether the game ended by reaching a limit on its length."""
+        return positions["status"] == TRUNCATED
 
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         """The maps under which the game plays the same, the identity first."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sackson_envs.base.notebooks import notebook_shell
+from sackson_envs.base.notebooks import is_watched
 
 MESSAGE = (
     "Compiling the games for this machine. That takes some seconds, and is kept for next time."
@@ -35,8 +35,7 @@ class _Notice:
     def compiling(self) -> Iterator[None]:
         if self._listener:
             self._listener()
-        is_watched = notebook_shell() or (sys.stderr and sys.stderr.isatty())
-        if self._listener or self.is_given or not is_watched:
+        if self._listener or self.is_given or not is_watched():
             yield
             return
         if (now := time.monotonic()) > self._ended + _PAUSE:

@@ -3,7 +3,7 @@
 import math
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -11,9 +11,10 @@ import numpy as np
 
 from sackson_envs.base.checks import brief, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_ARENA_PAIRINGS, MAX_GAMES, MAX_LISTED_GAMES
-from sackson_envs.base.memory import check_memory
-from sackson_envs.base.types import Array, Progress
+from sackson_envs.base.limits import MAX_ARENA_PAIRINGS, MAX_GAMES
+from sackson_envs.base.progress import reporting
+from sackson_envs.base.reports import Result, Row, Table, rounded
+from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.bots.trained import TrainedBot
@@ -21,12 +22,10 @@ from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start, start_pool
-from sackson_envs.matches.ratings import Results, estimate
-from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
+from sackson_envs.matches.ratings import INTERVAL, estimate, estimate_margins
+from sackson_envs.matches.selfplay import WIN_PARTS
+from sackson_envs.matches.tally import Pairings, Tally
 from sackson_envs.matches.threads import play_chunks
-
-_SAMPLES = 2000  # Further deals are pooled into this many sums, so memory does not grow with games.
-_LEAST_SHARED = 50  # Pairings that play the same starts do not add to each other's samples.
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,15 @@ class Rating:
     """Above the last of the ratings."""
     elo_interval: tuple[float, float]
     """An end is infinite if the games set no limit there, as when the bot won them all."""
+    mean_margin: float | None = None
+    """The environments' default reward: the lead over the mean of the others."""
+    margin_interval: tuple[float, float] | None = None
+    illegal_moves: int = 0
+    """The games that it forfeited."""
 
 
-@dataclass(frozen=True)
-class ArenaResult:
+@dataclass(frozen=True, repr=False)
+class ArenaResult(Result):
     """What `sackson_envs.arena` returns."""
 
     ratings: tuple[Rating, ...]
@@ -64,6 +68,51 @@ class ArenaResult:
     """Games × players. Like `seats`, it is `None` for more than ten million games."""
     seats: Array | None = field(default=None, compare=False, repr=False)
     """Games × players: which of the `ratings` held each seat."""
+    limit_rate: float = 0.0
+    """The share of the games that reached the limit of rounds, truncated or scored there."""
+
+    def _rows(self) -> list[Row]:
+        rows = [asdict(rating) for rating in self.ratings]
+        for row in rows:
+            row |= {f"seat_{i}_win_rate": x for i, x in enumerate(row.pop("seat_win_rates"))}
+        return rows
+
+    def _parts(self) -> list[str | Table]:
+        seats = [f"seat {seat}" for seat in range(len(self.ratings[0].seat_win_rates))]
+        header = ["bot", "games", "mean score", *seats, "win rate", INTERVAL]
+        header += ["margin", INTERVAL, "Elo", INTERVAL]
+        rows = [_cells(rating) for rating in self.ratings]
+        rows[-1][-1] = "fixed"
+        scored = self.limit_rate - self.truncated_rate
+        ends = {"truncated": self.truncated_rate, "scored at the limit": scored}
+        parts: list[str | Table] = [
+            f"{self.games:,} games on {self.deals:,} deal{'s' * (self.deals != 1)}"
+            + "".join(f", {rate:.1%} {end}" for end, rate in ends.items() if rate > 0)
+            + f" (seed {self.seed})",
+            Table(header, rows),
+        ]
+        parts += [
+            f"Games that {rating.name} forfeited by an illegal move: {rating.illegal_moves:,}"
+            for rating in self.ratings
+            if rating.illegal_moves
+        ]
+        if self.matrix is not None and len(names := [row[0] for row in rows]) > 2:
+            rates = [[rounded(rate, ".1%") for rate in row] for row in self.matrix]
+            named = [[name, *row] for name, row in zip(names, rates, strict=True)]
+            parts += ["", Table(["outscores", *names], named)]
+        return parts
+
+
+def _cells(rating: Rating) -> list[str]:
+    rates = *rating.seat_win_rates, rating.win_rate, rating.win_rate_interval
+    return [
+        rating.name,
+        f"{rating.games:,}",
+        f"{rating.mean_score:.1f}",
+        *(rounded(rate, ".1%") for rate in rates),
+        *(rounded(margin, "z.2f") for margin in (rating.mean_margin, rating.margin_interval)),
+        *(rounded(elo, "z.0f") for elo in (rating.elo, rating.elo_interval)),
+    ]
 
 
 def arena(
@@ -73,7 +122,7 @@ def arena(
     seed: int | None = None,
     threads: int | None = None,
     *,
-    progress: Progress = None,
+    progress: ProgressOrBar = None,
     source: Callable[..., Iterable[Chunk]] = play_chunks,
     starts: Positions | Sequence[Start] | None = None,
 ) -> ArenaResult:
@@ -87,7 +136,8 @@ def arena(
         games: The least number of games in all.
         seed: Fixes the deals, the dice and the bots.
         threads: The most threads to use, by default all. They do not change the result.
-        progress: Is called with the number of games that have ended since its last call.
+        progress: Is called with the number of games that have ended since its last call. By
+            default a bar shows on a terminal or in a notebook, and `False` hides it.
         source: Plays each rotation's games. It is called as `source(game, bots, deals, seed,
             threads, first=first)`, and its chunks may come in any order.
         starts: Positions to begin from in place of deals. Every pairing takes them in order, and
@@ -99,17 +149,35 @@ def arena(
 
     Raises:
         InvalidOptionError: For an argument out of range, or a bot that cannot play the game.
-        IllegalActionError: If a user's bot answers with an action that is not legal.
+        IllegalActionError: For an illegal answer of a user's bot, unless that `forfeits`.
     """
     game = as_game(game)
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)
     names, entrants, order = _entrants(game, bots)
-    pairings = [_rotations(pairing) for pairing in _pairings(order, game.num_players)]
-    deals = -(-games // sum(map(len, pairings)))
+    pairings = [rotations_of(pairing) for pairing in _pairings(order, game.num_players)]
     pool = None if starts is None else start_pool(game, starts)
+    deals = -(-games // (orders := sum(map(len, pairings))))
+    with reporting(progress, game.rules.title, deals * orders) as report:
+        named = dict(zip(names, entrants, strict=True))
+        return play_pairings(game, named, pairings, deals, seed, threads, report, source, pool)
+
+
+def play_pairings(
+    game: Game,
+    bots: dict[str, Bot],
+    pairings: Pairings,
+    deals: int,
+    seed: int,
+    threads: int | None,
+    progress: Callable[[int], object],
+    source: Callable[..., Iterable[Chunk]],
+    pool: Positions | None = None,
+) -> ArenaResult:
+    """Give each pairing that many deals of its own, and play them in each of its orders."""
+    entrants = list(bots.values())
     kinds = None if pool is None else np.unique(pool[:deals].keys(), return_inverse=True)[1]
-    tally = _Tally(pairings, len(entrants), deals, kinds)
+    tally = Tally(game, pairings, len(entrants), deals, kinds)
     for pairing, rotations in enumerate(pairings):
         first, given = pairing * deals, {}
         if pool is not None:
@@ -118,12 +186,30 @@ def arena(
             seated = [entrants[entrant] for entrant in rotation]
             for chunk in source(game, seated, deals, seed, threads, first=first, **given):
                 tally.add(pairing, rotation, chunk)
-                if progress:
-                    progress(len(chunk.scores))
+                progress(len(chunk.scores))
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
-    figures = tally.ratings(names), played, tally.different, truncated_rate, seed
-    return ArenaResult(*figures, tally.matrix(), *tally.listed)
+    figures = _ratings(tally, list(bots)), played, tally.different, truncated_rate, seed
+    return ArenaResult(*figures, tally.matrix(), *tally.listed, tally.at_limit / played)
+
+
+def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
+    results, shared = tally.results(), tally.kinds is not None
+    rate, elo = estimate(results, shared)
+    margin = estimate_margins(results, tally.margins(), shared)
+    return tuple(
+        Rating(
+            name,
+            int(tally.games[tally.seats[:, i] > 0].sum()),
+            float(tally.seat_scores[i].sum() / tally.seat_games[i].sum()),
+            *rate.of(i),
+            tuple((tally.seat_wins[i] / WIN_PARTS / tally.seat_games[i]).tolist()),
+            *elo.of(i),
+            *margin.of(i),
+            int(tally.forfeits[:, :, i].sum()),
+        )
+        for i, name in enumerate(names)
+    )
 
 
 def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
@@ -144,7 +230,9 @@ def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
         if key not in numbers:
             numbers[key] = len(entrants)
             name = str(given) if named else bot.name
-            names.append(f"{name}#{len(names) + 1}" if name in names else name)
+            while name in names:
+                name += f"#{len(names) + 1}"
+            names.append(name)
             entrants.append(bot)
         order.append(numbers[key])
     return names, entrants, order
@@ -168,82 +256,6 @@ def _pairings(order: list[int], seats: int) -> list[tuple[int, ...]]:
     return list(combinations(order + order[-1:] * (seats - len(order)), seats))
 
 
-def _rotations(pairing: tuple[int, ...]) -> list[tuple[int, ...]]:
+def rotations_of(pairing: tuple[int, ...]) -> list[tuple[int, ...]]:
     """The different ones only: the same order would play the same games again."""
     return list(dict.fromkeys(pairing[turn:] + pairing[:turn] for turn in range(len(pairing))))
-
-
-class _Tally:
-    """Sums of whole numbers, which do not depend on the size or the order of the chunks.
-
-    `kinds` numbers the starts from 0, if there are any, and gives equal ones the same number.
-    """
-
-    def __init__(
-        self, pairings: list[list[tuple[int, ...]]], bots: int, deals: int, kinds: Array | None
-    ) -> None:
-        self.deals, self.kinds = deals, kinds
-        each = deals if kinds is None else int(kinds.max()) + 1
-        self.different = each * len(pairings) if kinds is None else each
-        self.seats = np.array([np.bincount(pairing[0], minlength=bots) for pairing in pairings])
-        self.rotations = np.array([len(pairing) for pairing in pairings]) * (deals / each)
-        samples = max(_SAMPLES // len(pairings), 0 if kinds is None else _LEAST_SHARED)
-        shape = (len(pairings), min(each, samples))
-        self.games, self.truncated = np.zeros((2, *shape), np.int64)
-        self.wins = np.zeros((*shape, bots), np.int64)
-        by_seat = np.zeros((3, bots, len(pairings[0][0])), np.int64)
-        self.seat_games, self.seat_wins, self.seat_scores = by_seat
-        self.meetings, self.half_points = np.zeros((2, bots, bots), np.int64)
-        # Games are listed by pairing, then by rotation, then by deal.
-        orders = [
-            (pairing, order) for pairing, rotations in enumerate(pairings) for order in rotations
-        ]
-        self.offsets = {key: (k - key[0]) * deals for k, key in enumerate(orders)}
-        self.listed: tuple[Array, ...] = ()
-        if len(orders) * deals <= MAX_LISTED_GAMES:
-            check_memory(len(orders) * deals, "results", 16 * len(orders[0][1]))
-            seats = np.repeat([order for _, order in orders], deals, axis=0)
-            self.listed = np.zeros_like(seats), seats
-
-    def add(self, pairing: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
-        deals = chunk.first + np.arange(len(chunk.scores))
-        if self.kinds is not None:
-            deals = self.kinds[deals % self.deals % len(self.kinds)]
-        samples = deals % self.games.shape[1]
-        wins = win_parts(chunk.scores, chunk.truncated)
-        np.add.at(self.games[pairing], samples, 1)
-        np.add.at(self.truncated[pairing], samples[chunk.truncated], 1)
-        for seat, bot in enumerate(rotation):
-            np.add.at(self.wins[pairing, :, bot], samples, wins[:, seat])
-            self.seat_games[bot, seat] += len(samples)
-            self.seat_wins[bot, seat] += wins[:, seat].sum()
-            self.seat_scores[bot, seat] += chunk.scores[:, seat].sum()
-            signs = np.sign(chunk.scores[:, seat, None] - chunk.scores)[~chunk.truncated]
-            np.add.at(self.half_points[bot], list(rotation), (1 + signs).sum(axis=0))
-            np.add.at(self.meetings[bot], list(rotation), len(samples))
-        if self.listed:
-            self.listed[0][self.offsets[pairing, rotation] + chunk.first :][: len(samples)] = (
-                chunk.scores
-            )
-
-    def matrix(self) -> Array:
-        met = (self.meetings > 0) & ~np.eye(len(self.meetings), dtype=np.bool_)
-        return np.where(met, self.half_points / np.maximum(2 * self.meetings, 1), np.nan)
-
-    def ratings(self, names: list[str]) -> tuple[Rating, ...]:
-        wins = self.wins / WIN_PARTS
-        results = Results(self.seats, self.rotations, self.games, wins, self.truncated)
-        rate, elo = estimate(results, shared=self.kinds is not None)
-        return tuple(
-            Rating(
-                name,
-                int(self.games[self.seats[:, i] > 0].sum()),
-                float(self.seat_scores[i].sum() / self.seat_games[i].sum()),
-                float(rate.value[i]),
-                (float(rate.low[i]), float(rate.high[i])),
-                tuple((self.seat_wins[i] / WIN_PARTS / self.seat_games[i]).tolist()),
-                float(elo.value[i]),
-                (float(elo.low[i]), float(elo.high[i])),
-            )
-            for i, name in enumerate(names)
-        )

@@ -15,16 +15,19 @@ from sackson_envs.base.checks import whole_number
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError, OrderError
 from sackson_envs.base.limits import MAX_NODES
-from sackson_envs.base.types import Array, Progress
+from sackson_envs.base.progress import reporting
+from sackson_envs.base.reports import Result, Row, Table, rounded
+from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
-from sackson_envs.bots.bot import in_play
+from sackson_envs.bots.bot import actions_or_forfeits, in_play
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.core.position_files import read_states, state_of
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start
 from sackson_envs.core.state import State
+from sackson_envs.engine.position import NO_ACTION
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
-from sackson_envs.matches.ratings import CONFIDENCE
+from sackson_envs.matches.ratings import CONFIDENCE, INTERVAL
 
 _RESAMPLES = 2000
 
@@ -34,8 +37,8 @@ class Endgame(NamedTuple):
     margins: dict[int, int]
 
 
-@dataclass(frozen=True)
-class ExamResult:
+@dataclass(frozen=True, repr=False)
+class ExamResult(Result):
     """What `sackson_envs.exam` returns."""
 
     points_lost: float
@@ -46,6 +49,32 @@ class ExamResult:
     """The share of the positions in which it lost nothing."""
     losses: Array = field(compare=False, repr=False)
     """For each position. The package's own are in order, from the smallest proof to the largest."""
+    name: str = ""
+    """That of the bot."""
+    illegal_moves: int = 0
+    """Each lost as much as the position's worst legal move, and none counts as a best move."""
+
+    def _rows(self) -> list[Row]:
+        figures = "name", "points_lost", "points_lost_interval", "best_rate", "illegal_moves"
+        return [{name: getattr(self, name) for name in figures}]
+
+    def _parts(self) -> list[str | Table]:
+        return [f"{len(self.losses):,} solved endgames", exam_table([self])]
+
+
+def exam_table(results: Sequence[ExamResult], parts: Sequence[str] = ()) -> Table:
+    """With the mean loss in each of some equal `parts` of the positions."""
+    rows = [
+        [
+            result.name,
+            *(rounded(lost, ".2f") for lost in (result.points_lost, result.points_lost_interval)),
+            f"{result.best_rate:.1%}",
+            f"{result.illegal_moves:,}",
+            *(f"{x.mean():.2f}" for x in np.array_split(result.losses, len(parts) or 1) if parts),
+        ]
+        for result in results
+    ]
+    return Table(["bot", "points lost a move", INTERVAL, "best moves", "illegal", *parts], rows)
 
 
 def exam(
@@ -54,7 +83,7 @@ def exam(
     seed: int | None = None,
     *,
     threads: int | None = None,
-    progress: Progress = None,
+    progress: ProgressOrBar = None,
     nodes: int = DEFAULT_NODES,
 ) -> ExamResult:
     """Measure how far a player's moves are from perfect play.
@@ -66,7 +95,8 @@ def exam(
             solved first, once in a process, and counts once however often it is given.
         seed: Fixes the bot's random choices.
         threads: The most threads to use, by default all. They do not change the result.
-        progress: Is called with the number of positions done since its last call.
+        progress: Is called with the number of positions done since its last call. By default a
+            bar shows on a terminal or in a notebook, and `False` hides it.
         nodes: The most that `solve` may take for each of the `positions`.
 
     Returns:
@@ -75,6 +105,7 @@ def exam(
     Raises:
         InvalidPositionError: If a position is malformed, over, or too hard for `solve`.
         InvalidOptionError: If the game cannot be solved, or the bot cannot play it.
+        IllegalActionError: For an illegal answer of a user's bot, unless that `forfeits`.
     """
     player, key, threads = as_bot(bot), key_of(seed), thread_count(threads)
     states = [e.state for e in shipped_endgames()] if positions is None else _states(positions)
@@ -82,17 +113,20 @@ def exam(
     player.check(asked.game)
     endgames = shipped_endgames() if positions is None else _solved(states, nodes)
     streams, actions = new_streams(key, FOR_BOTS, len(asked)), []
-    for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
-        actions += player.act_in_positions(asked, group, streams, threads).tolist()
-        if progress:
-            progress(len(group))
-    all_margins = [endgame.margins for endgame in endgames]
-    losses = np.array([max(m.values()) - m[a] for m, a in zip(all_margins, actions, strict=True)])
+    with reporting(progress, "Exam", len(asked), " positions") as report:
+        for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
+            actions += actions_or_forfeits(player, asked, group, streams, threads).tolist()
+            report(len(group))
+    all_margins, is_legal = [e.margins for e in endgames], np.array(actions) != NO_ACTION
+    answered = zip(all_margins, actions, strict=True)
+    losses = np.array([max(m.values()) - m.get(a, min(m.values())) for m, a in answered])
     spreads = [max(margins.values()) - min(margins.values()) for margins in all_margins]
     _, groups, repeats = np.unique(asked.keys(), return_inverse=True, return_counts=True)
-    lost, best, spread = (np.bincount(groups, x) / repeats for x in (losses, losses == 0, spreads))
+    is_best = is_legal & (losses == 0)
+    lost, best, spread = (np.bincount(groups, x) / repeats for x in (losses, is_best, spreads))
     ends = interval(lost, spread, asked.game.rules.max_score)
-    return ExamResult(float(lost.mean()), ends, float(best.mean()), losses)
+    illegal = int(np.count_nonzero(~is_legal))
+    return ExamResult(float(lost.mean()), ends, float(best.mean()), losses, player.name, illegal)
 
 
 def interval(losses: Array, spreads: Array, max_score: int) -> tuple[float, float]:

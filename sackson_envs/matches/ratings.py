@@ -1,10 +1,11 @@
-"""From the results of deals to win rates and Elo, with confidence intervals.
+"""From the results of deals to win rates, margins and Elo, with confidence intervals.
 
 A seat's chance to win is its bot's strength over the sum of the strengths in the game, which with
 two seats is Elo's model. The intervals come from a Bayesian bootstrap that reweights whole deals,
 as the games of one deal are not independent.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from sackson_envs.base.types import Array
 
 CONFIDENCE = 0.95
+INTERVAL = f"{CONFIDENCE:.0%} interval"
+_ENDS = (1 - CONFIDENCE) / 2, 1 - (1 - CONFIDENCE) / 2
 _RESAMPLES, _RESAMPLES_AT_ONCE = 4000, 250
 _ELO_PER_LOG = 400 / np.log(10)
 # Each bot is credited with this much of a deal that it swept: Jeffreys' prior, for two bots.
@@ -42,6 +45,9 @@ class Estimate(NamedTuple):
     low: Array
     high: Array
 
+    def of(self, bot: int) -> tuple[float, tuple[float, float]]:
+        return float(self.value[bot]), (float(self.low[bot]), float(self.high[bot]))
+
 
 def estimate(results: Results, shared: bool = False) -> tuple[Estimate, Estimate]:
     """Each bot's win rate for a seat held, and its Elo above the last bot's.
@@ -49,19 +55,12 @@ def estimate(results: Results, shared: bool = False) -> tuple[Estimate, Estimate
     If the deals are `shared`, a sample holds the same ones in every pairing, and gets one weight.
     """
     bots, shape = results.seats.shape[1], results.games.shape
-    rng = np.random.default_rng(0)  # The same games always get the same intervals.
     least_prior = _LEAST_PRIOR * results.games.sum()
-    drawn = _RESAMPLES_AT_ONCE, 1 if shared else shape[0], shape[1]
     draws = [
-        _figures(
-            results,
-            np.broadcast_to(rng.exponential(size=drawn), (_RESAMPLES_AT_ONCE, *shape)),
-            rng.gamma(_PRIOR_DEALS, size=(_RESAMPLES_AT_ONCE, bots)) + least_prior,
-        )
-        for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE)
+        _figures(results, weights, priors + least_prior)
+        for weights, priors in _resamples(results, shared, bots)
     ]
-    tail = (1 - CONFIDENCE) / 2
-    low, high = np.quantile(np.concatenate(draws, axis=1), [tail, 1 - tail], axis=1)
+    low, high = np.quantile(np.concatenate(draws, axis=1), _ENDS, axis=1)
     rate = results.wins.sum(axis=(0, 1)) / (results.games.sum(axis=1) @ results.seats)
     elo = _figures(results, np.ones((1, *shape)), np.full((1, bots), _PRIOR_DEALS))[1, 0]
     holds_up = _holds_up(results)
@@ -73,6 +72,48 @@ def estimate(results: Results, shared: bool = False) -> tuple[Estimate, Estimate
             np.where(holds_up[-1], np.maximum(high[1], elo), np.inf),
         ),
     )
+
+
+def estimate_margins(results: Results, margins: Array, shared: bool = False) -> Estimate:
+    """Each bot's mean margin for a seat held, from their sums in pairings × samples × bots.
+
+    Few deals often lack the rare large margins, so the bot's most extreme sample is imagined again
+    with either sign.
+    """
+    held = results.games[:, :, None] * results.seats[:, None, :]
+    bots, mean = held.shape[2], margins.sum(axis=(0, 1)) / held.sum(axis=(0, 1))
+    samples = (held > 0).any(axis=0).sum(axis=0) if shared else (held > 0).sum(axis=(0, 1))
+    extreme, size = np.abs(margins).max(axis=(0, 1)), held.max(axis=(0, 1))
+    draws = []
+    for weights, priors in _resamples(results, shared, 2 * bots):
+        gains, losses = priors[:, :bots], priors[:, bots:]
+        total = np.tensordot(weights, margins, 2) + (gains - losses) * extreme
+        draws.append(total / (np.tensordot(weights, held, 2) + (gains + losses) * size))
+    low, high = np.quantile(np.concatenate(draws), _ENDS, axis=0)
+    return Estimate(
+        mean,
+        np.where(samples > 1, np.minimum(low, mean), -np.inf),
+        np.where(samples > 1, np.maximum(high, mean), np.inf),
+    )
+
+
+def mean_of(rates: Estimate) -> tuple[float, tuple[float, float]]:
+    """The mean of independent rates. The distances to their intervals' ends add up as squares."""
+    mean, count = float(rates.value.mean()), len(rates.value)
+    below, above = (float(np.linalg.norm(end - rates.value)) / count for end in rates[1:])
+    return mean, (mean - below, mean + above)
+
+
+def _resamples(results: Results, shared: bool, imagined: int) -> Iterator[tuple[Array, Array]]:
+    """Rows of weights on the samples, and on some imagined ones."""
+    rng = np.random.default_rng(0)  # The same games always get the same intervals.
+    pairings, samples = results.games.shape
+    for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
+        weights = rng.exponential(size=(_RESAMPLES_AT_ONCE, 1 if shared else pairings, samples))
+        yield (
+            np.broadcast_to(weights, (_RESAMPLES_AT_ONCE, pairings, samples)),
+            rng.gamma(_PRIOR_DEALS, size=(_RESAMPLES_AT_ONCE, imagined)),
+        )
 
 
 def _truncation_points(results: Results) -> Array:

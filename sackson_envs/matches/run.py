@@ -28,6 +28,7 @@ class Run:
     seed: int | None
     threads: int | None
     log: bool = False
+    may_forfeit: bool = False  # Whether a bot that `forfeits` may end a game unfinished.
     starts: Positions | None = None  # In place of deals. Game `i` has number `i`, in a cycle.
     convert: Callable[[Chunk], Any] | None = None  # Is applied to each chunk where it was played.
 

@@ -20,7 +20,7 @@ from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import ADOPT, DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
 from sackson_envs.engine.random_streams import key_of
-from sackson_envs.engine.rewards import write_scores
+from sackson_envs.engine.rewards import NOBODY, write_scores
 from sackson_envs.jit.compiler import entry
 from sackson_envs.matches.run import Run, Runner
 
@@ -62,7 +62,8 @@ def play_chunks(
 ) -> Iterator[Chunk]:
     """Games `first` to `first + games - 1` of a seed's run. This is the arena's `source`."""
     run = Run.of(game, bots, games, seed, threads)
-    return runner(replace(run, games=range(first, first + len(run.games)), log=log, starts=starts))
+    numbers = range(first, first + len(run.games))
+    return runner(replace(run, games=numbers, log=log, may_forfeit=True, starts=starts))
 
 
 def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
@@ -91,18 +92,22 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
                 return
 
     lineup.run(play, count, threads, whole_games=True)
-    while len(waiting := np.flatnonzero(positions["status"] == PLAYING)):
-        requests[waiting] = ask_bots(
-            run.game, arrays, run.bots, waiting, positions["player"][waiting]
-        )
+    offenders = np.full(count, NOBODY, np.int8)
+    while len(waiting := np.flatnonzero((positions["status"] == PLAYING) & (offenders == NOBODY))):
+        movers = positions["player"][waiting]
+        requests[waiting] = ask_bots(run.game, arrays, run.bots, waiting, movers, run.may_forfeit)
+        offenders[waiting] = np.where(requests[waiting] == NO_ACTION, movers, NOBODY)
         lineup.run(play, count, threads)
 
-    results = (games.start, scores, lengths, positions["status"] == TRUNCATED)
+    chunk = Chunk(games.start, scores, lengths, positions["status"] == TRUNCATED)
+    chunk = replace(chunk, at_limit=rules.at_limit(positions), offenders=offenders)
     if not run.log:
-        return Chunk(*results)
+        return chunk
     moves = np.concatenate(logs)
     moves = moves[np.argsort(moves["game"], kind="stable")]
-    return Chunk(*results, starts, moves["action"].copy(), moves["throw"].copy())
+    return replace(
+        chunk, starts=starts, actions=moves["action"].copy(), throws=moves["throw"].copy()
+    )
 
 
 @entry

@@ -123,3 +123,21 @@ def test_a_copied_bot_makes_the_same_choices(clone):
 def test_a_bot_cannot_act_after_the_end():
     with pytest.raises(se.OrderError, match="game is over"):
         se.bot("random").act(thrust("a9:1r", phase="over"))
+
+
+def test_greedy_with_a_probability_mixes_greedy_and_random():
+    def scores(spec):
+        return se.selfplay("thrust", [spec, "random"], 20, seed=0).scores.tolist()
+
+    assert (scores("greedy:0"), scores("greedy:1.0")) == (scores("random"), scores("greedy"))
+    deals = se.game("thrust").deal(4000, seed=0)
+    best = se.bot("greedy", 0).act_batch(deals)
+    low, mixed, high = (
+        np.mean(se.bot(spec, 1).act_batch(deals) == best)
+        for spec in ("random", "greedy:0.3", "greedy")
+    )
+    assert (mixed - low) / (high - low) == pytest.approx(0.3, abs=0.05)
+    assert se.bot("Greedy: .30").name == "greedy:0.3"
+    for bad in ("greedy:", "greedy:1.5", "greedy:-0.1", "greedy:nan", "greedy:30%"):
+        with pytest.raises(se.InvalidOptionError, match="The P in greedy:P"):
+            se.bot(bad)

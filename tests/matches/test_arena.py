@@ -165,7 +165,7 @@ def test_with_more_seats_the_matrix_compares_scores_seat_by_seat():
 
 
 def test_a_huge_arena_keeps_no_list_of_its_games(monkeypatch):
-    monkeypatch.setattr("sackson_envs.matches.arena.MAX_LISTED_GAMES", 9)
+    monkeypatch.setattr("sackson_envs.matches.tally.MAX_LISTED_GAMES", 9)
     result = se.arena("thrust", ["greedy", "random"], games=10, seed=0)
     assert result.scores is None and result.seats is None and result.matrix[0, 1] > 0.5
 

@@ -90,6 +90,9 @@ class Passage(Ruleset):
     def expert_weights(self) -> Array:
         return planner.WEIGHTS_FOR_FOUR if self.players == 4 else planner.WEIGHTS
 
+    def at_limit(self, positions: Array) -> Array:
+        return (positions["phase"] == rules.OUT_OF_ROUNDS) | (positions["phase"] == rules.LIMIT)
+
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         return symmetries(self)
 

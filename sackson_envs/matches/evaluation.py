@@ -1,0 +1,241 @@
+"""`evaluate`: a player's report on the benchmark's suite."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sackson_envs.base.checks import flag
+from sackson_envs.base.cpus import thread_count
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.progress import reporting
+from sackson_envs.base.reports import Result, Row, Table, rounded
+from sackson_envs.base.types import Array, ProgressOrBar
+from sackson_envs.base.version import __version__
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.specs import Player, as_bot
+from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.positions import Positions
+from sackson_envs.matches.arena import play_pairings
+from sackson_envs.matches.exam import ExamResult, exam
+from sackson_envs.matches.ratings import INTERVAL, Estimate, mean_of
+from sackson_envs.matches.suite import LADDERS, SEED, SUITE, play_reserved, seatings
+
+_DECIMALS = 10  # Beyond these, sums of floats differ between machines.
+
+
+@dataclass(frozen=True, repr=False)
+class Match(Result):
+    """A player's results against copies of one opponent. The intervals have 95% confidence."""
+
+    opponent: str
+    games: int
+    win_rate: float
+    """Ties are shared, so an equal player has 1 / players."""
+    win_rate_interval: tuple[float, float]
+    mean_margin: float
+    """The environments' default reward: the lead over the mean of the others."""
+    margin_interval: tuple[float, float]
+    limit_rate: float
+    """The share of the games that reached the limit of rounds."""
+    illegal_moves: int
+    """Each forfeited its game."""
+
+    def _rows(self) -> list[Row]:
+        return [asdict(self)]
+
+    def _parts(self) -> list[str | Table]:
+        return [matches_table([self])]
+
+
+def matches_table(matches: list[Match]) -> Table:
+    header = "against", "games", "win rate", INTERVAL, "margin", INTERVAL, "at the limit", "illegal"
+    rows = [
+        [
+            match.opponent,
+            f"{match.games:,}",
+            *(rounded(rate, ".1%") for rate in (match.win_rate, match.win_rate_interval)),
+            *(rounded(margin, "z.2f") for margin in (match.mean_margin, match.margin_interval)),
+            f"{match.limit_rate:.1%}",
+            f"{match.illegal_moves:,}",
+        ]
+        for match in matches
+    ]
+    return Table(header, rows)
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    """What `sackson_envs.evaluate` returns."""
+
+    name: str
+    """That of the agent."""
+    game: str
+    options: dict[str, Any]
+    suite: int
+    """The suite's version. Only scores of one version compare."""
+    release: str
+    quick: bool
+    standard: bool
+    """Whether this is the whole suite, in the game with its default options."""
+    score: float
+    """The mean of the rungs' win rates, from 0 to 1."""
+    score_interval: tuple[float, float]
+    matches: dict[str, Match]
+    """By opponent, from the weakest to the strongest."""
+    exam: ExamResult | None
+    """Only THRUST with its default options has one."""
+    illegal_moves: int
+    """In the matches and the exam."""
+    seconds_per_move: float = field(compare=False)
+    """The agent's mean time for an action, without its first call, which may compile."""
+
+    def _rows(self) -> list[Row]:
+        whose = "name", "game", "suite", "release", "standard", "score", "score_interval"
+        return [
+            {name: getattr(self, name) for name in whose} | asdict(match)
+            for match in self.matches.values()
+        ]
+
+    def _parts(self) -> list[str | Table]:
+        game = as_game(self.game)
+        options = [f"{k}={v}" for k, v in self.options.items() if game.options.get(k) != v]
+        changes = ", ".join(["quick"] * self.quick + options)
+        parts: list[str | Table] = [
+            f"{self.name} at {game.rules.title}: suite {self.suite}, release {self.release}"
+            + f". Not the standard: {changes}" * (not self.standard),
+            f"Score {self.score:.3f} ({INTERVAL} {rounded(self.score_interval, '.3f')})",
+            "",
+            matches_table(list(self.matches.values())),
+            "",
+        ]
+        if result := self.exam:
+            parts.append(
+                f"Exam: {result.points_lost:.2f} points lost a move "
+                f"({rounded(result.points_lost_interval, '.2f')}), "
+                f"{result.best_rate:.1%} best moves"
+            )
+        seconds = self.seconds_per_move
+        unit, size = ("µs", 1e-6) if seconds < 1e-3 else ("ms", 1e-3) if seconds < 1 else ("s", 1)
+        return [
+            *parts,
+            f"Illegal moves: {self.illegal_moves:,}. A move: {seconds / size:.3g} {unit}",
+        ]
+
+
+def evaluate(
+    agent: Player,
+    game: Game | str,
+    *,
+    quick: bool = False,
+    threads: int | None = None,
+    progress: ProgressOrBar = None,
+) -> Evaluation:
+    """Rate a player on the benchmark's suite, which fixes the opponents, the deals and the dice.
+
+    An illegal move forfeits its game, or its position of the exam, and is counted.
+
+    Args:
+        agent: Any player that `arena` takes.
+        game: A game, or the name of one. With other options, the report is not the standard.
+        quick: Whether to play fewer games, which is not the standard either.
+        threads: The most threads to use, by default all. They do not change the result.
+        progress: Is called with the number of games that have ended since its last call. By
+            default a bar shows on a terminal or in a notebook, and `False` hides it.
+
+    Returns:
+        The score, and the results against each rung of the game's ladder.
+
+    Raises:
+        InvalidOptionError: For a game without a suite, or an agent that cannot play the game.
+        IllegalActionError: If a function does not answer with an integer for each game.
+    """
+    game, quick, threads = as_game(game), flag("quick", quick), thread_count(threads)
+    if game.name not in LADDERS:
+        raise InvalidOptionError(
+            f"Only {', '.join(LADDERS)} have a suite. Rate a player of {game.name} with arena."
+        )
+    (candidate := _Candidate(as_bot(agent))).check(game)
+    counts = {r.opponent: r.quick_games if quick else r.games for r in LADDERS[game.name]}
+    counts = {name: games + -games % game.num_players for name, games in counts.items()}
+    with reporting(progress, game.rules.title, sum(counts.values())) as report:
+        matches = {
+            name: play_match(game, candidate, as_bot(name), games, block, threads, report)
+            for block, (name, games) in enumerate(counts.items())
+        }
+    is_default, examined = game == as_game(game.name), None
+    if is_default and game.name == "thrust":
+        bar = False if callable(progress) else progress  # A user's function counts games.
+        examined = exam(candidate, seed=SEED, threads=threads, progress=bar)
+        examined = replace(examined, points_lost_interval=_even(examined.points_lost_interval))
+    rates = np.array([(match.win_rate, *match.win_rate_interval) for match in matches.values()])
+    score, interval = mean_of(Estimate(*rates.T))
+    return Evaluation(
+        name=candidate.name,
+        game=game.name,
+        options=game.options,
+        suite=SUITE,
+        release=__version__,
+        quick=quick,
+        standard=is_default and not quick,
+        score=_even(score),
+        score_interval=_even(interval),
+        matches=matches,
+        exam=examined,
+        illegal_moves=sum(each.illegal_moves for each in (*matches.values(), examined) if each),
+        seconds_per_move=candidate.seconds / candidate.moves,
+    )
+
+
+def play_match(
+    game: Game,
+    bot: Bot,
+    opponent: Bot,
+    games: int,
+    block: int,
+    threads: int | None,
+    progress: Callable[[int], object],
+) -> Match:
+    """At least that many games against copies of the opponent, on a reserved block of deals."""
+    bots, deals = {"agent": bot, "opponent": opponent}, -(-games // game.num_players)
+    pairings, source = seatings(game.num_players), partial(play_reserved, block)
+    result = play_pairings(game, bots, pairings, deals, SEED, threads, progress, source)
+    own = result.ratings[0]
+    figures = own.win_rate, own.win_rate_interval, own.mean_margin, own.margin_interval
+    return Match(
+        opponent.name, result.games, *map(_even, figures), result.limit_rate, own.illegal_moves
+    )
+
+
+def _even(figure: Any) -> Any:
+    """A number or an interval, as it is on every machine."""
+    return tuple(map(_even, figure)) if isinstance(figure, tuple) else round(figure, _DECIMALS)
+
+
+class _Candidate(Bot):
+    """An agent that is timed, and that forfeits by an illegal move."""
+
+    forfeits = True
+
+    def __init__(self, agent: Bot) -> None:
+        super().__init__(agent.name, 0)
+        self.agent, self.is_exact = agent, agent.is_exact
+        self.calls, self.moves, self.seconds = 0, 0, 0.0
+
+    def check(self, game: Game) -> None:
+        self.agent.check(game)
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, streams: Array, threads: int
+    ) -> Array:
+        began = time.perf_counter()
+        try:
+            return self.agent.act_in_positions(positions, games, streams, threads)
+        finally:
+            if self.calls:
+                self.moves += len(games)
+                self.seconds += time.perf_counter() - began
+            self.calls += 1

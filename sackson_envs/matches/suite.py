@@ -1,0 +1,70 @@
+"""The benchmark's suite: its opponents, its numbers of games and its deals.
+
+Whatever changes one of its games or the exam, be it here or in a rung's play, needs a new `SUITE`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sackson_envs.bots.specs import Player
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game
+from sackson_envs.matches.arena import rotations_of
+from sackson_envs.matches.tally import Pairings
+from sackson_envs.matches.threads import play_chunks
+
+SUITE = 1
+SEED = 0
+# A game's streams follow from the seed and its number. No user's run counts as far as this.
+_GAMES_APART = 2**48
+
+
+class Rung(NamedTuple):
+    opponent: str
+    games: int
+    quick_games: int
+
+
+LADDERS = {
+    "thrust": (
+        Rung("random", 600, 120),
+        Rung("greedy:0.4", 600, 120),
+        Rung("greedy", 600, 120),
+        Rung("alphabeta:1000", 480, 96),
+        Rung("expert", 320, 64),
+    ),
+    "hex_thrust": (
+        Rung("random", 360, 120),
+        Rung("greedy:0.4", 360, 120),
+        Rung("greedy", 360, 120),
+        Rung("mcts:100", 180, 24),
+        Rung("expert", 72, 6),
+    ),
+}
+
+
+def seatings(players: int) -> Pairings:
+    """Of bot 0 against copies of bot 1.
+
+    Two players replay each deal with the seats swapped, which cancels much of its luck. Among more
+    players a new deal for each seat tells more.
+    """
+    orders = rotations_of((0, *[1] * (players - 1)))
+    return [orders] if players == 2 else [[order] for order in orders]
+
+
+def play_reserved(
+    block: int,
+    game: Game,
+    bots: Sequence[Player],
+    deals: int,
+    seed: int,
+    threads: int | None,
+    *,
+    first: int,
+) -> Iterator[Chunk]:
+    """Given its `block`, a `source` for the arena whose deals no other block or user's run has."""
+    offset = (block + 1) * _GAMES_APART
+    for chunk in play_chunks(game, bots, deals, seed, threads, first=offset + first):
+        yield replace(chunk, first=chunk.first - offset)

@@ -1,0 +1,96 @@
+"""Adding up the games of an arena."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from sackson_envs.base.limits import MAX_LISTED_GAMES
+from sackson_envs.base.memory import check_memory
+from sackson_envs.base.types import Array
+from sackson_envs.core.chunk import Chunk
+from sackson_envs.core.game import Game
+from sackson_envs.engine.rewards import NOBODY
+from sackson_envs.matches.ratings import Results
+from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
+
+Pairings: TypeAlias = list[list[tuple[int, ...]]]
+"""For each pairing, the orders in which its bots take the seats."""
+
+_SAMPLES = 2000  # Further deals are pooled into this many sums, so memory does not grow with games.
+_LEAST_SHARED = 50  # Pairings that play the same starts do not add to each other's samples.
+
+
+class Tally:
+    """Sums of whole numbers, which do not depend on the size or the order of the chunks.
+
+    `kinds` numbers the starts from 0, if there are any, and gives equal ones the same number.
+    """
+
+    def __init__(
+        self, game: Game, pairings: Pairings, bots: int, deals: int, kinds: Array | None
+    ) -> None:
+        self.rules, self.deals, self.kinds, self.at_limit = game.rules, deals, kinds, 0
+        each = deals if kinds is None else int(kinds.max()) + 1
+        self.different = each * len(pairings) if kinds is None else each
+        self.seats = np.array([np.bincount(pairing[0], minlength=bots) for pairing in pairings])
+        self.rotations = np.array([len(pairing) for pairing in pairings]) * (deals / each)
+        samples = max(_SAMPLES // len(pairings), 0 if kinds is None else _LEAST_SHARED)
+        shape = (len(pairings), min(each, samples))
+        self.games, self.truncated = np.zeros((2, *shape), np.int64)
+        self.wins, self.leads, self.forfeits = np.zeros((3, *shape, bots), np.int64)
+        by_seat = np.zeros((3, bots, len(pairings[0][0])), np.int64)
+        self.seat_games, self.seat_wins, self.seat_scores = by_seat
+        self.meetings, self.half_points = np.zeros((2, bots, bots), np.int64)
+        # Games are listed by pairing, then by rotation, then by deal.
+        orders = [
+            (pairing, order) for pairing, rotations in enumerate(pairings) for order in rotations
+        ]
+        self.offsets = {key: (k - key[0]) * deals for k, key in enumerate(orders)}
+        self.listed: tuple[Array, Array] | tuple[None, None] = None, None
+        if len(orders) * deals <= MAX_LISTED_GAMES:
+            check_memory(len(orders) * deals, "results", 16 * len(orders[0][1]))
+            seats = np.repeat([order for _, order in orders], deals, axis=0)
+            self.listed = np.zeros_like(seats), seats
+
+    def add(self, pairing: int, rotation: tuple[int, ...], chunk: Chunk) -> None:
+        deals = chunk.first + np.arange(len(chunk.scores))
+        if self.kinds is not None:
+            deals = self.kinds[deals % self.deals % len(self.kinds)]
+        samples = deals % self.games.shape[1]
+        offenders = np.full(len(samples), NOBODY) if chunk.offenders is None else chunk.offenders
+        forfeits = offenders[:, None] == np.arange(len(rotation))
+        # An offender comes last, and the others rank as they stand.
+        ranks = np.where(forfeits, chunk.scores.min(initial=0) - 1, chunk.scores)
+        wins = win_parts(ranks, chunk.truncated)
+        leads = len(rotation) * chunk.scores - chunk.scores.sum(axis=1, keepdims=True)
+        leads[chunk.truncated | (offenders != NOBODY)] = 0
+        self.at_limit += int((chunk.truncated if chunk.at_limit is None else chunk.at_limit).sum())
+        np.add.at(self.games[pairing], samples, 1)
+        np.add.at(self.truncated[pairing], samples[chunk.truncated], 1)
+        for seat, bot in enumerate(rotation):
+            np.add.at(self.wins[pairing, :, bot], samples, wins[:, seat])
+            np.add.at(self.leads[pairing, :, bot], samples, leads[:, seat])
+            np.add.at(self.forfeits[pairing, :, bot], samples[forfeits[:, seat]], 1)
+            self.seat_games[bot, seat] += len(samples)
+            self.seat_wins[bot, seat] += wins[:, seat].sum()
+            self.seat_scores[bot, seat] += chunk.scores[:, seat].sum()
+            signs = np.sign(ranks[:, seat, None] - ranks)[~chunk.truncated]
+            np.add.at(self.half_points[bot], list(rotation), (1 + signs).sum(axis=0))
+            np.add.at(self.meetings[bot], list(rotation), len(samples))
+        if self.listed[0] is not None:
+            self.listed[0][self.offsets[pairing, rotation] + chunk.first :][: len(samples)] = (
+                chunk.scores
+            )
+
+    def matrix(self) -> Array:
+        met = (self.meetings > 0) & ~np.eye(len(self.meetings), dtype=np.bool_)
+        return np.where(met, self.half_points / np.maximum(2 * self.meetings, 1), np.nan)
+
+    def results(self) -> Results:
+        wins = self.wins / WIN_PARTS
+        return Results(self.seats, self.rotations, self.games, wins, self.truncated)
+
+    def margins(self) -> Array:
+        """Pairings × samples × bots: the sums of what the environments would have paid."""
+        unit = (self.rules.players - 1) * float(self.rules.board["margin_unit"][0])
+        return self.leads / unit + self.forfeits * self.rules.lowest_margin

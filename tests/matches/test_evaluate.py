@@ -1,0 +1,111 @@
+"""The benchmark's suite, and the reports on it."""
+
+import hashlib
+import json
+from importlib.resources import files
+
+import numpy as np
+import pytest
+
+import sackson_envs as se
+from sackson_envs.cli.main import main
+from sackson_envs.matches import suite
+from sackson_envs.matches.ratings import Estimate, mean_of
+from sackson_envs.matches.suite import LADDERS, Rung
+
+# A version's checksums never change. Raise SUITE, add its line, and run benchmarks/baselines.py.
+CHECKSUMS = {1: {"thrust": "778c25f79b78", "hex_thrust": "b064f7665ac3"}}
+
+
+def first_legal(planes, masks):
+    return masks.argmax(axis=1)
+
+
+@pytest.fixture
+def short(monkeypatch):
+    for name in LADDERS:
+        monkeypatch.setitem(LADDERS, name, (Rung("random", 600, 12), Rung("greedy", 60, 12)))
+
+
+@pytest.mark.parametrize("name", LADDERS)
+def test_the_suite_has_not_changed_without_a_new_version(name):
+    game = se.game(name)
+    orders = suite.seatings(game.num_players)
+    exam = files("sackson_envs.matches").joinpath("endgames.jsonl.gz").read_bytes()
+    digest = hashlib.sha256(repr((LADDERS[name], orders, game.options)).encode() + exam)
+    for block, rung in enumerate(LADDERS[name]):
+        bots = ["greedy", *[rung.opponent] * (game.num_players - 1)]
+        deals = 1 if (name, rung.opponent) == ("hex_thrust", "expert") else 4
+        chunks = list(suite.play_reserved(block, game, bots, deals, suite.SEED, 1, first=0))
+        digest.update(repr([(c.scores.tolist(), c.lengths.tolist()) for c in chunks]).encode())
+    assert digest.hexdigest()[:12] == CHECKSUMS[suite.SUITE][name]
+
+
+@pytest.mark.parametrize("name", LADDERS)
+def test_no_deal_of_the_suite_is_a_users_or_another_rungs(name, monkeypatch):
+    game, seen = se.game(name), []
+
+    def note(positions):
+        seen.extend(positions.keys().tolist())
+        return np.full(len(positions), -1)
+
+    # It stands in for the rungs too, so that each game ends as it was dealt.
+    (bot := se.as_bot(note, takes="positions")).forfeits = True
+    monkeypatch.setattr("sackson_envs.matches.evaluation.as_bot", lambda _: bot)
+    monkeypatch.setattr("sackson_envs.matches.evaluation.exam", lambda *a, **k: se.exam("random"))
+    se.evaluate(bot, game)
+    games = sum(rung.games for rung in LADDERS[name])
+    assert (len(seen), len(set(seen))) == (games, games // 2 if game.num_players == 2 else games)
+    users = np.concatenate([game.deal(1000, seed).keys() for seed in range(100)])
+    assert not set(seen) & set(users.tolist())
+
+
+def test_a_report_is_the_same_on_any_number_of_threads(short):
+    counts = []
+    report = se.evaluate(first_legal, "thrust", threads=1, progress=counts.append)
+    assert report == se.evaluate(first_legal, "thrust", threads=3) and sum(counts) == 660
+    assert report.score == pytest.approx(np.mean([m.win_rate for m in report.matches.values()]))
+    assert report.score_interval[0] < report.score < report.score_interval[1]
+    assert report.exam.points_lost == se.exam(first_legal).points_lost
+    assert (report.standard, report.suite, report.release) == (True, suite.SUITE, se.__version__)
+    assert report.matches["greedy"].mean_margin < 0 < report.seconds_per_move
+    assert "Not the standard" not in str(report) and "Exam: " in report._repr_html_()
+
+
+def test_a_quick_report_and_one_for_other_options_say_so(short):
+    quick = se.evaluate("greedy", "thrust", quick=True)
+    assert quick.quick and not quick.standard and "Not the standard: quick" in str(quick)
+    assert quick.matches["random"].games == 12
+    for game in (se.game("thrust", range="ahead"), se.game("hex_thrust", players=5)):
+        other = se.evaluate("greedy", game, quick=True)
+        assert (other.standard, other.exam, other.options) == (False, None, game.options)
+        assert "Not the standard: quick, {}={}".format(*next(iter(game.options.items()))) in str(
+            other
+        )
+    assert other.matches["random"].games == 15
+    assert not se.evaluate("greedy", se.game("thrust", range="ahead")).standard
+
+
+def test_an_illegal_move_forfeits_and_the_run_goes_on(short):
+    report = se.evaluate(lambda planes, masks: masks.argmin(axis=1), "thrust", quick=True)
+    assert (report.score, report.illegal_moves) == (0, 24 + 1020)
+    assert report.matches["random"].mean_margin == pytest.approx(
+        se.game("thrust").rules.lowest_margin
+    )
+    with pytest.raises(se.IllegalActionError, match="shape"):
+        se.evaluate(lambda planes, masks: masks, "thrust")
+
+
+def test_the_command_prints_the_functions_report(short, capsys):
+    report = se.evaluate("greedy:0.5", "hex_thrust", quick=True).to_dict()
+    assert main(["evaluate", "hex_thrust", "greedy:.50", "--quick", "--json"]) == 0
+    timeless = {"seconds_per_move": 0}
+    assert json.loads(capsys.readouterr().out) | timeless == report | timeless
+    assert main(["evaluate", "hex_thrust", "greedy:0.5", "--quick"]) == 0
+    assert f"Score {report['score']:.3f}" in capsys.readouterr().out
+
+
+def test_the_interval_of_a_mean_narrows_with_the_root_of_the_count():
+    rates = np.full(4, 0.5)
+    score, (low, high) = mean_of(Estimate(rates, rates - 0.1, rates + 0.2))
+    assert (score, low, high) == pytest.approx((0.5, 0.45, 0.6))
