@@ -104,12 +104,12 @@ class ArenaResult(Result):
 
 
 def _cells(rating: Rating) -> list[str]:
-    rates = *rating.seat_win_rates, rating.win_rate, rating.win_rate_interval
     return [
         rating.name,
         f"{rating.games:,}",
         f"{rating.mean_score:.1f}",
-        *(rounded(rate, ".1%") for rate in rates),
+        *(f"{rate:.1%}" for rate in rating.seat_win_rates),
+        *(rounded(rate, ".1%") for rate in (rating.win_rate, rating.win_rate_interval)),
         *(rounded(margin, "z.2f") for margin in (rating.mean_margin, rating.margin_interval)),
         *(rounded(elo, "z.0f") for elo in (rating.elo, rating.elo_interval)),
     ]
@@ -190,7 +190,8 @@ def play_pairings(
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
     figures = _ratings(tally, list(bots)), played, tally.different, truncated_rate, seed
-    return ArenaResult(*figures, tally.matrix(), *tally.listed, tally.at_limit / played)
+    scores, seats = tally.listed
+    return ArenaResult(*figures, tally.matrix(), scores, seats, tally.at_limit / played)
 
 
 def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:

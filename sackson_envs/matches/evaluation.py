@@ -204,10 +204,9 @@ def play_match(
     pairings, source = seatings(game.num_players), partial(play_reserved, block)
     result = play_pairings(game, bots, pairings, deals, SEED, threads, progress, source)
     own = result.ratings[0]
-    figures = own.win_rate, own.win_rate_interval, own.mean_margin, own.margin_interval
-    return Match(
-        opponent.name, result.games, *map(_even, figures), result.limit_rate, own.illegal_moves
-    )
+    wins = _even(own.win_rate), _even(own.win_rate_interval)
+    margins = _even(own.mean_margin), _even(own.margin_interval)
+    return Match(opponent.name, result.games, *wins, *margins, result.limit_rate, own.illegal_moves)
 
 
 def _even(figure: Any) -> Any:

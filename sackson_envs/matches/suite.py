@@ -41,6 +41,10 @@ LADDERS = {
         Rung("mcts:100", 180, 24),
         Rung("expert", 72, 6),
     ),
+    "passage": tuple(
+        Rung(opponent, 1000, 120)
+        for opponent in ("random", "greedy:0.4", "greedy:0.7", "greedy", "expert")
+    ),
 }
 
 

@@ -23,7 +23,7 @@ class Quitter(se.Bot):
 
     def act(self, state):
         own = state.scores()[state.player]
-        return self.answer if own in (41, 47, 63, 90) else state.legal_actions()[0]
+        return self.answer if own in (63, 90) else state.legal_actions()[0]
 
 
 def in_batches(bot):
