@@ -38,7 +38,7 @@ plugins:
               - "!^_"
               - "!^(act_in_positions|act_in_state|analysis|applier|arrays|checked|dealt|history|judge)$"
               - "!^(note_moves|play_through|ready|refusal|refuse_illegal|retrace|rules|network_for)$"
-              - "!^(as_weights|try_apply|view|within)$"
+              - "!^(as_weights|has_exported|judge_planes|setting_defaults|try_apply|view|within)$"
 
 nav:
   - Getting started:

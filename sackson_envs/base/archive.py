@@ -22,6 +22,7 @@ from sackson_envs.base.writing import atomic_write
 
 _HEADER = "header.json"
 _ENTRY_MARK = b"PK\x01\x02"  # Begins each entry in the directory of a zip file.
+_DIRECTORY_BYTES = 2**19
 # What `zipfile` and NumPy raise on damaged bytes.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OverflowError),
@@ -39,6 +40,7 @@ def write_archive(
             member = io.BytesIO()
             npy.write_array(member, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue())
+        _require_size(path, file.tell() + _DIRECTORY_BYTES)  # Or it could not be read again.
 
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import stored
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, read_weights
@@ -22,6 +22,7 @@ from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import layout_of
 
 NETWORKS = files(f"{__package__}.networks")
 """The package's weights, as `RECIPE/GAME.npz`."""
@@ -44,8 +45,7 @@ def _refitted(weights: Weights, game: Game) -> Weights:
 
 
 def _packed(weights: Weights, game: Game) -> Array:
-    lacks_facts = len(weights.arrays["facts"]) < game.rules.fact_count
-    return (_refitted(weights, game) if lacks_facts else weights).packed
+    return (weights if weights.game == game else _refitted(weights, game)).packed
 
 
 def network_bot(name: str, weights: Any, simulations: int, seed: int | None) -> Bot:
@@ -91,7 +91,8 @@ class TrainedBot(CompiledBot):
 
     def _weights_for(self, game: Game) -> Weights:
         weights = self._weights or _shipped("alphazero" if self._simulations else "ppo", game.name)
-        require_game(self.name, weights.game if weights else None, game)
+        learned, planes = (weights.game, weights.planes) if weights else (None, "all")
+        require_game(self.name, learned, game, planes)
         assert weights
         return weights
 
@@ -99,41 +100,51 @@ class TrainedBot(CompiledBot):
 class PredictorBot(Bot):
     """The same for any function from planes and masks to logits and to logits of who wins."""
 
-    _pickled: ClassVar = stored("_game _predict _simulations")
+    _pickled: ClassVar = stored("_game _predict _simulations _views")
 
     def __init__(
-        self, name: str, game: Game, predict: Evaluator, simulations: int, seed: int | None = 0
+        self,
+        name: str,
+        game: Game,
+        predict: Evaluator,
+        simulations: int,
+        seed: int | None = 0,
+        views: tuple[Planes, bool] = ("all", False),
     ) -> None:
         super().__init__(name, seed)
         self._game, self._predict, self._simulations = game, predict, simulations
+        self._views = views  # The planes that the function takes, and whether they come first.
 
     def check(self, game: Game) -> None:
-        require_game(self.name, self._game, game)
-        if not set(self._game.plane_names) <= set(game.plane_names):
-            raise InvalidOptionError(f"The bot {self.name} needs planes that {game} lacks.")
+        require_game(self.name, self._game, game, self._views[0])
+        try:
+            layout_of(game.rules, layout_of(self._game.rules, self._views[0]).names)
+        except InvalidOptionError:
+            raise InvalidOptionError(
+                f"The bot {self.name} needs planes that {game} lacks."
+            ) from None
 
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int
     ) -> Array:
-        return self._player().act_in_positions(positions, games, streams, threads)
+        return self._player(positions.game).act_in_positions(positions, games, streams, threads)
 
     def analysis(self, state: State, streams: Array) -> Analysis:
-        return self._player().analysis(state, streams)
+        return self._player(state.game).analysis(state, streams)
 
-    def _player(self) -> Bot:
+    def _player(self, game: Game) -> Bot:
+        views = layout_of(self._game.rules, self._views[0]).names, self._views[1]
+
+        def evaluate(planes: Array, masks: Array) -> tuple[Array, Array]:
+            logits, values = self._predict(layout_of(game.rules, *views).chosen_from(planes), masks)
+            return with_chances(logits, values[:, : game.num_players])
+
         if self._simulations:
-            return SearchBot(self._evaluate, self._simulations, 0)
-        return PolicyBot(self._likeliest, self.name)
+            return SearchBot(evaluate, self._simulations, 0)
+        return PolicyBot(self._likeliest, self.name, views=views)
 
     def _likeliest(self, planes: Array, masks: Array) -> Array:
-        return np.where(masks, self._outputs(planes, masks)[0], -np.inf).argmax(axis=1)
-
-    def _evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
-        return with_chances(*self._outputs(planes, masks))
-
-    def _outputs(self, planes: Array, masks: Array) -> tuple[Array, Array]:
-        """Planes that other rulings add come last."""
-        return self._predict(planes[..., : len(self._game.plane_names)], masks)
+        return np.where(masks, self._predict(planes, masks)[0], -np.inf).argmax(axis=1)
 
 
 def with_chances(logits: Array, values: Array) -> tuple[Array, Array]:
@@ -150,9 +161,12 @@ def require_chances(name: str, recipe: str, simulations: int) -> None:
         )
 
 
-def require_game(name: str, learned: Game | None, game: Game) -> None:
-    rules = [each and (each.name, each.options | _FREE_OPTIONS) for each in (learned, game)]
-    if rules[0] != rules[1]:
+def require_game(name: str, learned: Game | None, game: Game, planes: Planes) -> None:
+    """A network on a list of planes takes any number of players."""
+    free = _FREE_OPTIONS
+    if learned and not isinstance(planes, str) and learned.num_players != game.num_players:
+        free = free | dict.fromkeys(("players", "edges"))
+    if not learned or (learned.name, learned.options | free) != (game.name, game.options | free):
         raise InvalidOptionError(
             f"The bot {name} has no network for {game}, only for {learned or 'other games'}. "
             "Play expert or mcts:N, or train a network with sackson_envs.train."

@@ -1,19 +1,24 @@
 """Train a network by self-play, and play it afterwards as trained:FILE. Needs the train extra.
 
-If FILE exists, the training goes on from there. Beside it goes the learning curve, as a PNG.
+If FILE exists, the training goes on from there, with its settings. Beside it goes the learning
+curve, as a PNG.
 """
 
 import argparse
-from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
-from sackson_envs.base.checks import one_of, whole_number
+from sackson_envs.base.checks import one_of, squeezed, whole_number
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.writing import require_writable
 from sackson_envs.bots.networks.weights import RECIPES
 from sackson_envs.cli import arguments
+from sackson_envs.core.game import Game
+from sackson_envs.core.position_files import read_states
+
+_FLAGS = {"true": True, "false": False, "1": True, "0": False}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--export", type=Path, help="also write the weights alone, to this file")
     arguments.add_overwrite(parser, "the file of --export, even if it is not from this run")
     parser.add_argument("--device", default="cpu", help="where the network learns (default: cpu)")
-    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument("--seed", type=int, help="default: the checkpoint's, or 0")
     parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
 
 
@@ -51,9 +56,9 @@ def run(args: argparse.Namespace) -> None:
     train = require("sackson_envs.train", "train")
     require("torch", "train").set_num_threads(threads)
     kind = train.PPO if name == train.PPO.name else train.AlphaZero
-    settings = dict(_setting(kind, text) for text in args.set)
-    files = {"checkpoint": args.file, "start": args.start}
-    recipe = kind(game, device=args.device, **files, **{"seed": args.seed} | settings)
+    settings = {} if args.seed is None else {"seed": args.seed}
+    settings |= dict(_setting(kind, game, text) for text in args.set)
+    recipe = kind(game, checkpoint=args.file, start=args.start, device=args.device, **settings)
     if args.export and not (args.overwrite or recipe.has_exported(args.export)):
         arguments.require_new(args.export)
     recipe.train(steps).plot(curve)
@@ -66,19 +71,29 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _setting(kind: type, text: str) -> tuple[str, object]:
-    """NAME=VALUE, read as the type of the setting's default."""
-    defaults = {each.name: each.default for each in fields(kind) if each.metadata}
+def _setting(kind: Any, game: Game, text: str) -> tuple[str, Any]:
+    """NAME=VALUE, read as the type of the setting's default. A list has commas."""
+    defaults = kind.setting_defaults() | {"snapshots": ""}
     given, _, value = text.partition("=")
-    name = one_of("A setting", given, defaults)
-    if isinstance(defaults[name], tuple):
-        return name, arguments.players([value])
+    name, word = one_of("A setting", given, defaults), squeezed(value)
+    if name == "opponents":
+        return name, arguments.players([value]) if word else ()
+    if not word:
+        raise InvalidOptionError(f"--set {name} needs a value, as in {name}=VALUE.")
+    if defaults[name] is None and word == "none":
+        return name, None
+    if name == "starts":
+        return name, [state for path in value.split(",") for state in read_states(path, game)]
+    if name == "planes" and word not in ("all", "raw"):
+        return name, value.split(",")
+    if isinstance(defaults[name], bool):
+        return name, _FLAGS[one_of(name, value, _FLAGS)]
     if isinstance(defaults[name], str):
         return name, value
-    whole = isinstance(defaults[name], int)
+    whole = not isinstance(defaults[name], float)
     try:
         return name, int(value) if whole else float(value)
     except ValueError:
         raise InvalidOptionError(
-            f"--set {name} needs a {'whole ' * whole}number, as in {name}={defaults[name]}."
+            f"--set {name} needs a {'whole ' * whole}number, as in {name}={defaults[name] or 1}."
         ) from None

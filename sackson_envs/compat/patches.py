@@ -18,6 +18,7 @@ from sackson_envs.bots.networks.weights import Weights
 from sackson_envs.compat import passage_hints, thrust_hints
 from sackson_envs.core.game import Game
 from sackson_envs.engine.facts import ILLEGAL
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import checked_views
 
 _MOST_RADIUS = 8
@@ -74,7 +75,7 @@ def extra_actions(game: Game) -> int:
 
 def features(game: Game, radius: int, *views: object) -> Features:
     """Of a user's planes and masks."""
-    planes, masks = checked_views(game.rules, *views)
+    planes, masks = checked_views(layout_of(game.rules), *views)
     n, rows, columns, depth = planes.shape
     grids, margin = action_planes(game), max(radius, _LANDING_RADIUS)
     on_cells = masks[:, : grids * rows * columns].reshape(n, grids, rows * columns)
@@ -155,12 +156,11 @@ class PatchWeights(Weights):
         return logits, values
 
     def header(self) -> dict[str, Any]:
-        header = super().header() | {"format": 1, "radius": self.radius}
-        return {key: value for key, value in header.items() if key != "network"}
+        return super().header() | {"radius": self.radius}
 
 
 def described(header: dict[str, Any], game: Game, width: int, recipe: str) -> PatchWeights:
-    """What a header of format 1 describes, as yet without its arrays."""
+    """What a header with this network describes, as yet without its arrays."""
     radius = whole_number("radius", header.get("radius"), 0, _MOST_RADIUS)
     return PatchWeights(game, width, recipe, {}, radius=radius)
 

@@ -127,7 +127,7 @@ def _trained_bot(bot: Any, data: Data) -> None:
     data.pop("code", None), data.pop("is_exact", None)
     if isinstance(weights := data["_weights"], PatchWeights):
         bot.__class__ = PredictorBot
-        data.update(_game=weights.game, _predict=weights.predict)
+        data.update(_game=weights.game, _predict=weights.predict, _views=("all", False))
         del data["_weights"]
     else:
         data["code"] = NETWORK + data["_simulations"]
@@ -144,7 +144,8 @@ def _network(network: Any, data: Data) -> None:
 
 def _recipe(_: Any, data: Data) -> None:
     del data["radius"]
-    _change(data, {"_stamp": None, "_opponent_names": data["opponents"]})
+    data.pop("_opponent_names", None)
+    _change(data, {"_stamp": None, "_play": {}})
 
 
 _MIGRATIONS = {
@@ -155,9 +156,11 @@ _MIGRATIONS = {
     "GameArrays": _arrays,
     "LearnerEnv": _learner_env,
     "LearnerGames": _changes(table="arrays", records="episodes", terms="payoff"),
+    "Model": _changes({"views": ("all", False)}),
     "Network": _network,
     "PolicyBot": _changes({"_pad": False, "_views": ()}),
     "Positions": _changes(game="_game", positions="_positions"),
+    "PredictorBot": _changes({"_views": ("all", False)}),
     "Recipe": _recipe,
     "SearchBot": _changes({"_pad": False, "_by_gumbel": False}),
     "SeatEnv": _single_env,

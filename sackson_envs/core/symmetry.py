@@ -74,14 +74,16 @@ class Symmetry(Picklable):
 
     def _sources(self, layout: Layout) -> Array:
         """Where each entry of the mapped planes stood in the flat original."""
-        every = self.game.plane_names
-        chosen = [every.index(name) for name in layout.names]
+        every, own = self.game.plane_names, np.isin(layout.names, self.game.plane_names)
+        chosen = [every.index(name) for name in layout.names if name in every]
+        sources = layout.channels_last(np.arange(layout.size).reshape(layout.shape))
         places = np.full((*self.game.rules.grid, len(every)), -1)
-        places[..., chosen] = layout.channels_last(np.arange(layout.size).reshape(layout.shape))
+        places[..., chosen] = sources[..., own]
         wanted = self._map.plane_sources()[:, chosen]
-        if (sources := places.take(wanted)).min() < 0:
-            lacking = every[wanted[sources < 0][0] % len(every)]
+        if ((found := places.take(wanted)) < 0).any():
+            lacking = every[wanted[found < 0][0] % len(every)]
             raise InvalidOptionError(f"The symmetry {self.name} also needs the plane {lacking}.")
+        (sources := sources.reshape(-1, len(own)))[:, own] = found  # Planes of zeros stay.
         return (sources.T if layout.channels_first else sources).ravel()
 
     def policy(self, policy: ArrayLike) -> Array:

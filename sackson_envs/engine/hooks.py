@@ -33,6 +33,11 @@ def _hook(name: str) -> Callable[..., Any]:
     return chosen_kernel(choose, hook=True)
 
 
+def is_supplied(name: str, board: Any) -> bool:
+    """Whether a game has a hook. `board` is its board's type, in NumPy or in Numba."""
+    return (name, from_dtype(board) if isinstance(board, np.dtype) else board) in _SUPPLIED
+
+
 def _no_throw(board: Board, position: Position, number: int) -> int:
     return 0
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,8 @@ from sackson_envs.base.checks import brief, flag, one_of
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.engine.catalog import pickled_ruleset
+from sackson_envs.engine.catalog import find_ruleset, pickled_ruleset
+from sackson_envs.engine.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.engine.ruleset import Ruleset
 
 
@@ -32,6 +34,13 @@ class Layout:
     def channels_last(self, planes: Array) -> Array:
         """A view of planes in this layout, with any axes in front."""
         return np.moveaxis(planes, -3, -1) if self.channels_first else planes
+
+    def chosen_from(self, planes: Array) -> Array:
+        """Planes in this layout, from all the game's with channels last."""
+        if self.names != (every := self.rules.plane_names):
+            planes = np.concatenate([planes, np.zeros_like(planes[..., :1])], axis=-1)
+            planes = planes.take([every.index(n) if n in every else -1 for n in self.names], -1)
+        return np.moveaxis(planes, -1, -3) if self.channels_first else planes
 
     def __reduce__(self) -> tuple[Any, ...]:
         options = self.names, self.channels_first, self.dtype.name
@@ -68,10 +77,21 @@ def _names(rules: Ruleset, planes: Any) -> tuple[str, ...]:
         )
     names: list[str] = []
     for given in planes:
-        if (name := one_of("A plane", given, rules.plane_names)) in names:
+        is_own = isinstance(given, str) and given in rules.plane_names
+        if (name := given if is_own else one_of("A plane", given, _known(rules))) in names:
             raise InvalidOptionError(f"planes names {name} twice.")
-        names.append(name)
+        names.append(str(name))
     return tuple(names)
+
+
+@functools.lru_cache(maxsize=64)
+def _known(rules: Ruleset) -> tuple[str, ...]:
+    """The game's planes, and those that it has with other numbers of players."""
+    names = list(rules.plane_names)
+    for players in range(2, MAX_PLAYERS + 1):
+        with suppress(InvalidOptionError):
+            names += find_ruleset(rules.name, rules.options | {"players": players}).plane_names
+    return tuple(dict.fromkeys(names))
 
 
 def _type(dtype: DTypeLike) -> np.dtype[Any]:
@@ -87,13 +107,17 @@ def _type(dtype: DTypeLike) -> np.dtype[Any]:
 def _layout(
     rules: Ruleset, names: tuple[str, ...], channels_first: bool, dtype: np.dtype[Any]
 ) -> Layout:
-    from_raw = set(names) <= set(rules.raw_plane_names)
+    from_raw = set(names) & set(rules.plane_names) <= set(rules.raw_plane_names)
     painted = rules.raw_plane_names if from_raw else rules.plane_names
-    places = np.arange(math.prod(rules.grid) * len(painted), dtype=np.uint16)
-    places = places.reshape(*rules.grid, -1)[..., [painted.index(name) for name in names]]
+    size = math.prod(rules.grid) * len(painted)
+    if math.prod(rules.grid) * len(names) > MAX_PLANE_BYTES:
+        raise InvalidOptionError(f"planes names more than the engine has room for: {len(names)}.")
+    # A plane that the game lacks comes from a zero, which follows what is painted.
+    places = np.arange(size, dtype=np.uint16).reshape(*rules.grid, -1)
+    places = np.pad(places, ((0, 0), (0, 0), (0, 1)), constant_values=size)
+    places = places[..., [painted.index(name) if name in painted else -1 for name in names]]
     places = np.moveaxis(places, -1, 0) if channels_first else places
     picked = places.flatten() if channels_first or names != painted else None
-    size = math.prod(rules.grid) * len(painted)
     for_loops = (
         (True if from_raw else None, picked, size) if from_raw or picked is not None else None
     )

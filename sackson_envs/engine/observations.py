@@ -14,11 +14,12 @@ from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover, r
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
+from sackson_envs.jit.instructions import CACHE_LINE
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, stream
 from sackson_envs.jit.thread_pool import parallel_entry
 
-CANVAS = bytes_dtype(MAX_PLANE_BYTES)
+CANVAS = bytes_dtype(MAX_PLANE_BYTES + CACHE_LINE)  # With room for zeros after the planes.
 
 
 @kernel
@@ -35,8 +36,9 @@ def _paint_and_pick(game: Any, raw: Any, picked: Any, size: int, levels: Array) 
     if picked is None:
         _paint_as(game, raw, levels)
     else:
-        painted = scratch(CANVAS).bytes[:size]
-        _paint_as(game, raw, painted)
+        painted = scratch(CANVAS).bytes
+        _paint_as(game, raw, painted[:size])
+        painted[size] = 0
         for index in range(len(levels)):
             levels[index] = painted[picked[index]]
 
@@ -92,12 +94,12 @@ def write_mask(mask: Array, position: Position, player: int, streaming: Any) -> 
         stream(as_bytes(mask), flags)
 
 
-def checked_views(rules: Ruleset, planes: object, masks: object) -> tuple[Array, Array]:
+def checked_views(layout: Layout, planes: object, masks: object) -> tuple[Array, Array]:
     """A user's planes, which are bytes or floats from 0 to 1, as bytes; and the masks."""
     levels, flags = (
         as_array(part, "The planes and masks are not arrays") for part in (planes, masks)
     )
-    count, shapes = levels.shape[:1], (rules.observation_shape, (rules.num_actions,))
+    count, shapes = levels.shape[:1], (layout.shape, (layout.rules.num_actions,))
     fit = (levels.shape, flags.shape) == tuple(count + shape for shape in shapes)
     if not fit or levels.dtype.kind not in "biuf":
         raise InvalidOptionError(

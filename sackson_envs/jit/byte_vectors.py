@@ -67,6 +67,13 @@ def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
     return builder.and_(fits, builder.icmp_signed("<", first, count))
 
 
+@instruction(types.int64)
+def nonzero_bytes(builder: Any, source: Memory, start: Any) -> Any:
+    """Of 64 bytes of an array, as the bits of a word."""
+    held = builder.load(source.at(start, ir.VectorType(BYTE, WORD.width), WORD.width), align=1)
+    return builder.bitcast(builder.icmp_unsigned("!=", held, held.type(None)), WORD)
+
+
 def _word_count(kind: Any) -> int:
     item = kind.dtype.size if isinstance(kind.dtype, types.Record) else kind.dtype.bitwidth // 8
     return -(-kind.nitems * item // 8)

@@ -6,7 +6,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from sackson_envs.jit.instructions import Memory, call_intrinsic, instruction, picked, repeated
+from sackson_envs.jit.instructions import (
+    WORD,
+    Memory,
+    call_intrinsic,
+    instruction,
+    picked,
+    repeated,
+)
 
 LANES = 64
 BLOCK = np.dtype([("lanes", np.float32, (LANES,))])
@@ -29,6 +36,12 @@ def add_scaled(builder: Any, sums: Memory, block: Memory, factor: Any) -> None:
 def rectify(builder: Any, sums: Memory) -> None:
     values, zeros = sums.read(_FLOATS), _FLOATS(None)
     sums.write(builder.select(builder.fcmp_ordered(">", values, zeros), values, zeros))
+
+
+@instruction(types.int64)
+def positive_lanes(builder: Any, block: Memory) -> Any:
+    """As the bits of a word."""
+    return builder.bitcast(builder.fcmp_ordered(">", block.read(_FLOATS), _FLOATS(None)), WORD)
 
 
 @instruction(types.float32)

@@ -1,89 +1,121 @@
 """AlphaZero: a network learns the policy and the values of the search that it guides."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
+from sackson_envs.base.checks import as_array, one_of
+from sackson_envs.base.docstrings import arguments_as_in
+from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
 from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.bots.trained import with_chances
-from sackson_envs.engine.position import MAX_LEGAL, legal_slots
+from sackson_envs.core.symmetry import Symmetry
+from sackson_envs.engine.position import legal_slots
 from sackson_envs.engine.random_streams import FOR_BOTS, new_streams
 from sackson_envs.train.credit import value_targets
 from sackson_envs.train.learner import entropy_of
-from sackson_envs.train.recipe import Recipe, choice, setting
-from sackson_envs.train.rollouts import Opponents, rollouts
+from sackson_envs.train.progress import Window, slots
+from sackson_envs.train.recipe import Recipe
 from sackson_envs.train.sampling import sample
+from sackson_envs.train.settings import real, whole
 
 
+@arguments_as_in(Recipe)
 @dataclass(eq=False, kw_only=True)
 class AlphaZero(Recipe):
-    """AlphaZero. A step is one searched action. The network's values are logits of who wins."""
+    """AlphaZero. A step is one searched action. The network's values are logits of who wins.
+
+    Args:
+        game, checkpoint, start, network, device, callback, snapshots: As in `Recipe`.
+        seed, width, planes, channels_first, starts, reward, games, minibatch: As in `Recipe`.
+        learning_rate, decay_steps, test_games, opponents: As in `Recipe`.
+        simulations: The number of simulations in the search for each action.
+        method: How the search chooses at its root: "gumbel" or "puct".
+        exploration: The constant of PUCT in self-play.
+        noise: The share of Dirichlet noise at the root, with "puct".
+        rollout: The number of actions in each game between two updates.
+        value_lambda: How much a value target trusts later searches.
+        window: How many of the latest positions it learns from.
+        reuse: How often it learns from a position, on average.
+    """
 
     name = "alphazero"
+    _checks: ClassVar = Recipe._checks | {
+        "simulations": whole(2, MAX_SIMULATIONS),
+        "method": lambda name, value: one_of(name, value, batched.METHODS),
+        "exploration": real(0, 1000),
+        "noise": real(0, 1),
+        "rollout": whole(1, 100_000),
+        "value_lambda": real(0, 1),
+        "window": whole(1, MAX_GAMES),
+        "reuse": real(0, 1000),
+    }
 
-    simulations: int = setting(
-        32, 2, MAX_SIMULATIONS, "The number of simulations in the search for each action."
-    )
-    method: str = choice(
-        ("gumbel", "puct"), "How the search chooses at its root: `gumbel` or `puct`."
-    )
-    exploration: float = setting(0.4, 0, 1000, "The constant of PUCT in self-play.")
-    noise: float = setting(0.25, 0, 1, "The share of Dirichlet noise at the root, with `puct`.")
-    rollout: int = setting(
-        32, 1, 100_000, "The number of actions in each game between two updates."
-    )
-    value_lambda: float = setting(0.8, 0, 1, "How much a value target trusts later searches.")
-    window: int = setting(100_000, 1, MAX_GAMES, "How many of the latest positions it learns from.")
-    reuse: float = setting(8.0, 0, 1000, "How often it learns from a position, on average.")
+    simulations: int = 32
+    method: str = "gumbel"
+    exploration: float = 0.4
+    noise: float = 0.25
+    rollout: int = 32
+    value_lambda: float = 0.8
+    window: int = 100_000
+    reuse: float = 8.0
 
     def _prepare(self) -> None:
-        each = self.game.rules.position_dtype.itemsize + 4 * (self._slots + self.game.num_players)
-        check_memory(self.window + 3 * self.games * self.rollout, "stored positions", each)
-        room = tree.capacity(self.game.rules, self.simulations) * tree.NODE.itemsize
+        if self.reward != "outcome":
+            raise InvalidOptionError(
+                f"AlphaZero's values are chances to win, so its reward is outcome, not "
+                f"{self.reward}. PPO takes every reward."
+            )
+        game = self.game
+        each = game.rules.position_dtype.itemsize + 4 * (slots(game) + game.num_players)
+        check_memory(3 * (self.window + self.games * self.rollout), "stored positions", each)
+        room = tree.capacity(game.rules, self.simulations) * tree.NODE.itemsize
         check_memory(self.games, "search trees", room)
 
     @property
-    def _slots(self) -> int:
-        return min(self.game.rules.position_dtype["legal"].shape[0], MAX_LEGAL)
+    def _kept(self) -> int:
+        return self.window
 
     def evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
         """Run the network as an evaluator for `sackson_envs.search`.
 
         Args:
-            planes: Observations, with the games on the first axis.
+            planes: All the game's planes, as a search gives them, or else the recipe's own.
             masks: Their action masks.
 
         Returns:
             The logits, and each player's chance to win with the mover first.
         """
-        return with_chances(*self._model.predict(planes, masks))
+        model, seen = self._model, as_array(planes, "The planes are not an array")
+        if seen.shape[1:] == self.game.observation_shape:
+            seen = model.layout.chosen_from(seen)
+        logits, values = model.predict(seen, masks)
+        return with_chances(logits, values[:, : self.game.num_players])
 
-    def _rounds(self, opponents: Opponents, rng: np.random.Generator) -> Iterator[int]:
-        batch, count = self._batch(rng, shaping=False), 0
-        stored: list[Array] = []
-        for played in rollouts(batch, self.rollout, opponents, lambda p: self._decide(p, rng), rng):
-            (policies, searched), own = played.notes, played.seats >= 0
-            values = np.full(played.rewards.shape, np.nan, np.float32)
-            values[own] = searched
-            timeline = played.seats, values, played.rewards, played.ends
-            fresh = played.positions, policies, value_targets(*timeline, self.value_lambda)[own]
-            stored = stored or [np.empty((self.window, *a.shape[1:]), a.dtype) for a in fresh]
-            for store, part in zip(stored, fresh, strict=True):
-                store[(count + np.arange(len(part))) % self.window] = part
-            count += len(policies)
-            self.network.train()
-            for _ in range(math.ceil(self.reuse * len(policies) / self.minibatch)):
-                rows = rng.integers(min(count, self.window), size=self.minibatch)
-                self._learn(rng, *(store.take(rows, axis=0) for store in stored))
-            yield len(policies)
+    def _round(self, rng: np.random.Generator) -> int:
+        played = self._played(lambda positions: self._decide(positions, rng), rng)
+        (policies, searched), own = played.notes, played.seats >= 0
+        values = np.full(played.rewards.shape, np.nan, np.float32)
+        values[own] = searched
+        timeline = played.seats, values, played.rewards, played.ends
+        chances = value_targets(*timeline, self.value_lambda)[own]
+        fresh = Window(played.positions, policies, chances)
+        window = self._play.window.extended(fresh, self.window)
+        self._play = self._play._replace(window=window)
+        symmetries = self._model.symmetries()
+        self.network.train()
+        for _ in range(math.ceil(self.reuse * len(policies) / self.minibatch)):
+            rows = rng.integers(len(window.positions), size=self.minibatch)
+            self._learn(window.rows(rows), symmetries[rng.integers(len(symmetries))])
+        return len(policies)
 
     def _decide(self, positions: Array, rng: np.random.Generator) -> tuple[Array, ...]:
         """The actions, the policy targets and the searches' values."""
@@ -99,17 +131,15 @@ class AlphaZero(Recipe):
             batched.search_with_network(
                 rules, positions, streams, network, settings, found, threads
             )
-        actions, policies = found["action"], found["policy"][:, : self._slots].copy()
+        actions, policies = found["action"], found["policy"][:, : slots(self.game)].copy()
         if not by_gumbel:
             # Squaring keeps most play near the best, so that values are those of good play.
             actions = legal_slots(positions)[0][np.arange(len(found)), sample(policies**2, rng)]
         return actions, policies, found["values"][:, : rules.players].astype(np.float32)
 
-    def _learn(
-        self, rng: np.random.Generator, positions: Array, policies: Array, chances: Array
-    ) -> None:
-        model, symmetries = self._model, self.game.symmetries
-        logits, values = model.outputs(positions, symmetries[rng.integers(len(symmetries))])
+    def _learn(self, minibatch: Window, symmetry: Symmetry) -> None:
+        (positions, policies, chances), model = minibatch, self._model
+        logits, values = model.outputs(positions.array, symmetry)
         logits, targets = logits.log_softmax(dim=1), model.tensor(policies[:, : logits.shape[1]])
         policy_loss = -(targets * logits).sum() / len(targets)
         value_loss = cross_entropy(values, model.tensor(chances))

@@ -12,14 +12,15 @@ from torch import nn
 
 from sackson_envs.base.archive import read_archive
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, OrderError
+from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, OrderError, SacksonError
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.writing import require_writable, sole_writer
-from sackson_envs.bots.networks.weights import MODULE, Weights
+from sackson_envs.bots.networks.weights import MODULE, Weights, input_layout
 from sackson_envs.core.game import Game
-from sackson_envs.train.learner import is_own
+from sackson_envs.train.learner import is_own, parameters_of, state_of
 
 _BYTES_PER_ENTRY, _HEADER_BYTES = 1000, 2**20  # Room for what an archive adds.
+_OTHER_ARRAYS = 7  # Adam's steps, the games, the window and the starts.
 
 
 def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
@@ -44,6 +45,15 @@ def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator
         yield
 
 
+@contextmanager
+def blamed(path: object) -> Iterator[None]:
+    """Name the file in an error about what it holds."""
+    try:
+        yield
+    except SacksonError as error:
+        raise InvalidFileError(f"{path}: {error}") from None
+
+
 def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:
     """That of a checkpoint or an export. Any other file, or none, has an empty one."""
     with suppress(InvalidFileError):
@@ -58,34 +68,44 @@ def is_export_of(path: str | os.PathLike[str], header: dict[str, Any]) -> bool:
     if "updates" in theirs or not isinstance(curve := theirs.get("curve"), list) or not curve:
         return False
     ours["curve"] = ours["curve"][: len(curve)]
+    if isinstance(settings := theirs.get("settings"), dict):  # It need not name them all.
+        theirs["settings"] = ours["settings"] | {
+            k: settings[k] for k in settings.keys() & ours["settings"]
+        }
     return all(ours[k] == theirs.get(k) for k in ("recipe", "game", "options", "settings", "curve"))
 
 
-def require_storable(network: nn.Module) -> None:
-    """Refuse a module whose checkpoint could not be read again."""
-    state, parameters = network.state_dict(), list(network.parameters())
+def require_storable(network: nn.Module, copies: int, more_bytes: int) -> None:
+    """Refuse a run whose checkpoint could not be read again."""
+    state, parameters = state_of(network), list(network.parameters())
     if odd := [k for k, value in state.items() if getattr(value, "is_complex", lambda: True)()]:
         raise InvalidOptionError(f"A checkpoint holds real tensors, and {brief(odd[0])} is none.")
-    tensors = [*state.values(), *parameters, *parameters]
-    size = sum(max(t.element_size(), 4) * t.numel() + _BYTES_PER_ENTRY for t in tensors)
-    if len(tensors) >= MAX_ARCHIVE_ARRAYS or size + _HEADER_BYTES > MAX_ARCHIVE_BYTES:
+    count = len(state) * (1 + bool(copies)) + 2 * len(parameters) + _OTHER_ARRAYS
+    tensors = [*state.values()] * (1 + copies) + 2 * parameters
+    size = sum(max(t.element_size(), 4) * t.numel() for t in tensors)
+    size += count * _BYTES_PER_ENTRY + more_bytes
+    if count >= MAX_ARCHIVE_ARRAYS or size + _HEADER_BYTES > MAX_ARCHIVE_BYTES:
         raise InvalidOptionError(
-            f"The network's checkpoint would have {len(tensors):,} arrays and {size >> 20} MiB. "
-            f"The limits are {MAX_ARCHIVE_ARRAYS:,} and {MAX_ARCHIVE_BYTES >> 20} MiB."
+            f"The checkpoint would have {count:,} arrays and {size >> 20} MiB, and the limits are "
+            f"{MAX_ARCHIVE_ARRAYS:,} and {MAX_ARCHIVE_BYTES >> 20} MiB. It holds the network with "
+            f"{copies} earlier copies, and {more_bytes >> 20} MiB of games, starts and window."
         )
 
 
-def require_fit(path: object, weights: Weights, game: Game, network: nn.Module) -> None:
+def require_fit(path: object, weights: Weights, game: Game, network: Any) -> None:
     """Refuse weights that the module cannot load whole."""
-    ours = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    ours = {name: tuple(tensor.shape) for name, tensor in state_of(network).items()}
     theirs = {name: array.shape for name, array in weights.arrays.items()}
     if not is_own(network):
         if weights.network == MODULE:
             raise InvalidFileError(f"{path} holds a user's own module. Give that as network=.")
-        if weights.game.name != game.name or theirs != ours:
+        seen = (input_layout(weights.game, weights.planes), input_layout(game, network.planes))
+        names = {each and each.names for each in seen}
+        if weights.game.name != game.name or theirs != ours or len(names) > 1:
             raise InvalidFileError(
-                f"{path} holds a network for {weights.game} with width {weights.width}, not for "
-                f"{game} with width {network.width}."
+                f"{path} holds a network for {weights.game} on the planes {brief(weights.planes)} "
+                f"with width {weights.width}, not for {game} on {brief(network.planes)} with width "
+                f"{network.width}."
             )
     for name in sorted(ours.keys() | theirs.keys()):
         if ours.get(name) != theirs.get(name):
@@ -93,6 +113,6 @@ def require_fit(path: object, weights: Weights, game: Game, network: nn.Module) 
                 f"{path} holds another network than the module: the shape of {brief(name)} is "
                 f"{theirs.get(name, 'missing')} there, and {ours.get(name, 'missing')} here."
             )
-    for name, _ in network.named_parameters() if weights.network == MODULE else ():
+    for name in parameters_of(network) if weights.network == MODULE else ():
         if not np.isfinite(weights.arrays[name]).all():
             raise InvalidFileError(f"{path}: {name} holds numbers that are not finite.")

@@ -19,6 +19,7 @@ from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
 from sackson_envs.matches.threads import play_chunks
 
 _YARDSTICKS = ("random", "greedy")
+_POINTS_PER_DOUBLING = 8
 _PICTURES = ("png", "svg", "pdf")
 
 
@@ -28,6 +29,12 @@ class CurvePoint(NamedTuple):
     steps: int
     against_random: float
     against_greedy: float
+
+
+def is_point_due(before: int, steps: int) -> bool:
+    """Whether the steps have passed a mark. Marks lie evenly between two powers of two."""
+    spacing = max((1 << steps.bit_length()) // (2 * _POINTS_PER_DOUBLING), 1)
+    return steps // spacing > before // spacing
 
 
 def measure(game: Game, bot: Bot, steps: int, games: int, seed: int, threads: int) -> CurvePoint:

@@ -1,6 +1,8 @@
 """A recipe's network with its optimiser, whether it is the package's or a user's own module."""
 
 import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,20 +11,20 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import DivergedError, InvalidFileError, InvalidOptionError
-from sackson_envs.base.types import Array
-from sackson_envs.bots.networks.weights import Weights, take_arrays
+from sackson_envs.base.errors import DivergedError, InvalidOptionError
+from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.base.types import Array, Planes
+from sackson_envs.bots.networks.weights import plain_name
 from sackson_envs.core.game import Game
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.engine.facts import ILLEGAL
-from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import checked_views, observe_movers
-from sackson_envs.engine.position import legal_slots
+from sackson_envs.engine.position import MAX_PLAYERS, legal_slots
 from sackson_envs.jit.stores import ON
 from sackson_envs.train.network import Network
 
 _MOST_GRADIENT = 1.0
-_MOMENTS = ("exp_avg", "exp_avg_sq")  # Adam's state for each parameter.
 
 
 def checked_device(device: object) -> torch.device:
@@ -37,6 +39,18 @@ def checked_device(device: object) -> torch.device:
     return checked
 
 
+@contextmanager
+def seeded(seed: int, device: torch.device | str) -> Iterator[None]:
+    """Seed PyTorch on the CPU and on one device, and afterwards give the user's streams back."""
+    accelerators = [] if (device := torch.device(device)).type == "cpu" else [device]
+    with torch.random.fork_rng(accelerators, device_type=device.type):
+        torch.default_generator.manual_seed(seed)
+        for each in accelerators:
+            state = torch.Generator(each).manual_seed(seed).get_state()
+            torch.get_device_module(each).set_rng_state(state, each)
+        yield
+
+
 def is_own(network: nn.Module) -> bool:
     """Whether it is a user's module. A user's subclass of `Network` may compute anything."""
     return not (isinstance(network, Network) and "as_weights" in vars(type(network)))
@@ -48,73 +62,112 @@ def to_array(tensor: Tensor) -> Array:
     return tensor.cpu().numpy().copy()
 
 
+def state_of(network: nn.Module) -> dict[str, Any]:
+    """The `state_dict`, which is no copy, under the names that it has without `torch.compile`."""
+    return {plain_name(name): value for name, value in network.state_dict().items()}
+
+
+def parameters_of(network: nn.Module) -> dict[str, nn.Parameter]:
+    return {plain_name(name): value for name, value in network.named_parameters()}
+
+
+def load_state(network: nn.Module, state: Mapping[str, Any]) -> None:
+    """The reverse of `state_of`."""
+    own = network.state_dict()  # It also carries the versions of the layers.
+    own.update({name: state[plain_name(name)] for name in own})
+    network.load_state_dict(own)
+
+
+def copy_of(network: nn.Module) -> nn.Module:
+    """`spectral_norm` and `weight_norm` leave tensors on a layer that `deepcopy` refuses."""
+    computed = {
+        id(value): value.detach().clone()
+        for module in network.modules()
+        for value in (*vars(module).values(), *module.buffers(recurse=False))
+        if isinstance(value, Tensor) and not value.is_leaf
+    }
+    return copy.deepcopy(getattr(network, "_orig_mod", network), computed)
+
+
 def entropy_of(log_chances: Tensor) -> Tensor:
     """The mean over the rows."""
     return -(log_chances.softmax(dim=1) * log_chances).sum() / len(log_chances)
 
 
-class Model:
+class Model(Picklable):
     """Calls a module on a game's positions, and checks what it returns."""
 
-    def __init__(self, game: Game, network: nn.Module, device: torch.device) -> None:
-        self.game, self.network, self.device = game, network, device
+    _pickled = stored("game network device views")
+
+    def __init__(
+        self, game: Game, network: nn.Module, device: torch.device, views: tuple[Planes, bool]
+    ) -> None:
+        self.game, self.network, self.device, self.views = game, network, device, views
+
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.game.rules, *self.views, np.uint8)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
     def outputs(self, positions: Array, symmetry: Symmetry | None = None) -> tuple[Tensor, Tensor]:
         """Logits in the slots of `legal_slots`, and values. Facts are alike under any symmetry."""
-        if type(self.network) is Network:
-            return self.network.judge(positions)
+        network, layout = self.network, self.layout
+        if type(network) is Network and network.planes == "all":
+            return network.judge(positions)
         games, threads = np.arange(len(positions)), torch.get_num_threads()
-        planes, masks = observe_movers(
-            layout_of(self.game.rules, dtype=np.uint8), positions, games, threads
-        )
+        planes, masks = observe_movers(layout, positions, games, threads)
         actions, used = legal_slots(positions)
         if symmetry:
-            planes, masks = symmetry.planes(planes), symmetry.policy(masks)
+            planes = symmetry.planes(planes, names=layout.names, channels_first=self.views[1])
+            masks = symmetry.policy(masks)
             actions = np.argsort(symmetry.policy(np.arange(self.game.num_actions)))[actions]
+        if type(network) is Network:
+            return network.judge_planes(planes, actions, used)
         logits, values = self._call(planes, masks)
-        return logits.gather(1, self.tensor(actions)).masked_fill(
-            self.tensor(~used), ILLEGAL
-        ), values
+        logits = logits.gather(1, self.tensor(actions)).masked_fill(self.tensor(~used), ILLEGAL)
+        return logits, values[:, : self.game.num_players]
+
+    def symmetries(self) -> list[Symmetry]:
+        """Those that need no plane that the layout lacks."""
+        layout, usable = self.layout, []
+        for symmetry in self.game.symmetries:
+            try:
+                planes = np.zeros(layout.shape, np.uint8)
+                symmetry.planes(planes, names=layout.names, channels_first=self.views[1])
+            except InvalidOptionError:
+                continue
+            usable.append(symmetry)
+        return usable
 
     @torch.no_grad()
     def predict(self, planes: Array, masks: Array) -> tuple[Array, Array]:
-        """The logits of all actions, and the values."""
+        """The logits of all actions, and the values, which may be for more players."""
         self.network.eval()
-        logits, values = self._call(*checked_views(self.game.rules, planes, masks))
+        logits, values = self._call(*checked_views(self.layout, planes, masks))
         return to_array(logits), to_array(values)
-
-    def frozen(self) -> "Model":
-        """A copy that further training does not change."""
-        return Model(self.game, copy.deepcopy(self.network), self.device)
 
     def _call(self, planes: Array, masks: Array) -> tuple[Tensor, Tensor]:
         """The planes travel to the device as bytes."""
-        legal = self.tensor(masks != 0)
+        legal, players = self.tensor(masks != 0), self.game.num_players
         answer = self.network(self.tensor(np.require(planes, None, ["C", "W"])) * (1 / ON), legal)
-        wanted = [tuple(masks.shape), (len(masks), self.game.num_players)]
+        wanted = [[masks.shape, (len(masks), n)] for n in range(players, MAX_PLAYERS + 1)]
         parts = answer if isinstance(answer, tuple | list) else [answer]
         given = [tuple(p.shape) if isinstance(p, Tensor) else type(p).__name__ for p in parts]
-        if given != wanted:
+        if given not in wanted:
             raise InvalidOptionError(
-                f"The network must return tensors of logits and values, of the shapes {wanted[0]} "
-                f"and {wanted[1]}: one for each game and action, and for each game and player. "
+                f"The network must return tensors of logits and values, of the shapes {masks.shape}"
+                f" and {wanted[0][1]}: one for each game and action, and for each game and player. "
                 f"It returned {brief(given)}."
             )
         return answer[0].float().masked_fill(~legal, ILLEGAL), answer[1].float()
 
 
-def new_optimizer(network: nn.Module, device: torch.device, moments: dict[str, Any]) -> Adam:
-    """`moments` are from `read_moments`, or empty."""
-    parameters = dict(network.named_parameters())
-    if not any(parameter.requires_grad for parameter in parameters.values()):
+def new_optimizer(network: nn.Module, device: torch.device) -> Adam:
+    if not any(parameter.requires_grad for parameter in network.parameters()):
         raise InvalidOptionError("The network has no parameter to train.")
-    optimizer = Adam(parameters.values(), eps=1e-5, fused=device.type in ("cpu", "cuda"))
-    state = {number: moments[name] for number, name in enumerate(parameters) if moments}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-    return optimizer
+    return Adam(network.parameters(), eps=1e-5, fused=device.type in ("cpu", "cuda"))
 
 
 def descend(optimizer: Adam, loss: Tensor) -> None:
@@ -124,26 +177,3 @@ def descend(optimizer: Adam, loss: Tensor) -> None:
     if not nn.utils.clip_grad_norm_(parameters, _MOST_GRADIENT).isfinite():
         raise DivergedError("The gradient is not finite. Lower the learning rate.")
     optimizer.step()
-
-
-def moments_of(optimizer: Adam, network: nn.Module) -> dict[str, Array]:
-    return {
-        f"{moment}.{name}": to_array(optimizer.state.get(parameter, {}).get(moment, 0 * parameter))
-        for name, parameter in network.named_parameters()
-        for moment in _MOMENTS
-    }
-
-
-def read_moments(
-    path: object, arrays: dict[str, Array], weights: Weights, network: nn.Module, updates: int
-) -> dict[str, Any]:
-    """Adam's state for each parameter that the network will have once it has these weights."""
-    state = {}
-    for name, _ in network.named_parameters():
-        shapes = {f"{moment}.{name}": weights.arrays[name].shape for moment in _MOMENTS}
-        mean, square = take_arrays(path, arrays, shapes).values()
-        if square.min(initial=0) < 0:
-            raise InvalidFileError(f"{path}: {_MOMENTS[1]}.{name} holds a negative square.")
-        values = zip((*_MOMENTS, "step"), (mean, square, float(updates)), strict=True)
-        state[name] = {key: torch.tensor(value) for key, value in values}
-    return state

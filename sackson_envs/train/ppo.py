@@ -1,46 +1,68 @@
 """Self-play PPO: one network plays every seat."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
 
+from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks import sparse
-from sackson_envs.core.positions import Positions
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.credit import advantages
 from sackson_envs.train.learner import entropy_of, to_array
-from sackson_envs.train.recipe import Recipe, setting
-from sackson_envs.train.rollouts import Opponents, Rollout, rollouts
+from sackson_envs.train.recipe import Recipe
+from sackson_envs.train.rollouts import Rollout
 from sackson_envs.train.sampling import sample
+from sackson_envs.train.settings import real, whole
 
-_CLIP = 0.2
 _VALUE_WEIGHT = 0.5
 _BYTES_PER_STEP = 1000  # Roughly, with the copies that joining them makes.
 
 
+@arguments_as_in(Recipe)
 @dataclass(eq=False, kw_only=True)
 class PPO(Recipe):
-    """Self-play PPO. A step is one action that the network chooses."""
+    """Self-play PPO. A step is one action that the network chooses.
+
+    Args:
+        game, checkpoint, start, network, device, callback, snapshots: As in `Recipe`.
+        seed, width, planes, channels_first, starts, reward, games, minibatch: As in `Recipe`.
+        learning_rate, decay_steps, test_games, opponents: As in `Recipe`.
+        rollout: The number of actions in each game between two updates.
+        epochs: The number of passes over each rollout.
+        discount: The discount from one of a seat's turns to its next.
+        gae_lambda: How far an advantage looks beyond the next decision.
+        clip: How far the ratio of an action's chances may stray from 1 and still earn more.
+        entropy: The weight of the entropy bonus.
+        shaping: The weight of the shaped rewards beside the final one.
+    """
 
     name = "ppo"
+    _checks: ClassVar = Recipe._checks | {
+        "rollout": whole(8, 100_000),
+        "epochs": whole(1, 1000),
+        "discount": real(0, 1),
+        "gae_lambda": real(0, 1),
+        "clip": real(0, 1000),
+        "entropy": real(0, 100),
+        "shaping": real(0, 100),
+    }
 
-    rollout: int = setting(
-        64, 8, 100_000, "The number of actions in each game between two updates."
-    )
-    epochs: int = setting(1, 1, 1000, "The number of passes over each rollout.")
-    discount: float = setting(0.99, 0, 1, "The discount from one of a seat's turns to its next.")
-    gae_lambda: float = setting(0.6, 0, 1, "How far an advantage looks beyond the next decision.")
-    entropy: float = setting(0.01, 0, 100, "The weight of the entropy bonus.")
-    shaping: float = setting(1.0, 0, 100, "The weight of the shaped rewards beside the outcome.")
+    rollout: int = 64
+    epochs: int = 1
+    discount: float = 0.99
+    gae_lambda: float = 0.6
+    clip: float = 0.2
+    entropy: float = 0.01
+    shaping: float = 1.0
 
     def _prepare(self) -> None:
         check_memory(self.games * self.rollout, "steps of a rollout", _BYTES_PER_STEP)
 
-    def _rounds(self, opponents: Opponents, rng: np.random.Generator) -> Iterator[int]:
+    def _round(self, rng: np.random.Generator) -> int:
         def decide(positions: Array) -> tuple[Array, ...]:
             actions, used = legal_slots(positions)
             logits, values = self._judge(positions)
@@ -49,19 +71,11 @@ class PPO(Recipe):
             chosen = np.arange(len(odds)), (slots := sample(odds, rng))
             return actions[chosen], slots, np.log(odds[chosen] / odds.sum(axis=1)), values[:, 0]
 
-        shaped = np.zeros((self.games, self.game.num_players), np.float32)
-        for played in rollouts(
-            self._batch(rng, shaping=True), self.rollout, opponents, decide, rng
-        ):
-            # A game's last reward takes its shaping back. Under a discount that would pay the
-            # leader to put off the end, so here the shaping is kept and the outcome added.
-            for rewards, ends in zip(played.rewards, played.ends, strict=True):
-                shaped += rewards
-                rewards[:] = np.where(ends[:, None], shaped, self.shaping * rewards)
-                shaped[ends] = 0
-            timeline = played.seats, played.rewards, played.ends, played.notes[-1]
-            self._learn(played, advantages(*timeline, self.discount, self.gae_lambda), rng)
-            yield len(played.positions)
+        played = self._played(decide, rng)
+        rewards = np.where(played.ends[..., None], played.rewards, self.shaping * played.rewards)
+        timeline = played.seats, rewards, played.ends, played.notes[-1]
+        self._learn(played, advantages(*timeline, self.discount, self.gae_lambda), rng)
+        return len(played.positions)
 
     @torch.no_grad()
     def _judge(self, positions: Array) -> tuple[Array, Array]:
@@ -83,11 +97,11 @@ class PPO(Recipe):
         for _ in range(self.epochs):
             for rows in np.array_split(rng.permutation(known), -(-len(known) // self.minibatch)):
                 chosen, before, returns, merits = (model.tensor(each[rows]) for each in columns)
-                logits, values = model.outputs(Positions(self.game, played.positions)[rows].array)
+                logits, values = model.outputs(played.positions[rows].array)
                 logits = logits.log_softmax(dim=1)
                 change = logits.gather(1, chosen[:, None])[:, 0] - before
                 ratio, entropy = change.exp(), entropy_of(logits)
-                clipped = ratio.clamp(1 - _CLIP, 1 + _CLIP)
+                clipped = ratio.clamp(1 - self.clip, 1 + self.clip)
                 policy_loss = -torch.minimum(ratio * merits, clipped * merits).mean()
                 value_loss = (values[:, 0] - returns).square().mean()
                 self._descend(

@@ -1,85 +1,167 @@
-"""The games that a recipe learns from: self-play, and games against opponents."""
+"""The games that a recipe learns from: self-play, and games against opponents.
+
+A game's number in the run fixes its deal, its dice, its opponent and the learner's seat. So the
+actions alone bring the games back, and no position is ever taken from a file.
+"""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sackson_envs.base.checks import brief, squeezed
-from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot, ask_bots
 from sackson_envs.bots.specs import as_bot
-from sackson_envs.core.batch import Batch
+from sackson_envs.core.batch import Batch, Step
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
+from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, new_streams
 
 EARLIER = "earlier"
-_COPIES = 10  # Of the learner, the latest that are kept.
 
 
 class Rollout(NamedTuple):
-    positions: Array
-    """The struct before each of the learner's own moves, in the order of `seats`."""
+    positions: Positions
+    """Before each of the learner's own moves, in the order of `seats`."""
     notes: list[Array]
     """What else its decisions returned, in the same order."""
     seats: Array
     """Time × games: the mover, or -1 for an opponent."""
     rewards: Array
+    """The final rewards where a game ends, and elsewhere the shaped ones."""
     ends: Array
 
 
-class Opponents:
-    """A user's `opponents`, checked. `EARLIER` stands for one of the learner's recent copies."""
+class History(NamedTuple):
+    """The latest steps of all games, as arrays of time × games."""
 
-    def __init__(self, game: Game, players: Any) -> None:
-        if isinstance(players, str) or not isinstance(players, Sequence):
-            raise InvalidOptionError(
-                f"opponents must be a list of bot specs, bots or functions, not {brief(players)}."
+    dealt: Array
+    """One number: the games of the run that began before these steps."""
+    begins: Array
+    """Whether a new game was dealt before the action."""
+    actions: Array
+
+    @classmethod
+    def empty(cls, games: int) -> "History":
+        return cls(np.array(0), np.zeros((0, games), np.bool_), np.zeros((0, games), np.int16))
+
+
+def checked_opponents(players: Any) -> tuple[Any, ...]:
+    if isinstance(players, str) or not isinstance(players, Sequence):
+        raise InvalidOptionError(
+            f"opponents must be a list of bot specs, bots or functions, not {brief(players)}."
+        )
+    return tuple(players)
+
+
+def opposing_bots(game: Game, players: Any) -> dict[int, Bot]:
+    """A user's `opponents` by their places. Those that are `EARLIER` are left out."""
+    bots = {
+        place: as_bot(each)
+        for place, each in enumerate(checked_opponents(players))
+        if not (isinstance(each, str) and squeezed(each) == EARLIER)
+    }
+    for bot in bots.values():
+        bot.check(game)
+    return bots
+
+
+class Games:
+    """Games side by side, with a history that reaches back to the learner's last `kept` moves."""
+
+    def __init__(self, batch: Batch, reward: str, key: int, opponents: int, kept: int) -> None:
+        self._batch, self._reward, self._key, self._kept = batch, reward, key, kept
+        self._groups, self._step, self._dealt = 1 + opponents, batch.reset(), 0
+        # Group 0 is pure self-play. In each other group the learner has one seat against a bot.
+        self._group, self._seat = np.zeros((2, len(batch)), np.int64)
+        self._ended = np.ones(len(batch), np.bool_)
+        self._moves: list[int] = []  # The learner's, at each step of the history.
+        self.history = History.empty(len(batch))
+
+    def play(
+        self,
+        length: int,
+        bots: Sequence[Bot],
+        decide: Callable[[Array], Sequence[Array]],
+        rng: np.random.Generator,
+        threads: int,
+    ) -> Rollout:
+        """From position structs, `decide` gives their actions and any more arrays."""
+        game, arrays = self._batch.game, self._batch.ready()
+        arrays.threads = threads
+        arrays.bot_streams[:] = new_streams(int(rng.integers(2**63)), FOR_BOTS, arrays.n)
+        seen: list[Positions] = []
+        made, finals, timeline = [], [self._positions()[:0]], list[tuple[Array, ...]]()
+        while len(timeline) < length or not seen:
+            own, actions = self._deal(begins := self._ended), np.empty(arrays.n, np.int16)
+            if own.any():
+                seen.append(self._positions()[own])
+                actions[own], *notes = decide(seen[-1].array)
+                made.append(notes)
+            if len(theirs := np.flatnonzero(~own)):
+                actions[theirs] = ask_bots(game, arrays, bots, theirs, self._group[theirs] - 1)
+            seats = np.where(own, self._step.player, -1)
+            timeline.append(
+                (begins, actions, seats, self._act(actions).rewards.copy(), self._ended)
             )
-        self._bots = [
-            None if isinstance(each, str) and squeezed(each) == EARLIER else as_bot(each)
-            for each in players
-        ]
-        for bot in filter(None, self._bots):
-            bot.check(game)
-        self.names = [bot.name if bot else EARLIER for bot in self._bots]
-        self._copies: deque[Bot] = deque(maxlen=_COPIES)
-
-    def remember(self, copy: Callable[[], Bot]) -> None:
-        if None in self._bots:
-            self._copies.append(copy())
-
-    def drawn(self, rng: np.random.Generator) -> list[Bot]:
-        return [bot or self._copies[rng.integers(len(self._copies))] for bot in self._bots]
-
-
-def rollouts(
-    batch: Batch,
-    length: int,
-    opponents: Opponents,
-    decide: Callable[[Array], Sequence[Array]],
-    rng: np.random.Generator,
-) -> Iterator[Rollout]:
-    """Without end. From position structs, `decide` gives their actions and any more arrays."""
-    game, step, arrays = batch.game, batch.reset(), batch.ready()
-    # Group 0 is pure self-play. In each other group the learner has one seat against a bot.
-    own_seat, group = np.divmod(np.arange(len(batch)), 1 + len(opponents.names))
-    own_seat %= game.num_players
-    while True:
-        bots, seen, made, timeline = opponents.drawn(rng), [], [], []
-        for _ in range(length):
-            own, actions = (group == 0) | (step.player == own_seat), np.empty(len(batch), np.int64)
-            seen.append(Positions(game, arrays.positions)[own])
-            actions[own], *notes = decide(seen[-1].array)
-            made.append(notes)
-            theirs, seats = np.flatnonzero(~own), np.where(own, step.player, -1)
-            actions[theirs] = ask_bots(game, arrays, bots, theirs, group[theirs] - 1)
-            paid = arrays.shaping_states["paid"][:, : game.num_players].copy()
-            step = batch.step(actions)
-            step.rewards[step.truncated] = -paid[step.truncated]  # No recipe bootstraps there.
-            timeline.append((seats, step.rewards.copy(), step.terminated | step.truncated))
+            if self._ended.any():
+                finals.append(self._batch.ended().positions)
+        begins, actions, seats, rewards, ends = map(np.array, zip(*timeline, strict=True))
+        self._remember(begins, actions, np.count_nonzero(seats >= 0, axis=1).tolist())
+        # A batch's last reward takes the shaping back. Under a discount that would pay the leader
+        # to put off the end.
+        rewards[ends] = Positions.concatenate(finals).rewards(self._reward)
         notes = [np.concatenate(parts) for parts in zip(*made, strict=True)]
-        columns = map(np.array, zip(*timeline, strict=True))
-        yield Rollout(Positions.concatenate(seen).array, notes, *columns)
+        return Rollout(Positions.concatenate(seen), notes, seats, rewards, ends)
+
+    def replay(self, history: History) -> Positions:
+        """Take up a history. Returns the positions before the learner's last `kept` moves."""
+        known, seen, count = np.zeros_like(self._ended), deque([self._positions()[:0]]), 0
+        self._dealt, self.history = int(history.dealt), history
+        for begins, actions in zip(history.begins, history.actions, strict=True):
+            if (begins != self._ended)[known].any():
+                raise IllegalActionError(
+                    "A game of its history begins where none has ended, or the reverse."
+                )
+            known |= begins
+            seen.append(self._positions()[self._deal(begins) & known])
+            self._moves.append(len(seen[-1]))
+            count += len(seen[-1])
+            while len(seen) > 1 and count - len(seen[0]) >= self._kept:
+                count -= len(seen.popleft())
+            # Until its first deal a place holds a game whose beginning is forgotten.
+            self._act(np.where(known, actions, self._batch.random_actions()))
+        if len(history.begins) and not known.all():
+            raise IllegalActionError("A game of its history has no beginning.")
+        return Positions.concatenate(seen)[max(count - self._kept, 0) :]
+
+    def _positions(self) -> Positions:
+        return Positions(self._batch.game, self._batch.arrays.positions)
+
+    def _deal(self, begins: Array) -> Array:
+        """Begin the run's next games in some places. Returns where the learner is to move."""
+        if count := int(np.count_nonzero(begins)):
+            self._batch.arrays.dice[begins] = new_streams(self._key, FOR_DICE, count, self._dealt)
+            turn, self._group[begins] = np.divmod(self._dealt + np.arange(count), self._groups)
+            self._seat[begins] = turn % self._batch.game.num_players
+            self._step, self._dealt = self._batch.reset(mask=begins), self._dealt + count
+        return (self._group == 0) | (self._step.player == self._seat)
+
+    def _act(self, actions: Array) -> Step:
+        self._step = self._batch.step(actions)
+        self._ended = self._step.terminated | self._step.truncated
+        return self._step
+
+    def _remember(self, begins: Array, actions: Array, moves: list[int]) -> None:
+        """Add some steps, and forget those from before the oldest game that is still needed."""
+        before, moves = self.history, self._moves + moves
+        begins, actions = np.vstack([before.begins, begins]), np.vstack([before.actions, actions])
+        back = np.searchsorted(np.cumsum(moves[::-1]), self._kept)
+        needed = max(len(moves) - 1 - int(back), 0)
+        cut = needed - int(begins[needed::-1].argmax(axis=0).max())
+        cut *= bool(begins[: needed + 1].any(axis=0).all())
+        dealt = np.array(before.dealt + np.count_nonzero(begins[:cut]))
+        self.history, self._moves = History(dealt, begins[cut:], actions[cut:]), moves[cut:]

@@ -168,6 +168,25 @@ def test_every_interface_takes_the_options(kind):
         )
 
 
+@pytest.mark.parametrize("name", ["hex_thrust", "passage"])
+def test_a_plane_for_more_players_is_zeros(name):
+    game, most = se.game(name, players=2), se.game(name, players=6 if name != "passage" else 4)
+    names = [*most.plane_names[::-1]]
+    lacking = [each not in game.plane_names for each in names]
+    (batch := game.batch(2, seed=0, planes=names)).reset()
+    seen, state = batch.step(batch.random_actions()).observation[0], batch.state(0)
+    assert seen.shape == most.observation_shape and any(lacking) and not seen[..., lacking].any()
+    own = [each for each in names if each in game.plane_names]
+    assert np.array_equal(
+        seen.compress(~np.array(lacking), -1), state.observe(planes=own)["observation"]
+    )
+    mirrored = (symmetry := game.symmetries[-1]).state(state).observe(planes=names)["observation"]
+    assert np.array_equal(symmetry.planes(seen, names=names), mirrored)
+    assert not state.observe(planes=["opponent_3"])["observation"].any()
+    with pytest.raises(se.InvalidOptionError, match="A plane must be one of"):
+        THRUST.new(0).observe(planes=["opponent_2"])
+
+
 def test_a_function_can_ask_for_the_planes_that_it_learned_from():
     def policy(planes, masks):
         assert planes.shape[1:] == (10, 10, 4) and planes.dtype == np.uint8

@@ -110,7 +110,9 @@ def test_a_stored_network_answers_and_plays_as_it_did(name, step):
 
 @pytest.mark.parametrize("name", ["ppo-checkpoint", "alphazero-checkpoint"])
 def test_a_stored_checkpoint_trains_on(name, tmp_path):
-    resumed = recipe(name, checkpoint=shutil.copy(FILES[name], tmp_path))
+    resumed = (train.PPO if "ppo" in name else train.AlphaZero)(
+        "thrust", checkpoint=shutil.copy(FILES[name], tmp_path)
+    )
     before, curve = resumed.steps, resumed.curve.copy()
     assert before >= 128 and resumed.train(before + 1, progress=False).steps > before
     assert resumed.curve[: len(curve)] == curve

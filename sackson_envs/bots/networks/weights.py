@@ -9,26 +9,43 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sackson_envs.base.archive import read_archive, write_archive
-from sackson_envs.base.checks import one_of, require_format, whole_number
+from sackson_envs.base.checks import flag, one_of, require_format, whole_number
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.limits import MAX_WIDTH
 from sackson_envs.base.pickling import Picklable, stored
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.networks import sparse
 from sackson_envs.core.game import Game, stored_game
+from sackson_envs.engine.layout import Layout, layout_of
 
-WEIGHTS_FORMAT = 2
+WEIGHTS_FORMAT = 3
 RECIPES = ("ppo", "alphazero")
 SPARSE, MODULE = "sparse", "module"
 MODULE_PREFIX = "module."  # Before the names in the `state_dict` of a user's module.
+
+
+def plain_name(name: str) -> str:
+    """A name in a `state_dict`, without what `torch.compile` puts into it."""
+    return name.replace("_orig_mod.", "")
+
+
+def checked_planes(game: Game, planes: Any) -> Planes:
+    """A user's `planes`, as one of the two words or as a tuple of names."""
+    names = layout_of(game.rules, planes).names
+    return one_of("planes", planes, ("all", "raw")) if isinstance(planes, str) else names
+
+
+def input_layout(game: Game, planes: Planes) -> Layout | None:
+    """That of a sparse network's planes, unless it takes the game's facts."""
+    return None if planes == "all" else layout_of(game.rules, planes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Weights(Picklable):
     """The arrays of a recipe's network, under the names of its `state_dict`."""
 
-    _pickled: ClassVar = stored("game width recipe arrays network")
+    _pickled: ClassVar = stored("game width recipe arrays network planes channels_first")
     _derived = "packed"
 
     game: Game
@@ -37,26 +54,32 @@ class Weights(Picklable):
     """What trained it, which decides what its values mean."""
     arrays: Mapping[str, Array]
     network: str = SPARSE
+    planes: Planes = "all"
+    channels_first: bool = False
 
     @cached_property
     def packed(self) -> Array:
         """A sparse network, as compiled code takes it."""
-        return sparse.packed(self.arrays)
+        return sparse.packed(self.arrays, input_layout(self.game, self.planes))
 
     def fitted_to(self, game: Game) -> "Weights":
-        """A sparse network for other rulings, where facts that it never met count nothing."""
-        if self.network != SPARSE or game.name != self.game.name:
+        """A sparse network for other options, where inputs that it never met count nothing."""
+        if self.network != SPARSE or game.name != self.game.name or game == self.game:
             return self
+        if layout := input_layout(self.game, self.planes):
+            return replace(self, game=game, planes=layout.names)
         facts = self.arrays["facts"][: game.rules.fact_count]
         facts = np.pad(facts, ((0, game.rules.fact_count - len(facts)), (0, 0)))
         return replace(self, arrays={**self.arrays, "facts": facts})
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        return sparse.array_shapes(self.game.rules, self.width)
+        layout = input_layout(self.game, self.planes)
+        return sparse.array_shapes(self.game.rules, self.width, layout)
 
     def header(self) -> dict[str, Any]:
         header = {"format": WEIGHTS_FORMAT, "release": __version__, "network": self.network}
         header |= {"game": self.game.name, "options": self.game.options}
+        header |= {"planes": self.planes, "channels_first": self.channels_first}
         return header | {"width": self.width, "recipe": self.recipe}
 
     def save(
@@ -79,20 +102,23 @@ def read_weights(path: str | os.PathLike[str]) -> tuple[Weights, dict[str, Any],
         game = stored_game(header.get("game"), header.get("options"))
         width = whole_number("width", header.get("width"), 1, MAX_WIDTH)
         recipe = one_of("recipe", header.get("recipe"), RECIPES)
-        if version == WEIGHTS_FORMAT:
+        if version == WEIGHTS_FORMAT and "radius" not in header:
             kind = one_of("network", header.get("network"), (SPARSE, MODULE))
-            weights = Weights(game, width, recipe, {}, kind)
+            planes = checked_planes(game, header.get("planes"))
+            first = flag("channels_first", header.get("channels_first"))
+            weights = Weights(game, width, recipe, {}, kind, planes, first)
         else:
-            from sackson_envs.compat import patches
+            from sackson_envs.compat import weights as earlier
 
-            weights = patches.described(header, game, width, recipe)
+            weights, header, arrays = earlier.upgraded(header, arrays, game, width, recipe)
+        shapes = {} if weights.network == MODULE else weights.shapes()
     except InvalidOptionError as error:
         raise InvalidFileError(f"{path}: {error}") from None
     if weights.network == MODULE:
         names = [name for name in arrays if name.startswith(MODULE_PREFIX)]
         own = {name.removeprefix(MODULE_PREFIX): arrays.pop(name) for name in names}
     else:
-        own = take_arrays(path, arrays, weights.shapes())
+        own = take_arrays(path, arrays, shapes)
     return replace(weights, arrays=own), header, arrays
 
 

@@ -138,7 +138,7 @@ class Answering(nn.Module):
         (Answering(lambda masks: masks), r"It returned \[\(2, 122\)\]"),
         (Answering(lambda masks: (masks, masks[:, 0])), r"and \(2, 2\).*\(2,\)\]"),
         (Answering(lambda masks: (masks, masks[:, :2]), 0), "no parameter"),
-        (Answering(lambda masks: (masks, masks[:, :2]), 400), "1,200 arrays"),
+        (Answering(lambda masks: (masks, masks[:, :2]), 400), "1,207 arrays"),
         (train.Network("passage"), "is for game..passage"),
     ],
 )

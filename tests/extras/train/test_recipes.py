@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -14,6 +13,7 @@ from PIL import Image
 
 import sackson_envs as se
 from sackson_envs import train
+from sackson_envs.base.docstrings import described_arguments
 from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.search.guided import bot_settings
@@ -22,7 +22,6 @@ from sackson_envs.engine.position import legal_slots
 from sackson_envs.train import advantages
 from sackson_envs.train.credit import value_targets
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
-from sackson_envs.train.rollouts import Opponents
 from sackson_envs.train.sampling import sample
 
 TINY = {"width": 8, "games": 8, "rollout": 16, "minibatch": 64, "test_games": 2}
@@ -93,26 +92,31 @@ def test_alphazero_learns_who_is_winning():
 
 @every_recipe
 @pytest.mark.parametrize(
-    ("name", "options", "width"),
+    ("name", "options", "width", "planes"),
     [
-        ("thrust", {}, 130),
-        ("hex_thrust", {"players": 3}, 8),
-        ("passage", {"players": 4, "variant": "skill", "board": "triangle"}, 64),
+        ("thrust", {}, 130, "all"),
+        ("hex_thrust", {"players": 3}, 8, "all"),
+        ("passage", {"players": 4, "variant": "skill", "board": "triangle"}, 64, "all"),
+        ("thrust", {}, 130, "raw"),
+        ("hex_thrust", {"players": 3}, 8, ["own", "opponent_5", "range", "red"]),
+        ("passage", {"players": 3}, 64, "raw"),
     ],
 )
-def test_any_game_trains_and_compiled_code_computes_what_pytorch_does(kind, name, options, width):
+def test_any_game_trains_and_compiled_code_computes_what_pytorch_does(
+    kind, name, options, width, planes
+):
     game = se.game(name, **short(name, options))
-    recipe = tiny(kind, game, checkpoint="run.npz", learning_rate=0.01, width=width)
+    recipe = tiny(kind, game, checkpoint="run.npz", learning_rate=0.01, width=width, planes=planes)
     before = parameters(recipe)
     recipe.train(200, progress=False)
     assert np.abs(parameters(recipe) - before).max() > 0.01
 
-    batch = game.batch(40, seed=0)
+    batch = game.batch(40, seed=0, planes=planes)
     batch.reset()
     for _ in range(30):
         planes, masks, *_ = batch.step(batch.random_actions())
     positions = batch.positions().array
-    found = sparse.outputs(game.rules, positions, read_weights("run.npz")[0].table, 1)
+    found = sparse.outputs(game.rules, positions, read_weights("run.npz")[0].packed, 1)
     logits, values = (part.detach().numpy() for part in recipe.network(planes, masks))
     actions, used = legal_slots(positions)
     compiled = found["logits"][:, : used.shape[1]]
@@ -142,18 +146,11 @@ def test_the_gradient_of_the_facts_is_pytorchs_own():
     assert gradients[0].abs().max() > 1 and torch.allclose(*gradients, atol=1e-4)
 
 
-def test_a_network_takes_over_the_layers_of_format_1():
-    weights, seen = read_weights(DATA / "checkpoint-format-1.npz")[0], se.game("thrust").deal(5, 0)
-    network, views = train.Network("thrust", 2, 0), (seen.observe(), seen.action_mask())
-    network.load_state_dict({name: torch.tensor(a) for name, a in weights.arrays.items()})
-    for ours, theirs in zip(weights.predict(*views), network(*views), strict=True):
-        assert np.allclose(ours, theirs.detach().numpy(), atol=1e-5)
-
-
 @every_game
-def test_the_network_takes_no_positions_and_those_without_actions(name):
-    network = train.Network(name, width=4)
-    seen = network.game.new(0).observe(player=1)
+@pytest.mark.parametrize("planes", ["all", "raw"])
+def test_the_network_takes_no_positions_and_those_without_actions(name, planes):
+    network = train.Network(name, width=4, planes=planes)
+    seen = network.game.new(0).observe(player=1, planes=planes)
     planes, masks = seen["observation"][None], seen["action_mask"][None]
     assert network(planes, masks)[1].isfinite().all()
     assert network(planes[:0], masks[:0])[0].shape == (0, network.game.num_actions)
@@ -198,16 +195,7 @@ def test_opponents_may_be_functions_bots_and_earlier_copies(kind):
     opponents = [first_legal, se.bot("greedy"), " Earlier", tiny(kind, seed=1).bot()]
     tiny(kind, opponents=opponents, games=10, checkpoint="run.npz").train(300, progress=False)
     names = read_weights("run.npz")[1]["settings"]["opponents"]
-    assert names == ["first_legal", "greedy", "earlier", kind.name] and max(shown) == 2
-
-
-def test_earlier_draws_among_the_latest_copies():
-    opponents, copies = Opponents(se.game("thrust"), ["earlier"]), []
-    for _ in range(14):
-        copies.append(se.bot("random"))
-        opponents.remember(lambda: copies[-1])
-    drawn = {opponents.drawn(np.random.default_rng(seed))[0] for seed in range(200)}
-    assert drawn == set(copies[4:])
+    assert names == ["first_legal", "greedy", "earlier", kind.name] and max(shown) >= 2
 
 
 @pytest.mark.parametrize("settings", [{}, {"method": "gumbel"}, {"method": "puct"}])
@@ -275,7 +263,7 @@ def test_exported_weights_play_and_start_but_do_not_resume():
     [
         (train.AlphaZero, {}, "not a checkpoint of alphazero"),
         (train.PPO, {"game": "passage"}, "not a checkpoint of ppo for game..passage"),
-        (train.PPO, {"width": 9}, "with width 2, not for"),
+        (train.PPO, {"width": 9}, "width=2, not 9"),
     ],
 )
 def test_another_runs_checkpoint_is_left_alone(tmp_path, kind, changes, words):
@@ -284,7 +272,7 @@ def test_another_runs_checkpoint_is_left_alone(tmp_path, kind, changes, words):
     with pytest.raises(se.InvalidFileError, match=words):
         tiny(kind, checkpoint=path, **changes).train(10)
     assert path.read_bytes() == sample
-    resumed = tiny(train.PPO, checkpoint=path, width=2)
+    resumed = train.PPO("thrust", checkpoint=path)
     assert resumed.steps == resumed.curve[-1].steps > 0
 
 
@@ -323,9 +311,9 @@ def test_a_network_that_is_not_finite_never_replaces_the_checkpoint(kind, tmp_pa
 @every_recipe
 def test_the_docs_list_every_setting(kind):
     page = (ROOT / "docs" / "training.md").read_text()
-    for each in fields(kind):
-        if each.metadata:
-            assert f"| `{each.name}` | {each.default} | {each.metadata['help']} |" in page
+    texts = described_arguments(kind)
+    for name, default in kind.setting_defaults().items():
+        assert f"| `{name}` | {default} | {texts[name]} |" in page
 
 
 def command(steps, *more):

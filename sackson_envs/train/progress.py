@@ -1,0 +1,159 @@
+"""What a run has besides its weights, and that as a checkpoint's arrays."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim import Adam
+
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_TRAINING_STEPS
+from sackson_envs.base.types import Array
+from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
+from sackson_envs.engine.position import MAX_LEGAL
+from sackson_envs.train.learner import parameters_of, state_of, to_array
+from sackson_envs.train.rollouts import Games, History
+
+COPIES = 10  # Of the learner, the latest that are kept.
+_MOMENTS = ("exp_avg", "exp_avg_sq")  # Adam's state for each parameter, beside its count of steps.
+_LONG_GAME = 5000  # In actions.
+_HIGHEST = float(np.finfo(np.float32).max)
+
+
+class Window(NamedTuple):
+    """The learner's latest positions, with the targets for each. A new one replaces it."""
+
+    positions: Positions
+    policies: Array
+    """In the slots of the legal actions."""
+    chances: Array
+
+    def extended(self, more: "Window", size: int) -> "Window":
+        old = slice(max(len(self.positions) + len(more.positions) - size, 0), None)
+        positions = Positions.concatenate([self.positions[old], more.positions[-size:]])
+        targets = zip(self[1:], more[1:], strict=True)
+        return Window(positions, *(np.concatenate([a[old], b[-size:]]) for a, b in targets))
+
+    def rows(self, rows: Array) -> "Window":
+        return Window(self.positions[rows], self.policies[rows], self.chances[rows])
+
+    def arrays(self) -> dict[str, Array]:
+        """The history brings the positions back."""
+        return {"window.policies": self.policies[self._used()], "window.chances": self.chances}
+
+    @classmethod
+    def read(cls, arrays: Mapping[str, Array], positions: Positions) -> "Window":
+        count, game = len(positions), positions.game
+        window = cls(positions, np.zeros((count, slots(game)), np.float32), np.zeros(0))
+        shapes = {"policies": (window._used().sum(),), "chances": (count, game.num_players)}
+        policies, chances = (
+            checked(arrays, f"window.{name}", shape, "f", -0.01, 1.01) if count else np.zeros(shape)
+            for name, shape in shapes.items()
+        )
+        window.policies[window._used()] = policies
+        return window._replace(chances=chances.astype(np.float32))
+
+    def _used(self) -> Array:
+        return np.arange(self.policies.shape[1]) < self.positions.array["num_legal"][:, None]
+
+
+class Play(NamedTuple):
+    """What a run has played, and whom it may play. A round changes none of it in place."""
+
+    history: History
+    window: Window
+    copies: tuple[dict[str, Any], ...]
+    """The latest states of the learner."""
+
+    def with_copy(self, network: nn.Module) -> "Play":
+        return self._replace(copies=(*self.copies, deepcopy(state_of(network)))[-COPIES:])
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {f"games.{name}": array for name, array in self.history._asdict().items()}
+        for name in self.copies[0] if self.copies else ():
+            arrays[f"earlier.{name}"] = np.stack([to_array(each[name]) for each in self.copies])
+        return arrays | self.window.arrays()
+
+    @classmethod
+    def read(cls, arrays: Mapping[str, Array], games: Games, network: nn.Module) -> "Play":
+        """Also brings new `games` to where the run's were. What is missing begins anew."""
+        history = games.history
+        if any(name.startswith("games.") for name in arrays):
+            begins = checked(arrays, "games.begins", (None, history.begins.shape[1]), "b")
+            history = History(
+                checked(arrays, "games.dealt", (), "i", 0, MAX_TRAINING_STEPS).astype(np.int64),
+                begins != 0,
+                checked(arrays, "games.actions", begins.shape, "i", 0, 2**15 - 1).astype(np.int16),
+            )
+        window = Window.read(arrays, games.replay(history))
+        return cls(history, window, _read_copies(arrays, network))
+
+
+def slots(game: Game) -> int:
+    return min(game.rules.position_dtype["legal"].shape[0], MAX_LEGAL)
+
+
+def bytes_of_play(game: Game, games: int, rollout: int, kept: int) -> int:
+    """About the most that the history and a window of `kept` positions take in a checkpoint."""
+    actions = games * (rollout + min(game.max_actions, _LONG_GAME)) + kept * game.num_players
+    return 3 * actions + 4 * kept * (slots(game) + game.num_players)
+
+
+def checked(
+    arrays: Mapping[str, Array],
+    name: str,
+    shape: tuple[Any, ...],
+    kinds: str = "biuf",
+    low: float | None = None,
+    high: float = _HIGHEST,
+) -> Array:
+    """One of a file's arrays. `None` in the shape stands for any length."""
+    if name not in arrays:
+        raise InvalidOptionError(f"it lacks the array {name}.")
+    array = arrays[name]
+    sizes = zip(shape, array.shape, strict=False)
+    if array.ndim != len(shape) or any(a not in (None, b) for a, b in sizes):
+        raise InvalidOptionError(f"{name} has shape {array.shape}, which does not fit the run.")
+    if array.dtype.kind not in kinds:
+        raise InvalidOptionError(f"{name} holds {array.dtype}, which is the wrong kind of number.")
+    if low is not None and not np.all((array >= low) & (array <= np.float64(high))):
+        raise InvalidOptionError(f"{name} holds numbers that are not finite, or out of range.")
+    return array
+
+
+def _read_copies(arrays: Mapping[str, Array], network: nn.Module) -> tuple[dict[str, Any], ...]:
+    if not (found := [array for name, array in arrays.items() if name.startswith("earlier.")]):
+        return ()
+    count = min(max((*found[0].shape, 1)[0], 1), COPIES)
+    learned, stacks = parameters_of(network), {}
+    for name, tensor in state_of(network).items():
+        low = -_HIGHEST if name in learned else None
+        stack = checked(arrays, f"earlier.{name}", (count, *tensor.shape), low=low)
+        stacks[name] = torch.tensor(stack).to(tensor.dtype)
+    return tuple({name: stack[k] for name, stack in stacks.items()} for k in range(count))
+
+
+def adam_arrays(optimizer: Adam, network: nn.Module) -> dict[str, Array]:
+    states = {name: optimizer.state.get(p, {}) for name, p in parameters_of(network).items()}
+    moments = {
+        f"{moment}.{name}": to_array(states[name].get(moment, torch.zeros_like(parameter)))
+        for name, parameter in parameters_of(network).items()
+        for moment in _MOMENTS
+    }
+    return moments | {"adam_steps": np.array([int(s.get("step", 0)) for s in states.values()])}
+
+
+def read_adam(arrays: Mapping[str, Array], network: nn.Module) -> dict[int, Any]:
+    """Adam's `state`. Fused, it needs each moment in its parameter's strides."""
+    parameters, state = parameters_of(network), {}
+    steps = checked(arrays, "adam_steps", (len(parameters),), "i", 0, MAX_TRAINING_STEPS)
+    for number, (name, parameter) in enumerate(parameters.items()):
+        state[number] = {"step": torch.tensor(float(steps[number]))}
+        for moment, low in zip(_MOMENTS, (-_HIGHEST, 0), strict=True):
+            array = checked(arrays, f"{moment}.{name}", parameter.shape, low=low)
+            state[number][moment] = torch.empty_like(parameter).copy_(torch.tensor(array))
+    return state
