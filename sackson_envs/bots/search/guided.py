@@ -37,8 +37,10 @@ FINDINGS = np.dtype(
     align=True,
 )
 # Matches chose these. Among many players, a search must pass quickly through the others' moves to
-# reach its own next ones. So it explores little, and marks down the moves that they have not tried.
+# reach its own next ones. So it explores little and, unless it is long, marks down the moves that
+# they have not tried.
 _EXPLORATION, _EXPLORATION_AMONG_MANY, _FIRST_PLAY_URGENCY = 0.4, 0.1, -0.1
+_LONG_SEARCH = 256  # Simulations.
 _TINY = float(np.finfo(np.float32).tiny)
 
 
@@ -46,7 +48,8 @@ _TINY = float(np.finfo(np.float32).tiny)
 def bot_settings(players: int, simulations: int) -> tuple[int, float, bool, float]:
     """Those of `alphazero:N` with a sparse network. Python can call this too."""
     if players > 2:
-        return simulations, _EXPLORATION_AMONG_MANY, False, _FIRST_PLAY_URGENCY
+        urgency = _FIRST_PLAY_URGENCY if simulations < _LONG_SEARCH else 0.0
+        return simulations, _EXPLORATION_AMONG_MANY, False, urgency
     return simulations, _EXPLORATION, False, 0.0
 
 
