@@ -55,7 +55,7 @@ def position_dtype(
 
     The fields in `last` are the game's too, and lie behind the list of legal actions.
     """
-    # Whole 4-byte words, or `among_first` would need an instruction that stalls AMD's CPUs.
+    # Whole 4-byte words. Stored JAX states hold these bytes.
     room = most_legal + 1 + -(most_legal + 1) % (4 // np.dtype(action).itemsize)
     shared = [
         # The first `num_legal` entries are the legal actions, in no order. One is spare, because a

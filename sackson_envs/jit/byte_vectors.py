@@ -57,12 +57,19 @@ def bytes_of_bits(builder: Any, cells: Any, size: int) -> Any:
 
 @instruction(types.boolean)
 def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
-    """`value in items[:count]` for an array of small integers in a struct, without a branch."""
+    """`value in items[:count]` for an array of small integers in a struct, without a branch.
+
+    It compares parts that fill a register, and that may overlap. LLVM would take a vector of any
+    other length apart, which made a batch of PASSAGE a fifth slower.
+    """
     length, narrowed = items.kind.nitems, builder.trunc(value, items.item_type)
-    held = items.read(ir.VectorType(items.item_type, length))
-    equal = builder.icmp_unsigned("==", held, repeated(builder, narrowed, length))
-    first = builder.cttz(builder.bitcast(equal, ir.IntType(length)), cgutils.false_bit)
-    first = builder.trunc(builder.zext(first, ir.IntType(max(length, WORD.width))), WORD)
+    part = min(16 // items.item_size, 1 << length.bit_length() - 1)
+    wanted, found = repeated(builder, narrowed, part), ir.IntType(-(-length // 64) * 64)(0)
+    for start in (*range(0, length - part, part), length - part):
+        held = builder.load(items.at(WORD(start), wanted.type, part), align=1)
+        equal = builder.bitcast(builder.icmp_unsigned("==", held, wanted), ir.IntType(part))
+        found = builder.or_(found, builder.shl(builder.zext(equal, found.type), found.type(start)))
+    first = builder.trunc(builder.cttz(found, cgutils.false_bit), WORD)
     fits = builder.icmp_unsigned("==", builder.zext(narrowed, WORD), value)
     return builder.and_(fits, builder.icmp_signed("<", first, count))
 
