@@ -21,7 +21,7 @@ _MOVED = {
     "core.catalog": {"game_from": "core.game:stored_game"},
     "core.errors": {_ERRORS: "base.errors"},
     "core.recycling": {"Recycler": "base.recycling"},
-    "core.table": {"Exclusive": "engine.game_arrays", "Table": "engine.game_arrays:GameArrays"},
+    "core.table": {"Exclusive": "compat.pickles", "Table": "engine.game_arrays:GameArrays"},
     "envs.matches": {"Matches": "envs.learner_games:LearnerGames"},
     "games.passage.symmetries": {"PassageSymmetry": "core.symmetry:Symmetry"},
     "games.thrust.symmetries": {"ThrustSymmetry": "core.symmetry:Symmetry"},

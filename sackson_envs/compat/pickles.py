@@ -18,11 +18,16 @@ from sackson_envs.core.game import game_from
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.batch_step import TIMING
 from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.random_streams import STRIDE
 from sackson_envs.envs.episode import Episode
 from sackson_envs.envs.seat_episode import SeatEpisode
 
 Data = dict[str, Any]
 _OLD_FIELDS = {"payoff": "terms", "shaping_state": "ledger", "bot_stream": "choices"}
+
+
+class Exclusive:
+    """The lock of a batch, which a pickle without a version names."""
 
 
 def upgraded(thing: Any, state: Data) -> Data:
@@ -70,6 +75,7 @@ def _symmetry(_: Any, data: Data) -> None:
 
 
 def _arrays(_: Any, data: Data) -> None:
+    data.pop("in_use", None)
     if "layout" not in data:
         del data["plane_size"]
         data["layout"] = layout_of(data.pop("game").rules, dtype=data.pop("dtype"))
@@ -77,8 +83,11 @@ def _arrays(_: Any, data: Data) -> None:
 
 
 def _batch(_: Any, data: Data) -> None:
-    """A batch that kept no lengths counts them from here."""
+    """A batch that kept no lengths counts them from here. Its random actions moved no stream."""
     _change(data, table="arrays", _terms="_payoff")
+    data["arrays"].bot_streams["state"] += np.array([data.pop("_draws", 0)], np.uint64) * STRIDE
+    for name in ("_games", "_shaping", "_suggestions", "_suggested"):
+        data.pop(name, None)
     rules, timings = data["arrays"].rules, np.zeros(data["arrays"].n, TIMING)
     timings["began"], finals = 1, np.zeros(0, rules.position_dtype)
     history = {"_clock": 1, "_timings": timings, "_finals": finals, "_seeded": True}

@@ -14,12 +14,14 @@ from sackson_envs.base.types import Array
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start, Starts, checked_start, checked_starts, start_array
 from sackson_envs.core.state import State
-from sackson_envs.engine.batch_step import TIMING, step_all, suggest_all
+from sackson_envs.engine.batch_step import TIMING, draw_actions, step_all
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import Layout
+from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW
-from sackson_envs.engine.random_streams import key_of, rewound
+from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import PAYOFF, begin_shaping_one, checked_payoff
+from sackson_envs.jit.thread_pool import BoundLoop
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game
@@ -67,9 +69,9 @@ class Batch(Picklable):
     """
 
     _pickled: ClassVar = stored(
-        "_game arrays _payoff _copy _started _seeded _draws _clock _timings _finals"
+        "_game arrays _payoff _copy _started _seeded _clock _timings _finals"
     )
-    _derived = "_forfeit _shaping _games _buffers _forfeited _suggestions _suggested"
+    _derived = "_forfeit _buffers _forfeited _step_all _draw_actions"
     _structs: ClassVar = {"payoff": PAYOFF, "timings": TIMING}
 
     def __init__(
@@ -93,19 +95,25 @@ class Batch(Picklable):
         self.arrays.starts = start_array(game, starts)
         self._game = game
         self.arrays.seed(key)
-        self._started, self._seeded, self._draws = False, seed is not None, 0
+        self._started, self._seeded = False, seed is not None
         self._clock, self._timings = 1, np.zeros(n, TIMING)
         self._add_helpers()
 
     def _add_helpers(self) -> None:
-        n = self.arrays.n
-        self._forfeit, self._shaping = (bool(self._payoff[k][0]) for k in ("forfeit", "shaping"))
-        self._games, self._finals = np.arange(n), np.zeros(n, self.game.rules.position_dtype)
+        arrays, n = self.arrays, self.arrays.n
+        self._forfeit, shaping = (bool(self._payoff[k][0]) for k in ("forfeit", "shaping"))
+        self._finals = np.zeros(n, arrays.rules.position_dtype)
         self._buffers: tuple[Step, tuple[Array, ...]] | None = None
-        self._forfeited = np.zeros(1, np.int64)  # A game that the step forfeited, or else `n`.
-        # Each step also picks a random action, while the game is in its thread's cache. The pick
-        # moves no stream, and `_draws` counts those that were taken.
-        self._suggestions, self._suggested = np.empty(n, np.int64), False
+        self._forfeited = np.full(1, n)  # A game that the step forfeited, or else `n`.
+        history = self._timings, self._finals, self._forfeited
+        self._step_all = BoundLoop(
+            step_all,
+            n,
+            (arrays.rules.board, arrays.positions, arrays.dice, *history),
+            arrays.shaping_states if shaping else None,
+            (self._payoff, *arrays.views_for_loops, arrays.starts),
+        )
+        self._draw_actions = BoundLoop(draw_actions, n, arrays.positions, arrays.bot_streams)
 
     @property
     def game(self) -> "Game":
@@ -163,7 +171,6 @@ class Batch(Picklable):
                 arrays.place(*starts, chosen)
             if key is not None:
                 arrays.seed(key, chosen=chosen)
-                arrays.bot_streams[chosen] = rewound(arrays.bot_streams[chosen], self._draws)
             if mask is None:
                 self._timings["ended"] = 0
             result = self._run(np.where(chosen, ADOPT if starts else DEAL, SHOW))
@@ -184,11 +191,11 @@ class Batch(Picklable):
                 changes then.
             OrderError: Before the first `reset`.
         """
-        with self.ready().in_use:
-            numbers = self.game.notation.actions(actions, self.arrays.n)
+        with (arrays := self.ready()).in_use:
+            numbers = self._game.notation.actions(actions, arrays.n)
             if not self._forfeit:
-                Positions(self.game, self.arrays.positions).refuse_illegal(self._games, numbers)
-            return self._run(numbers, steps=1)
+                Positions(self.game, arrays.positions).refuse_illegal(np.arange(arrays.n), numbers)
+            return self._run(numbers, 1)
 
     def observe(self) -> Step:
         """The games as they stand, with no rewards and no flags set."""
@@ -208,10 +215,9 @@ class Batch(Picklable):
     def random_actions(self) -> Array:
         """For each game, one of its legal actions, all equally likely."""
         with (arrays := self.ready()).in_use:
-            if not self._suggested:
-                suggest_all(arrays.positions, arrays.bot_streams, self._draws, self._suggestions)
-            self._draws, self._suggested = self._draws + 1, False
-            return self._suggestions.copy()
+            actions = np.empty(arrays.n, NUMBER)
+            self._draw_actions.run(0, arrays.n, arrays.threads, (actions,))
+            return actions
 
     def state(self, i: int) -> State:
         """Copy one game out of the batch.
@@ -250,7 +256,7 @@ class Batch(Picklable):
             arrays.positions[i : i + 1], dice = checked_start(self.game, position)
             if dice is not None:
                 arrays.dice[i] = dice[0]
-            self._suggested, self._timings["began"][i] = False, self._clock
+            self._timings["began"][i] = self._clock
             begin_shaping_one(
                 self.game.rules.board, arrays.positions[i:], self._payoff, arrays.shaping_states[i:]
             )
@@ -265,33 +271,20 @@ class Batch(Picklable):
         """A step to fill in, and its arrays with one flat row of planes for each game."""
         arrays, n = self.arrays, self.arrays.n
         planes, masks = arrays.new_views()
-        rewards = np.empty((n, self.game.num_players), np.float32)
-        flags = np.empty(n, np.bool_), np.empty(n, np.bool_)
-        result = Step(planes, masks, np.empty(n, np.int64), rewards, *flags)
-        outputs = result, (planes.reshape(n, -1), *result[1:])
+        players, rewards = np.empty(n, np.int64), np.empty((n, arrays.rules.players), np.float32)
+        rest = masks, players, rewards, np.empty(n, np.bool_), np.empty(n, np.bool_)
+        outputs = Step(planes, *rest), (planes.reshape(n, -1), *rest)
         if not self._copy:
             self._buffers = outputs
         return outputs
 
     def _run(self, requests: Array, steps: int = 0) -> Step:
-        arrays, forfeit = self.arrays, self._forfeited
+        arrays, clock = self.arrays, self._clock + steps
         result, outputs = self._buffers or self._outputs()
-        self._suggested, forfeit[0] = False, arrays.n
-        history = self._clock + steps, self._timings, self._finals
-        options = self._payoff, *arrays.views_for_loops, arrays.starts
-        shaping_states = arrays.shaping_states if self._shaping else None
-        extras = (*options, forfeit, self._draws, self._suggestions, history)
-        step_all(
-            range(arrays.n),
-            arrays.threads,
-            arrays.for_loops[:-1],
-            shaping_states,
-            requests,
-            outputs,
-            extras,
-        )
-        self._suggested, self._clock = True, history[0]
-        if (game := forfeit[0]) < arrays.n:
+        self._step_all.run(0, arrays.n, arrays.threads, (requests, clock, outputs))
+        self._clock = clock
+        if (game := self._forfeited.item()) < arrays.n:
+            self._forfeited[0] = arrays.n
             warnings.warn(
                 f"Game {game}: action {requests[game]} is not legal, so its player forfeits, as "
                 'does any other with an illegal action. Use the action mask, or illegal="raise".',

@@ -17,29 +17,21 @@ from sackson_envs.engine.position import (
     random_action,
     step,
 )
-from sackson_envs.engine.random_streams import STREAM, ahead
 from sackson_envs.engine.rewards import NOBODY, begin_shaping, pay
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import entry, kernel
-from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import overwrite
 from sackson_envs.jit.thread_pool import parallel_entry
 
 # By the batch's count of steps: when a game began, and when the one before it ended and its length.
 TIMING = np.dtype([("began", np.int64), ("ended", np.int64), ("length", np.int64)])
 
 
-@kernel
-def _suggestion(position: Position, bot_streams: Struct, draws: int) -> int:
-    stream = scratch(STREAM)
-    stream.state = ahead(bot_streams, draws)
-    return random_action(position, stream)
-
-
-@entry
-def suggest_all(positions: Array, bot_streams: Array, draws: int, suggestions: Array) -> None:
-    for i in range(len(positions)):
-        suggestions[i] = _suggestion(positions[i], bot_streams[i], draws)
+@parallel_entry
+def draw_actions(positions: Array, streams: Array, actions: Array, start: int, stop: int) -> None:
+    for i in range(unsigned(start), stop):
+        actions[i] = random_action(positions[i], streams[i])
 
 
 @kernel
@@ -66,33 +58,33 @@ def play_or_forfeit(
 def step_all(
     games: Any,
     shaping_states: Any,
+    options: Any,
     requests: Array,
+    clock: int,
     outputs: Any,
-    extras: Any,
     start: int,
     stop: int,
 ) -> None:
-    """Carry out each game's request, write the `Step`, and suggest a random action to follow.
+    """Carry out each game's request, and write the `Step`.
 
     `shaping_states` is `None` without shaping, which is then not compiled.
     """
-    boards, positions, dice, bot_streams = games
+    boards, positions, dice, timings, finals, forfeit = games
+    payoffs, layout, streaming, starts = options
     planes, masks, players, rewards, terminated, truncated = outputs
-    payoffs, layout, streaming, starts, forfeit, draws, suggestions, history = extras
-    clock, timings, finals = history
     board, payoff = boards[0], payoffs[0]
     fill(rewards[start:stop], 0)
     for i in range(unsigned(start), stop):
         position, request, status = positions[i], requests[i], PLAYING
         shaping_state = None if shaping_states is None else shaping_states[i]
         if request >= 0:
-            if not is_legal(position, request):
-                forfeit[0] = i if i < forfeit[0] else forfeit[0]
             status = play_or_forfeit(
                 board, position, request, dice[i], payoff, shaping_state, rewards[i]
             )
         if status != PLAYING or request <= ADOPT:
             if status != PLAYING:
+                if position.status == PLAYING:
+                    forfeit[0] = i if i < forfeit[0] else forfeit[0]
                 overwrite(finals[i], position)
                 timings[i].ended, timings[i].length = clock, clock - timings[i].began
             timings[i].began = clock
@@ -100,6 +92,6 @@ def step_all(
                 new_game(board, position, dice[i], starts)
             begin_shaping(board, position, payoff, shaping_state)
         terminated[i], truncated[i] = status == TERMINATED, status == TRUNCATED
-        players[i], suggestions[i] = mover(position), _suggestion(position, bot_streams[i], draws)
+        players[i] = mover(position)
         write_planes(planes[i], board, position, mover(position), layout, streaming)
         write_mask(masks[i], position, mover(position), streaming)

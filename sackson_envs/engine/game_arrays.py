@@ -16,27 +16,13 @@ from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_s
 from sackson_envs.engine.rewards import SHAPING_STATE
 
 
-class Exclusive:
-    """A lock that refuses a second caller instead of making it wait."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        if not self._lock.acquire(blocking=False):
-            raise OrderError("These games are in use by another call. Give each thread its own.")
-
-    def __exit__(self, kind: object, error: object, trace: object) -> None:
-        self._lock.release()
-
-
 class GameArrays(Picklable):
     """`n` positions, each with its dice, its bots' random stream and its shaping so far."""
 
     _pickled: ClassVar = stored(
         "layout n threads streaming positions starts dice bot_streams shaping_states"
     )
-    _derived = "rules in_use _planes _masks"
+    _derived = "rules _lock _planes _masks"
     _structs: ClassVar = {"dice": STREAM, "bot_streams": STREAM, "shaping_states": SHAPING_STATE}
 
     starts: Array | None = None
@@ -58,9 +44,16 @@ class GameArrays(Picklable):
         self._add_helpers()
 
     def _add_helpers(self) -> None:
-        self.in_use = Exclusive()
+        self._lock = threading.Lock()
         self._planes = Recycler((self.n, *self.layout.shape), self.layout.dtype)
         self._masks = Recycler((self.n, self.rules.num_actions), np.dtype(np.int8))
+
+    @property
+    def in_use(self) -> threading.Lock:
+        """The lock to hold during a call. A second caller is refused instead of made to wait."""
+        if self._lock.locked():
+            raise OrderError("These games are in use by another call. Give each thread its own.")
+        return self._lock
 
     @property
     def for_loops(self) -> tuple[Array, ...]:

@@ -10,6 +10,8 @@ from sackson_envs.base.types import Array
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import quick_entry
 
+_ARRAY, NUMBER = np.ndarray, np.dtype(np.int64)  # Looking these up in NumPy is slow.
+
 
 class Notation:
     """A game's names of actions, for each player, and of throws."""
@@ -35,10 +37,10 @@ class Notation:
     def actions(self, values: Any, count: int, ignored: Array | None = None) -> Array:
         """`values` as a private array of `count` action numbers, legal or not.
 
-        Where `ignored` is true, any integer will do, and becomes 0.
+        Where `ignored` is true, any integer will do, and some action takes its place.
         """
-        is_plain = type(values) is np.ndarray and values.dtype == np.int64 and ignored is None
-        if is_plain and values.shape == (count,) and _all_below(copy := values.copy(), self._size):
+        is_plain = type(values) is _ARRAY and values.dtype is NUMBER and values.shape == (count,)
+        if is_plain and _all_below(copy := values.copy(), self._size):
             return copy
         array = as_array(values, "The actions are not an array of integers", IllegalActionError)
         if array.shape != (count,):

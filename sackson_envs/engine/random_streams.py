@@ -16,7 +16,7 @@ from sackson_envs.jit.compiler import kernel
 STREAM = np.dtype([("state", np.uint64)], align=True)
 FOR_DICE, FOR_BOTS = 0, 1  # The purposes: deals and dice, and the choices of bots.
 
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
@@ -35,7 +35,7 @@ def key_of(seed: object) -> int:
 @kernel
 def stream_start(key: Struct, purpose: int, game: Struct) -> Struct:
     """Where the stream of a game begins. The key and the game's number are unsigned."""
-    return scrambled(key ^ scrambled((game + game + np.uint64(purpose + 1)) * _STRIDE))
+    return scrambled(key ^ scrambled((game + game + np.uint64(purpose + 1)) * STRIDE))
 
 
 def new_streams(key: int, purpose: int, count: int = 1, first: int = 0) -> Array:
@@ -46,19 +46,14 @@ def new_streams(key: int, purpose: int, count: int = 1, first: int = 0) -> Array
 
 def offshoot(stream: Array) -> Array:
     """A new stream, unrelated to the next numbers of the old one."""
-    stream["state"] += _STRIDE
+    stream["state"] += STRIDE
     return scrambled(~stream["state"]).view(STREAM)
-
-
-def rewound(streams: Array, draws: int) -> Array:
-    """The streams that become these after that many draws."""
-    return (streams["state"] - np.array([draws], np.uint64) * _STRIDE).view(STREAM)
 
 
 @kernel
 def below(stream: Struct, bound: int) -> int:
     """A number from 0 to `bound - 1`. Its bias is under `bound / 2**48`; `bound <= 2**16`."""
-    stream.state += _STRIDE
+    stream.state += STRIDE
     fraction = scrambled(stream.state) >> np.uint64(16)
     return unsigned((fraction * np.uint64(bound)) >> np.uint64(48))
 
@@ -66,14 +61,8 @@ def below(stream: Struct, bound: int) -> int:
 @kernel
 def below_large(stream: Struct, bound: int) -> int:
     """The same for any bound, by a division. Its bias is under `bound / 2**64`."""
-    stream.state += _STRIDE
+    stream.state += STRIDE
     return unsigned(scrambled(stream.state) % np.uint64(bound))
-
-
-@kernel
-def ahead(stream: Struct, draws: int) -> int:
-    """The state that a stream will have after that many more draws."""
-    return stream.state + np.uint64(draws) * _STRIDE
 
 
 @kernel
@@ -90,5 +79,5 @@ def hash_of(words: Any, salt: int) -> Struct:
     """Of a tuple of unsigned words. Hashes with different salts, each below 2**32, may be added."""
     total = np.uint64(0)
     for index in range(len(words)):
-        total += scrambled(words[index] ^ np.uint64((salt << 8) + index) * _STRIDE)
+        total += scrambled(words[index] ^ np.uint64((salt << 8) + index) * STRIDE)
     return total

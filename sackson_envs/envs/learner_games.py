@@ -10,11 +10,15 @@ from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.engine.game_arrays import GameArrays
-from sackson_envs.engine.position import SKIP, WAIT
+from sackson_envs.engine.position import ADOPT, DEAL, SKIP, WAIT
 from sackson_envs.engine.rewards import PAYOFF
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
 from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.thread_pool import parallel_entry
+from sackson_envs.jit.thread_pool import BoundLoop, parallel_entry
+
+# What a call reports of its games: that one waits for Python's bot, has ended, was forfeited, or
+# ended before the learner's first turn.
+WAITS, ENDED, FORFEITED, TOO_SOON = range(4)
 
 
 class Outputs(NamedTuple):
@@ -26,34 +30,45 @@ class Outputs(NamedTuple):
     terminated: Array
     truncated: Array
     scores: Array
+    seats: Array
 
 
 class LearnerGames(Picklable):
     _pickled: ClassVar = stored("arrays payoff wanted_seat episodes")
+    _derived = "_lineup _loop"
     _structs: ClassVar = {"payoff": PAYOFF, "episodes": EPISODE}
+
+    _lineup: Lineup | None = None  # The one that `_loop` is bound to.
 
     def __init__(self, arrays: GameArrays, payoff: Array, wanted_seat: int) -> None:
         self.arrays, self.payoff, self.wanted_seat = arrays, payoff, wanted_seat
         self.episodes = np.zeros(arrays.n, EPISODE)
 
     def new_outputs(self) -> Outputs:
-        n, players = self.arrays.n, self.arrays.rules.players
-        flags = np.empty(n, np.bool_), np.empty(n, np.bool_)
-        return Outputs(
-            *self.arrays.new_views(), np.empty(n), *flags, np.empty((n, players), np.int64)
-        )
+        n, (planes, masks) = self.arrays.n, self.arrays.new_views()
+        scores, seats = np.empty((n, self.arrays.rules.players), np.int64), np.empty(n, np.int64)
+        terminated, truncated = np.empty(n, np.bool_), np.empty(n, np.bool_)
+        return Outputs(planes, masks, np.empty(n), terminated, truncated, scores, seats)
 
-    def advance(self, requests: Array, lineup: Lineup, out: Outputs) -> None:
+    def advance(self, requests: Array, lineup: Lineup, limit: int, out: Outputs) -> list[bool]:
         """Carry out each game's request, and play on to the learner's turn or the end.
 
-        `lineup` has the opponents. A game in which Python must ask one is left with the
-        request `WAIT`, to be replaced by the answer, and any other with `SKIP`.
+        An action in a game that has ended asks for a deal. `lineup` has the opponents. A game in
+        which Python must ask one is left with the request `WAIT`, to be replaced by the answer,
+        and any other with `SKIP`. A `limit` above 0 truncates as Gymnasium's `TimeLimit` does.
+        Returns the flags from `WAITS` to `TOO_SOON`.
         """
-        arrays, outputs = self.arrays, (out.planes.reshape(self.arrays.n, -1), *out[1:])
-        options = *arrays.views_for_loops, arrays.starts
-        extras = (self.payoff, self.episodes, self.wanted_seat, lineup.codes, *options)
-        arguments = (arrays.for_loops, requests, outputs, extras)
-        lineup.run(_advance, arrays.n, arrays.threads, *arguments)
+        arrays, news = self.arrays, np.zeros(TOO_SOON + 1, np.bool_)
+        if lineup is not self._lineup:
+            options = self.payoff, self.wanted_seat, lineup.codes, *arrays.views_for_loops
+            games = *arrays.for_loops, self.episodes, arrays.starts
+            self._loop, self._lineup = BoundLoop(_advance, arrays.n, games, options), lineup
+        outputs = (out.planes.reshape(arrays.n, -1), *out[1:], news)
+        lineup.run(self._run, arrays.n, arrays.threads, requests, limit, outputs)
+        return news.tolist()
+
+    def _run(self, span: range, threads: int, *rest: Any) -> None:
+        self._loop.run(span.start, span.stop, threads, rest)
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
@@ -70,25 +85,40 @@ class LearnerGames(Picklable):
 @parallel_entry
 def _advance(
     games: Any,
+    options: Any,
     requests: Array,
+    limit: int,
     outputs: Any,
-    extras: Any,
     workspace: Any,
     halt: Array,
     start: int,
     stop: int,
 ) -> None:
-    boards, positions, dice, bot_streams, shaping_states = games
-    planes, masks, rewards, terminated, truncated, scores = outputs
-    payoff, episodes, wanted_seat, lineup, layout, streaming, starts = extras
+    boards, positions, dice, bot_streams, shaping_states, episodes, starts = games
+    payoff, wanted_seat, lineup, layout, streaming = options
+    planes, masks, rewards, terminated, truncated, scores, seats, news = outputs
     for i in range(unsigned(start), stop):
-        game, request = (boards[0], positions[i], episodes[i]), requests[i]
+        episode, request = episodes[i], requests[i]
+        game, streams = (boards[0], positions[i], episode), (dice[i], bot_streams[i])
         if request == SKIP:
             continue
-        streams = dice[i], bot_streams[i]
+        if request >= 0 and not is_waiting(game):
+            request, episode.steps = DEAL if episode.ended else request, episode.steps + 1
+        if request <= ADOPT:
+            episode.steps = 0
         play_to_learner(game, request, streams, wanted_seat, starts, lineup, workspace, halt, None)
-        requests[i] = WAIT if is_waiting(game) else SKIP
-        if requests[i] == SKIP:
-            views = planes[i], layout, masks[i], scores[i]
-            outcome = report(game, request, payoff[0], shaping_states[i], views, streaming)
-            rewards[i], terminated[i], truncated[i] = outcome
+        if is_waiting(game):
+            requests[i], news[WAITS] = WAIT, True
+            continue
+        views, opening = (planes[i], layout, masks[i], scores[i]), episode.opening
+        outcome = report(game, request, payoff[0], shaping_states[i], views, streaming)
+        rewards[i], terminated[i], truncated[i] = outcome
+        requests[i], seats[i] = SKIP, episode.seat
+        if 0 < limit <= episode.steps:
+            episode.ended = truncated[i] = True
+        if episode.ended:
+            news[ENDED] = True  # Threads only ever set a flag, so none undoes another's.
+            if episode.forfeited:
+                news[FORFEITED] = True
+            if opening:
+                news[TOO_SOON] = True

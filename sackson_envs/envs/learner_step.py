@@ -37,7 +37,7 @@ EPISODE = np.dtype(
         ("opening", np.bool_),  # The learner has not had a turn yet.
         ("ended", np.bool_),
         ("forfeited", np.bool_),
-        ("steps", np.int64),  # The learner's, which a vector environment with a limit counts.
+        ("steps", np.int64),  # The learner's, which a vector environment counts.
         ("redeals", np.int16),  # In a row, each of which ended before the learner's turn.
     ]
 )

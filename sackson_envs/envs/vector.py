@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,7 +35,7 @@ from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_s
 from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
-from sackson_envs.envs.learner_games import LearnerGames, Outputs
+from sackson_envs.envs.learner_games import ENDED, FORFEITED, TOO_SOON, WAITS, LearnerGames, Outputs
 from sackson_envs.envs.spaces import observation_space
 
 # Two steps' arrays, and the bounds that Gymnasium's batched space keeps for every element.
@@ -74,7 +74,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
     """
 
     _pickled: ClassVar = stored("_arrays _games _copy _started _step_limit _attributes")
-    _derived = "_buffers"
+    _derived = "_buffers _every_game"
 
     metadata = LearnerEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     _step_limit: int | None = None
@@ -172,19 +172,15 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             OrderError: Before a reset.
         """
         games = self._ready()
-        with (
-            self._arrays.in_use,
-            games.undone_on_error() if self._lineup.may_fail or self._starts else nullcontext(),
-        ):
-            requests, out = self._requests(actions), self._outputs()
-            self._play(requests, out)
-            forfeited = games.episodes["forfeited"].copy()
-            infos = self._infos(out, np.ones(self.num_envs, np.bool_))
-            if self.autoreset_mode is AutoresetMode.SAME_STEP and games.episodes["ended"].any():
-                infos = self._restart_ended(out, infos)
-        if forfeited.any():
+        with self._arrays.in_use:
+            if self._lineup.may_fail or self._starts is not None:
+                with games.undone_on_error():
+                    out, infos, forfeit = self._step(actions)
+            else:
+                out, infos, forfeit = self._step(actions)
+        if forfeit is not None:
             warnings.warn(
-                f"Game {forfeited.argmax()}: the action is not legal, so the learner forfeits, as "
+                f"Game {forfeit}: the action is not legal, so the learner forfeits, as "
                 'in any game with an illegal action. Use the action mask, or illegal="raise".',
                 IllegalActionWarning,
                 stacklevel=2,
@@ -231,22 +227,37 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             raise OrderError(NOT_RESET)
         return self._games
 
-    def _play(self, requests: Array, out: Outputs) -> None:
-        """Opponents that compiled code cannot call are asked once for each round of replies."""
-        episodes, acts, begins = self._games.episodes, requests >= 0, requests <= ADOPT
+    def _step(self, actions: Any) -> tuple[Outputs, dict[str, Any], int | None]:
+        """The arrays, the infos, and the first game that was forfeited, if any."""
+        requests, out = self._requests(actions), self._outputs()
+        ended, forfeited = self._play(requests, out)
+        forfeit = int(self._games.episodes["forfeited"].argmax()) if forfeited else None
+        if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            finals = self._restart_ended(out)
+            return out, self._infos(out, self._every_game.copy()) | finals, forfeit
+        return out, self._infos(out, self._every_game.copy()), forfeit
+
+    def _play(self, requests: Array, out: Outputs) -> tuple[bool, bool]:
+        """Returns whether any game ended, and whether any was forfeited.
+
+        Opponents that compiled code cannot call are asked once for each round of replies.
+        """
+        games, ended, forfeited = self._games, False, False
         while True:
-            self._games.advance(requests, self._lineup, out)
-            if not len(waiting := np.flatnonzero(requests == WAIT)):
-                break
+            news = games.advance(requests, self._lineup, self._step_limit or 0, out)
+            if news[TOO_SOON]:
+                raise InvalidPositionError(ENDS_TOO_SOON)
+            ended, forfeited = ended or news[ENDED], forfeited or news[FORFEITED]
+            if not news[WAITS]:
+                return ended, forfeited
+            waiting = np.flatnonzero(requests == WAIT)
             players = self._arrays.positions["player"][waiting]
-            places = players - (players > episodes["seat"][waiting])
+            places = players - (players > games.episodes["seat"][waiting])
             requests[waiting] = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
-        if (episodes["ended"] & begins).any():
-            raise InvalidPositionError(ENDS_TOO_SOON)
-        if self._step_limit:  # As Gymnasium's `TimeLimit` does it.
-            episodes["steps"] = np.where(begins, 0, episodes["steps"] + acts)
-            episodes["ended"] |= (cut := episodes["steps"] >= self._step_limit)
-            out.truncated[cut] = True
+
+    @cached_property
+    def _every_game(self) -> Array:
+        return np.ones(self.num_envs, np.bool_)
 
     def _outputs(self) -> Outputs:
         out = self._buffers or self._games.new_outputs()
@@ -292,37 +303,36 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
                 f"Game {ended.argmax()} is over, and autoreset is disabled. "
                 'Call reset(options={"reset_mask": terminated | truncated}).'
             )
-        requests = self.game.notation.actions(actions, self.num_envs, ignored=ended)
+        requests = self.game.notation.actions(actions, self.num_envs, ended)
         if not self._payoff["forfeit"][0]:
             games = np.flatnonzero(~ended)
             Positions(self.game, self._arrays.positions).refuse_illegal(games, requests[games])
-        requests[ended] = DEAL
         return requests
 
     def _infos(self, out: Outputs, present: Array) -> dict[str, Any]:
-        seats = self._games.episodes["seat"].astype(np.int64)
         return {
-            **{"seat": seats, "_seat": present},
-            **{"scores": out.scores, "_scores": present.copy()},
-            **{"action_mask": out.masks, "_action_mask": present.copy()},
+            "seat": out.seats,
+            "_seat": present,
+            "scores": out.scores,
+            "_scores": present.copy(),
+            "action_mask": out.masks,
+            "_action_mask": present.copy(),
         }
 
-    def _restart_ended(self, out: Outputs, infos: dict[str, Any]) -> dict[str, Any]:
-        """Deal the ended games anew in `out`, and move their last view into the infos."""
-        ended = self._games.episodes["ended"].copy()
-        final_obs = np.full(self.num_envs, None, object)
-        masks = np.zeros(out.masks.shape, np.int8)
-        for i in np.flatnonzero(ended).tolist():
-            final_obs[i] = {"observation": out.planes[i].copy(), "action_mask": out.masks[i].copy()}
-            masks[i] = out.masks[i]
-        final_info = {
-            **{"seat": infos["seat"] * ended, "_seat": ended.copy()},
-            **{"scores": out.scores.copy(), "_scores": ended.copy()},
-            **{"action_mask": masks, "_action_mask": ended.copy()},
-        }
-        spare = {name: getattr(out, name).copy() for name in ("rewards", "terminated", "truncated")}
-        self._play(np.where(ended, DEAL, SKIP), out._replace(**spare))
-        return self._infos(out, infos["_seat"]) | {
-            **{"final_obs": final_obs, "_final_obs": ended},
-            **{"final_info": final_info, "_final_info": ended.copy()},
+    def _restart_ended(self, out: Outputs) -> dict[str, Any]:
+        """Deal the ended games anew in `out`, and return their last views as infos."""
+        n, ended = self.num_envs, self._games.episodes["ended"].copy()
+        final_obs, masks = np.empty(n, object), np.zeros(out.masks.shape, np.int8)
+        for i in ended.nonzero()[0].tolist():
+            masks[i] = mask = out.masks[i].copy()
+            final_obs[i] = {"observation": out.planes[i].copy(), "action_mask": mask}
+        spare = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
+        last = Outputs(out.planes, masks, *spare, out.scores.copy(), out.seats * ended)
+        requests = np.where(ended, DEAL, SKIP)
+        self._play(requests, Outputs(out.planes, out.masks, *spare, out.scores, out.seats))
+        return {
+            "final_obs": final_obs,
+            "_final_obs": ended,
+            "final_info": self._infos(last, ended.copy()),
+            "_final_info": ended.copy(),
         }

@@ -78,10 +78,10 @@ class SeatVecEnv(VecEnv):
             raise OrderError("There are no actions to make. Call step_async() first.")
         seen, rewards, terminated, truncated, stacked = self.env.step(actions)
         infos, ended = _one_for_each(stacked), terminated | truncated
-        last = _one_for_each(stacked["final_info"]) if ended.any() else []
-        for i in np.flatnonzero(ended).tolist():
+        for i in ended.nonzero()[0].tolist():
+            (last,) = _one_for_each(stacked["final_info"], slice(i, i + 1))
             self.reset_infos[i] = infos[i]
-            infos[i] = last[i] | {"terminal_observation": stacked["final_obs"][i]}
+            infos[i] = last | {"terminal_observation": stacked["final_obs"][i]}
         for info, cut_off in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             info["TimeLimit.truncated"] = cut_off
         return seen, rewards.astype(np.float32), ended, infos
@@ -120,8 +120,9 @@ class SeatVecEnv(VecEnv):
             raise InvalidOptionError(f"The games share {name}, so indices must name all of them.")
 
 
-def _one_for_each(infos: dict[str, Array]) -> list[dict[str, Any]]:
-    games = zip(infos["seat"].tolist(), infos["scores"], infos["action_mask"], strict=True)
+def _one_for_each(infos: dict[str, Array], some: slice = slice(None)) -> list[dict[str, Any]]:
+    seats = infos["seat"][some].tolist()
+    games = zip(seats, infos["scores"][some], infos["action_mask"][some], strict=True)
     return [{"seat": seat, "scores": scores, "action_mask": mask} for seat, scores, mask in games]
 
 

@@ -6,6 +6,7 @@ take blocks until none is left, and then linger for a moment in case another cal
 without Python. Numba's own parallel loops are not used, because they do not survive a fork.
 """
 
+import functools
 import os
 import threading
 from collections.abc import Callable
@@ -17,7 +18,7 @@ import numpy as np
 from sackson_envs.base.limits import MAX_THREADS
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.jit.atomics import add, give_way, reaches, read, replace, system_yield
-from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.compiler import entry, kernel, specialised
 from sackson_envs.jit.instructions import address_of
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.tasks import DONE, FAILED, TASK, packer, run_block, task_at
@@ -28,52 +29,73 @@ _GAMES_PER_THREAD = 64  # Waking a thread costs about as much as stepping this m
 # The queue has the number of calls so far, the latest one's blocks, and a slot for each block.
 # While a block is on offer, its slot holds the task's address. The thread that empties it runs it.
 _CALLS, _BLOCKS, _YIELD, _SLOTS = 0, 1, 2, 8
-_QUEUE = np.zeros(_SLOTS + MAX_THREADS * _BLOCKS_PER_THREAD, np.int64)
-_QUEUE[_YIELD] = system_yield()
+QUEUE = np.zeros(_SLOTS + MAX_THREADS * _BLOCKS_PER_THREAD, np.int64)
+QUEUE[_YIELD] = system_yield()
 
 
 @kernel
-def _lead(queue: Array, task: Struct) -> None:
-    """Return when all blocks are done. The first is not offered, nor one whose slot is in use."""
-    address = address_of(task)
+def worth_waking(games: int, threads: int) -> int:
+    """How many of the threads so many games are worth, the caller's included."""
+    return min(threads, games // _GAMES_PER_THREAD)
+
+
+@kernel
+def offer(queue: Array, task: Struct, start: int, stop: int, threads: int) -> None:
+    """Post a task's blocks. The first is not offered, and one whose slot is in use is run here."""
+    task.start, task.count = start, stop - start
+    threads = worth_waking(task.count, threads)
+    task.blocks = threads * _BLOCKS_PER_THREAD if threads > 1 else 1
+    task.counts[DONE] = task.counts[FAILED] = 0
     if task.blocks > 1:
         for block in range(1, task.blocks):
-            if not replace(queue, _SLOTS + block, 0, address):
+            if not replace(queue, _SLOTS + block, 0, address_of(task)):
                 run_block(task, block)
         queue[_BLOCKS] = task.blocks
         add(queue, _CALLS, 1)
+
+
+@kernel
+def finish(queue: Array, task: Struct) -> bool:
+    """Run the blocks that no other thread takes, and wait for the rest. False if one failed."""
     for block in range(task.blocks):
-        if block == 0 or replace(queue, _SLOTS + block, address, 0):
+        if block == 0 or replace(queue, _SLOTS + block, address_of(task), 0):
             run_block(task, block)
     while not reaches(task.counts, DONE, task.blocks):
         give_way(queue[_YIELD])
+    return task.counts[FAILED] == 0
+
+
+@kernel
+def take_blocks(queue: Array, rank: int) -> None:
+    """A thread starts in the same place every time, so its games stay in its CPU's cache."""
+    first, blocks = rank * _BLOCKS_PER_THREAD, read(queue, _BLOCKS)
+    for turn in range(blocks if first < blocks else 0):
+        block = (first + turn) % blocks
+        address = read(queue, _SLOTS + block)
+        if address and replace(queue, _SLOTS + block, address, 0):
+            run_block(task_at(address), block)
 
 
 @entry
 def _work(queue: Array, rank: int) -> None:
     """Join in calls for as long as they follow quickly, and have work for this many threads."""
     while True:
-        call, blocks = read(queue, _CALLS), read(queue, _BLOCKS)
-        # A thread starts in the same place every time, so its games stay in its CPU's cache.
-        first = rank * _BLOCKS_PER_THREAD
-        for turn in range(blocks if first < blocks else 0):
-            block = (first + turn) % blocks
-            address = read(queue, _SLOTS + block)
-            if address and replace(queue, _SLOTS + block, address, 0):
-                run_block(task_at(address), block)
-        if not reaches(queue, _CALLS, call + 1) or first >= read(queue, _BLOCKS):
+        call = read(queue, _CALLS)
+        take_blocks(queue, rank)
+        follows = reaches(queue, _CALLS, call + 1)
+        if not follows or rank * _BLOCKS_PER_THREAD >= read(queue, _BLOCKS):
             return
 
 
 class _Worker:
     def __init__(self, rank: int) -> None:
-        _work(_QUEUE, MAX_THREADS)  # Compiling stays on this thread, where Ctrl-C reaches it.
+        _work(QUEUE, MAX_THREADS)  # Compiling stays on this thread, where Ctrl-C reaches it.
         self._rank, self._asleep = rank, threading.Lock()
         threading.Thread(target=self._serve, name="sackson", daemon=True).start()
 
     def _serve(self) -> None:
         while self._asleep.acquire():
-            _work(_QUEUE, self._rank)
+            _work(QUEUE, self._rank)
 
     def wake(self) -> None:
         if self._asleep.locked():
@@ -86,37 +108,62 @@ _workers: dict[int, _Worker] = {}
 
 def _forget_other_threads() -> None:
     _workers.clear()
-    _QUEUE[_SLOTS:] = 0
+    QUEUE[_SLOTS:] = 0
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_other_threads)
 
 
-def parallel_entry(loop: Callable[..., None]) -> Callable[..., None]:
-    """Compile `loop(*arguments, start, stop)`. Python calls it as `(span, threads, *arguments)`."""
-    pack = packer(kernel(loop))
+def _woken(games: int, threads: int) -> int:
+    """Wake the workers that are worth it. Returns the most threads that can take part."""
+    try:
+        for rank in range(1, worth_waking(games, threads)):
+            (_workers.get(rank) or _workers.setdefault(rank, _Worker(rank))).wake()
+    except RuntimeError:  # No more threads can start, so fewer do the work.
+        return rank
+    return threads
 
-    def whole(queue: Array, start: int, stop: int, threads: int, arguments: Any) -> None:
-        task = scratch(TASK)
-        task.loop, task.arguments = pack(arguments)
-        task.start, task.count = start, stop - start
-        task.blocks = threads * _BLOCKS_PER_THREAD if threads > 1 else 1
-        task.counts[DONE] = task.counts[FAILED] = 0
-        _lead(queue, task)
-        if task.counts[FAILED]:
-            raise IndexError("index is out of bounds")  # With bounds checks: no kernel raises more.
 
-    whole.__module__, whole.__qualname__ = loop.__module__, loop.__qualname__
-    compiled = entry(whole)
+class ParallelEntry:
+    """Compiles `loop(*arguments, start, stop)`, to be called as `(span, threads, *arguments)`."""
 
-    def run(span: range, threads: int, *arguments: Any) -> None:
-        threads = max(1, min(threads, len(span) // _GAMES_PER_THREAD))
-        try:
-            for rank in range(1, threads):
-                (_workers.get(rank) or _workers.setdefault(rank, _Worker(rank))).wake()
-        except RuntimeError:  # No more threads can start, so fewer do the work.
-            threads = rank
-        compiled(_QUEUE, span.start, span.stop, threads, arguments)
+    def __init__(self, loop: Callable[..., None]) -> None:
+        self.pack = pack = packer(kernel(loop))
 
-    return run
+        def whole(queue: Array, first: Any, start: int, stop: int, threads: int, rest: Any) -> None:
+            task = scratch(TASK)
+            task.loop, task.arguments = pack(first + rest)
+            offer(queue, task, start, stop, threads)
+            if not finish(queue, task):  # With bounds checks: no kernel raises more.
+                raise IndexError("index is out of bounds")
+
+        whole.__module__, whole.__qualname__ = loop.__module__, loop.__qualname__
+        self.compiled = entry(whole)
+
+    def __call__(self, span: range, threads: int, *arguments: Any) -> None:
+        self.compiled(QUEUE, (), span.start, span.stop, _woken(len(span), threads), arguments)
+
+
+parallel_entry = ParallelEntry
+
+
+class BoundLoop:
+    """A parallel entry for up to so many games, with its first arguments given.
+
+    Finding the arguments' types takes Numba longer than the steps of 16 games. Here only the first
+    call does that, so the other arguments must keep their types.
+    """
+
+    def __init__(self, loop: ParallelEntry, games: int, *first: Any) -> None:
+        self._loop, self._games, self._first = loop, games, first
+        self._compiled: Callable[..., None] | None = None
+
+    def run(self, start: int, stop: int, threads: int, rest: tuple[Any, ...]) -> None:
+        if self._compiled is None:
+            given = QUEUE, self._first
+            compiled = specialised(self._loop.compiled, *given, start, stop, threads, rest)
+            self._compiled = functools.partial(compiled, *given)
+            if worth_waking(self._games, MAX_THREADS) <= 1:
+                vars(self)["run"] = self._compiled  # With nobody to wake, no Python is needed.
+        self._compiled(start, stop, _woken(stop - start, threads), rest)

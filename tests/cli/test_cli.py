@@ -81,14 +81,14 @@ def test_bench_measures_every_path(capsys):
     assert main(["bench", "thrust", *flags.split()]) == 0
     report = json.loads(capsys.readouterr().out)
     (game,) = report["games"]
-    assert report["hardware"]["cores"] >= 1 and game["checksum"] == CHECKSUMS["thrust"]
+    assert report["hardware"]["cores"] >= 1 and game["checksum"] == CHECKSUMS["thrust_v0"]
     assert len(game["rows"]) == 4 + 5 * 4 + 3 * 2
     assert all(row["steps_per_second"] > 0 for row in game["rows"])
     memory = {row["path"]: row["bytes_per_game"] for row in game["rows"] if row["n"] == 200}
     assert 680 < memory["bytes"] < 4 * 680 < memory["batch"]
 
     assert main(["bench", "thrust", "--paths", "aec", "--seconds", "0.01"]) == 0
-    assert f"checksum {CHECKSUMS['thrust']}" in capsys.readouterr().out
+    assert f"checksum {CHECKSUMS['thrust_v0']}" in capsys.readouterr().out
 
 
 def test_bench_does_not_warn_of_an_old_environment(recwarn):

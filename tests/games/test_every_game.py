@@ -53,7 +53,8 @@ def test_planes_and_masks_are_the_states_whether_or_not_they_are_streamed(name, 
     for streaming in (False, True):
         # Rows begin at every place in a cache line, and in the arrays of the step before.
         batch = game.batch(67, 0, 1, dtype, copy=False)
-        batch.arrays.streaming, step = streaming, batch.reset()
+        batch.arrays.streaming = streaming
+        step = (batch := deepcopy(batch)).reset()  # The copy binds its loop anew.
         for _ in range(30):
             for array in step[:2]:
                 array.fill(77)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from sackson_envs.jit.thread_pool import parallel_entry
+from sackson_envs.jit.thread_pool import BoundLoop, parallel_entry
 
 
 @parallel_entry
@@ -27,6 +27,15 @@ def visit_often(count, threads, dtype, calls=300):
 @pytest.mark.parametrize("threads", [1, 2, 7])
 def test_every_item_is_visited_once(count, threads):
     visit_often(count, threads, np.int64)
+
+
+@pytest.mark.parametrize("count", [33, 20_000])
+def test_a_bound_loop_takes_any_span_and_any_threads(count):
+    visits = np.zeros(count, np.int64)
+    loop = BoundLoop(visit, count, visits)
+    for start, threads, amount in [(count, 1, 1), (0, 7, 2), (10, 2, 3)]:
+        loop.run(start, count, threads, (amount,))
+    assert visits.tolist() == [2] * 10 + [5] * (count - 10)
 
 
 def test_callers_with_other_types_and_thread_counts_share_the_helpers():
