@@ -4,27 +4,25 @@ import numpy as np
 
 from sackson_envs.base.types import Board, Position, Struct
 from sackson_envs.engine import hooks
-from sackson_envs.engine.position import legal_action
+from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action, mover
 from sackson_envs.engine.random_streams import below
-from sackson_envs.engine.rewards import PER_PLAYER, turn_into_leads, write_standings
+from sackson_envs.engine.rewards import lead_of
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch
+from sackson_envs.jit.scratch import copy_of, scratch
+
+_FORESEEN = np.dtype([("standings", np.float64, (MAX_LEGAL, MAX_PLAYERS))], align=True)
 
 
 @kernel
 def greedy_action(board: Board, position: Position, stream: Struct) -> int:
     """The action after which the mover leads by most, before any throw. Ties fall at random."""
-    trial, leads = copy_of(position), scratch(PER_PLAYER).values[: board.players]
+    standings = scratch(_FORESEEN).standings
+    hooks.foresee(board, position, standings)
     best, best_lead, ties = 0, -np.inf, 0
-    for index in range(position.num_legal):
-        overwrite(trial, position)
-        hooks.play(board, trial, legal_action(position, index))
-        write_standings(board, trial, leads)
-        turn_into_leads(leads)
-        if leads[position.player] > best_lead:
-            best_lead, ties = leads[position.player], 0
-        if leads[position.player] == best_lead:
-            ties += 1
-            if below(stream, ties) == 0:
-                best = index
+    for index in range(position.num_legal):  # Without branches, which a CPU could not foresee.
+        lead = lead_of(standings[index][: board.players], mover(position))
+        tied, drawing = lead >= best_lead, copy_of(stream)
+        ties, best_lead = ties * (lead <= best_lead) + tied, max(best_lead, lead)
+        best += (index - best) * (tied & (below(drawing, ties) == 0))
+        stream.state += (drawing.state - stream.state) * np.uint64(tied)
     return legal_action(position, best)

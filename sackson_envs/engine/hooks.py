@@ -12,8 +12,10 @@ from numba import from_dtype
 
 from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.types import Array, Board, Position, Struct
-from sackson_envs.jit.compiler import chosen_kernel
+from sackson_envs.jit.bitboards import unsigned
+from sackson_envs.jit.compiler import chosen_kernel, kernel
 from sackson_envs.jit.fingerprint import cover
+from sackson_envs.jit.scratch import copy_of
 
 _SUPPLIED: dict[tuple[str, Any], Callable[..., Any]] = {}  # By name and type of board.
 
@@ -67,6 +69,10 @@ key: Callable[[Board, Position], int] = _hook("key")
 standing: Callable[[Board, Position, int], float] = _hook("standing")
 """A quick estimate of how well a player is doing, for bots and shaped rewards."""
 
+foresee: Callable[[Board, Position, Array], None] = _hook("foresee")
+"""For `greedy`: fill a row with `standings_after` each of the listed legal actions. A game supplies
+this only if it has a quicker way to exactly those numbers."""
+
 outlook: Callable[[Board, Position, int], float] = _hook("outlook")
 """A finer and slower `standing`, with which search judges its leaves."""
 
@@ -97,6 +103,20 @@ describe: Callable[[Board, Position, Struct], None] = _hook("describe")
 """For the sparse networks: add the lists and the leads to an empty `facts.FACTS`."""
 
 
+@kernel
+def standings_after(board: Board, position: Position, action: int, standings: Array) -> None:
+    """Each player's `standing` after a legal action, before any throw."""
+    trial = copy_of(position)
+    play(board, trial, action)
+    for player in range(board.players):
+        standings[player] = standing(board, trial, player)
+
+
+def _try_each(board: Board, position: Position, standings: Array) -> None:
+    for index in range(position.num_legal):
+        standings_after(board, position, unsigned(position.legal[index]), standings[index])
+
+
 def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
     """Name the hooks of the game whose board struct has this dtype.
 
@@ -109,7 +129,7 @@ def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
         raise InvalidOptionError(f"Every game needs the hook {lacking[0]}.")
     standing = functions.get("standing", functions["score"])
     usual: dict[str, Any] = {"throw": _no_throw, "resume": _all_is_stored, "standing": standing}
-    usual |= {"outlook": standing, "paint_raw": functions["paint"]}
+    usual |= {"outlook": standing, "paint_raw": functions["paint"], "foresee": _try_each}
     for name, function in (usual | functions).items():
         _SUPPLIED[name, kind] = function
         cover(function)

@@ -38,13 +38,30 @@ def checked_payoff(rules: Ruleset, reward: object, shaping: object, illegal: obj
 
 
 @kernel
-def turn_into_leads(values: Array) -> None:
-    """Replace each value by its lead over the mean of the others."""
+def _total(values: Array) -> float:
     total = 0.0
     for value in values:
         total += value
+    return total
+
+
+@kernel
+def _lead(value: float, total: float, players: int) -> float:
+    return value - (total - value) / (players - 1)
+
+
+@kernel
+def lead_of(values: Array, player: int) -> float:
+    """A player's lead over the mean of the others."""
+    return _lead(values[player], _total(values), len(values))
+
+
+@kernel
+def turn_into_leads(values: Array) -> None:
+    """Replace each value by its lead."""
+    total = _total(values)
     for player in range(len(values)):
-        values[player] -= (total - values[player]) / (len(values) - 1)
+        values[player] = _lead(values[player], total, len(values))
 
 
 @kernel

@@ -8,6 +8,9 @@ import pytest
 from helpers import every_combination, every_game, first_legal, random_game, same, short, thrust
 
 import sackson_envs as se
+from sackson_envs.engine import hooks
+from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action
+from sackson_envs.jit.compiler import entry
 from sackson_envs.matches import threads as runner
 from sackson_envs.matches.threads import play_chunks
 
@@ -37,6 +40,26 @@ def test_search_beats_greedy(name, games, rate):
 def test_greedy_takes_the_best_capture():
     state = thrust("b7:0r c8:1g b10:1r d1:0b d9:1b")
     assert state.action_name(se.bot("greedy").act(state)) == "b7R"
+
+
+@entry
+def foreseen_and_played(boards, positions, foreseen, played):
+    for i in range(len(positions)):
+        hooks.foresee(boards[0], positions[i], foreseen[i])
+        for k in range(positions[i].num_legal):
+            action = legal_action(positions[i], k)
+            hooks.standings_after(boards[0], positions[i], action, played[i, k])
+
+
+@every_combination
+def test_greedy_foresees_exactly_the_standings_that_playing_gives(name, options):
+    batch = se.game(name, **options).batch(40, 0, 1)
+    batch.reset()
+    for _ in range(150):
+        foreseen, played = np.zeros((2, len(batch), MAX_LEGAL, MAX_PLAYERS))
+        foreseen_and_played(batch.game.rules.board, batch.positions().array, foreseen, played)
+        assert same(foreseen, played) and played.any()
+        batch.step(batch.random_actions())
 
 
 @every_combination

@@ -1,6 +1,7 @@
 """How well a THRUST player stands."""
 
-from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine.hooks import standings_after
 from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.games.thrust.geometry import PICK
 from sackson_envs.games.thrust.movegen import decoded
@@ -34,3 +35,21 @@ def standing(board: Board, position: Position, player: int) -> float:
             if kind < PICK:
                 best = max(best, gain(view, position, cell, moving_colour(position, cell), kind))
     return float(score(board, position, player) + best)
+
+
+@kernel
+def foresee(board: Board, position: Position, standings: Array) -> None:
+    """A thrust that takes nothing ends the turn and only adds its gain, so it is not played."""
+    player = mover(position)
+    view, own = board.views[player], army(position, player)
+    for index in range(position.num_legal):
+        action = legal_action(position, index)
+        kind, cell = decoded(view, action)
+        if kind < PICK:
+            colour = moving_colour(position, cell)
+            if not has(occupied(position), destination(view, own, cell, colour, kind)):
+                for other in range(board.players):
+                    standings[index, other] = score(board, position, other)
+                standings[index, player] += gain(view, position, cell, colour, kind)
+                continue
+        standings_after(board, position, action, standings[index])

@@ -31,6 +31,7 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         key=movegen.key,
         score=rules.score,
         standing=evaluation.standing,
+        foresee=evaluation.foresee,
         identity=expert.identity,
         promise=expert.promise,
         forecast=expert.forecast,
