@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine import hooks
+from sackson_envs.engine.position import legal_action
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES, SPOTS
+from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES, MOST_PLAYERS, SPOTS
 from sackson_envs.games.passage.rules import Passages, neighbours
 from sackson_envs.games.passage.simd import add_to_cells
 from sackson_envs.jit.bitboard_vectors import (
@@ -19,7 +21,7 @@ from sackson_envs.jit.bitboard_vectors import (
 from sackson_envs.jit.bitboards import Cells, count, each, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import copy_of, overwrite, scratch
 
 FAR = 12  # Edges that would take more pegs than this, or cannot be reached, count as this many.
 DIGITS = FAR.bit_length()
@@ -39,9 +41,14 @@ SURVEY = np.dtype(
         ("group_count", np.int64),
         ("needed", np.int64),  # The pegs that the best group lacks, edge by edge.
         ("best", np.int64),  # The groups that lack no more than that.
-        ("goals", np.int64),  # Holes beside those groups that bring one nearer to a missing edge.
+        ("nearer", np.int64),  # Holes beside those groups that bring one nearer to a missing edge.
+        ("goals", np.int64),  # Those of them that the player may enter.
     ],
     align=True,
+)
+
+_LAST_SURVEYS = np.dtype(
+    [("found", SURVEY, (MOST_PLAYERS,)), ("pegs", np.int64, (MOST_PLAYERS,))], align=True
 )
 
 # What counts beside the pegs needed, in pegs. Together these stay under one peg.
@@ -137,8 +144,8 @@ def survey(board: Board, position: Position, player: int, found: Struct) -> None
             for side in range(SIDES):
                 pegs = _distance(found, side)
                 if pegs <= min(farthest, FAR - 1):
-                    goals |= integer(found.rings[pegs].words[side]) & found.halos[index] & free
-    found.needed, found.best, found.goals = least, best, goals
+                    goals |= integer(found.rings[pegs].words[side]) & found.halos[index]
+    found.needed, found.best, found.nearer, found.goals = least, best, goals, goals & free
 
 
 @kernel
@@ -180,18 +187,41 @@ def _goal_in_reach(board: Board, position: Position, player: int, goals: Cells) 
 
 
 @kernel
+def _surveyed_standing(board: Board, position: Position, player: int, found: Struct) -> float:
+    free, through = rules.enterable(board, position, player), rules.links(board, position)
+    goals, credit = found.nearer & free, 0.0
+    for hole in each(_next_starts(position, player)):
+        credit = max(credit, _prospects(hole, goals, free, through))
+    credit += _GOAL_IN_REACH * _goal_in_reach(board, position, player, goals)
+    return credit + _PER_PEG * count(position.pegs[player]) - found.needed
+
+
+@kernel
 def standing(board: Board, position: Position, player: int) -> float:
     """Minus the pegs needed, with small credits for pegs, a well-placed Master and an open path."""
     if _is_decided(position, player):
         return _decided_standing(board, position, player)
     found = scratch(SURVEY)
     survey(board, position, player, found)
-    free, through = rules.enterable(board, position, player), rules.links(board, position)
-    credit = 0.0
-    for hole in each(_next_starts(position, player)):
-        credit = max(credit, _prospects(hole, found.goals, free, through))
-    credit += _GOAL_IN_REACH * _goal_in_reach(board, position, player, found.goals)
-    return credit + _PER_PEG * count(position.pegs[player]) - found.needed
+    return _surveyed_standing(board, position, player, found)
+
+
+@kernel
+def foresee(board: Board, position: Position, standings: Array) -> None:
+    """Most actions leave most players' pegs alone, and those need no new survey."""
+    trial, last = copy_of(position), scratch(_LAST_SURVEYS)
+    fill(last.pegs, 0)
+    for index in range(position.num_legal):
+        overwrite(trial, position)
+        hooks.play(board, trial, legal_action(position, index))
+        for player in range(board.players):
+            if _is_decided(trial, player):
+                standings[index, player] = _decided_standing(board, trial, player)
+                continue
+            if trial.pegs[player] != last.pegs[player]:
+                last.pegs[player] = trial.pegs[player]
+                survey(board, trial, player, last.found[player])
+            standings[index, player] = _surveyed_standing(board, trial, player, last.found[player])
 
 
 @kernel

@@ -30,6 +30,7 @@ hooks.supply(
     key=rules.key,
     score=rules.score,
     standing=evaluation.standing,
+    foresee=evaluation.foresee,
     outlook=evaluation.outlook,
     identity=evaluation.identity,
     promise=evaluation.promise,
