@@ -4,6 +4,7 @@ from sackson_envs.base.extras import require as _require
 
 _require("jax", "jax")
 
-from sackson_envs.interop.jax.environment import Env, State, make  # noqa: E402
+from sackson_envs.interop.jax.environment import Env, make  # noqa: E402
+from sackson_envs.interop.jax.state import State  # noqa: E402
 
 __all__ = ["Env", "State", "make"]

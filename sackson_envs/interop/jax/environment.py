@@ -1,8 +1,6 @@
 """An environment with Pgx's interface, whose steps call the compiled rules on the host."""
 
-import dataclasses
 import functools
-from contextlib import suppress
 from typing import Any, ClassVar
 
 import jax
@@ -21,44 +19,16 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts, start_array
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.rewards import PAYOFF, checked_payoff
-from sackson_envs.interop.jax import host
-
-_FIELDS = (
-    "_bytes",
-    "current_player",
-    "observation",
-    "legal_action_mask",
-    "rewards",
-    "terminated",
-    "truncated",
-)
-
-
-@functools.partial(jax.tree_util.register_dataclass, data_fields=_FIELDS, meta_fields=())
-@dataclasses.dataclass(frozen=True)
-class State:
-    """One game, as a pytree. Under `vmap` each field has the games in front."""
-
-    _bytes: jax.Array
-    current_player: jax.Array
-    observation: jax.Array
-    """The planes of the player to move."""
-    legal_action_mask: jax.Array
-    """Booleans. As in Pgx, all are true in a finished game."""
-    rewards: jax.Array
-    """For each player, what the last step paid."""
-    terminated: jax.Array
-    truncated: jax.Array
-
-    def replace(self, **changes: Any) -> "State":
-        return dataclasses.replace(self, **changes)
+from sackson_envs.envs.versions import VERSIONS
+from sackson_envs.interop.jax import ffi, host
+from sackson_envs.interop.jax.state import KNOWN, State, positions_in
 
 
 class Env(Picklable):
     """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
 
     _pickled: ClassVar = stored("game auto_reset _payoff _layout _threads _starts")
-    _derived = "num_players num_actions observation_shape plane_names _sealed _words"
+    _derived = "num_players num_actions observation_shape plane_names _sealed _words _jitted"
     _structs: ClassVar = {"payoff": PAYOFF}
 
     def __init__(
@@ -80,6 +50,20 @@ class Env(Picklable):
         self.observation_shape, self.plane_names = self._layout.shape, self._layout.names
         self._sealed = host.sealed_dtype(game.rules.position_dtype, shaping)
         self._words = self._sealed.itemsize // 4
+        self._jitted = jax.jit(self._call, static_argnums=0)  # Or each call would compile anew.
+        KNOWN.add((game, self._sealed))
+
+    @property
+    def id(self) -> str:
+        """The game's name."""
+        return self.game.name
+
+    @property
+    def version(self) -> str:
+        """As in "v0": that of the PettingZoo environment with these rulings, or else the newest."""
+        own, options = [each for each in VERSIONS if each.game == self.id], self.game.options
+        same = [each for each in own if (options | each.options).items() >= options.items()]
+        return f"v{max((each.number for each in same or own), default=0)}"
 
     def init(self, key: jax.Array) -> State:
         """Begin a game.
@@ -90,7 +74,7 @@ class Env(Picklable):
         Returns:
             The game's first state.
         """
-        return self._call(host.START, jnp.zeros(self._words, jnp.uint32), 0, _key_words(key))
+        return self._jitted(host.START, np.zeros(self._words, np.uint32), 0, _key_words(key))
 
     def step(self, state: State, action: jax.Array, key: jax.Array | None = None) -> State:
         """Make an action. An illegal one forfeits. A finished game stays so, and pays nothing.
@@ -108,7 +92,9 @@ class Env(Picklable):
             need = "deal the next game" if self.auto_reset else "throw the dice"
             raise InvalidOptionError(f"step needs a key as its third argument, to {need}.")
         words = None if key is None else _key_words(key)
-        return self._call(host.PLAY, state._bytes, action, words, state.terminated, state.truncated)
+        return self._jitted(
+            host.PLAY, state._bytes, action, words, state.terminated, state.truncated
+        )
 
     def observe(self, state: State, player_id: jax.Array | int | None = None) -> jax.Array:
         """Show a game to a player.
@@ -121,7 +107,7 @@ class Env(Picklable):
             The planes, which are zeros if there is no such player.
         """
         player = state.current_player if player_id is None else player_id
-        return self._call(host.LOOK, state._bytes, player).observation
+        return self._jitted(host.LOOK, state._bytes, player).observation
 
     def from_positions(self, positions: Positions) -> State:
         """Turn positions into states. It is not for use under `jit`.
@@ -158,14 +144,8 @@ class Env(Picklable):
         Raises:
             InvalidPositionError: If some bytes are no position of this game.
         """
-        words = np.array(state._bytes, np.uint32, order="C")
-        self._require_game(words.shape[-1:])
-        flags = np.zeros(words.shape[:-1], np.bool_)
-        inputs = words, flags.astype(np.int32), np.zeros((*flags.shape, 2), np.uint32), flags, flags
-        games = self._answer(host.LOOK, *inputs)[0].reshape(-1).view(self._sealed)
-        positions = Positions(self.game, games["position"].copy())
-        positions.checked()
-        return positions
+        self._require_game(np.shape(state._bytes)[-1:])
+        return positions_in(state._bytes, self.game, self._sealed)
 
     def _require_game(self, shape: tuple[int, ...]) -> None:
         if shape != (self._words,):
@@ -186,21 +166,23 @@ class Env(Picklable):
             number = jnp.minimum(number, 2**31 - 1).clip(-(number.dtype.kind == "i"))
         flags = [jnp.asarray(flag, jnp.bool_).reshape(()) for flag in ended or (False, False)]
         key = jnp.zeros(2, jnp.uint32) if key is None else key
-        inputs = jnp.asarray(words, jnp.uint32), number.astype(jnp.int32), key, *flags
-        # A call for no games compiles here, where Ctrl-C reaches it, and not on a thread of XLA's.
-        self._answer(task, *(np.zeros((0, *each.shape), each.dtype) for each in inputs))
+        inputs = [jnp.asarray(words, jnp.uint32), number.astype(jnp.int32), key, *flags]
+        # Under `vmap` or on a mesh, JAX notes along which axes a value varies, but it cannot see
+        # into our call. So all that goes in or out is made to depend on all inputs, by adding a
+        # zero that XLA then drops.
+        zero = sum(each.ravel()[0].astype(jnp.int32) * 0 for each in inputs)
+
+        def tied(arrays: Any) -> list[Any]:
+            return [each + jnp.astype(zero, each.dtype) for each in arrays]
+
         shapes = [jax.ShapeDtypeStruct(*each) for each in self._shapes()]
-        in_place = _buffer_callback()
-        if in_place is None:
-            answer = functools.partial(self._answer, task)
-            return State(*jax.pure_callback(answer, shapes, *inputs, vmap_method="broadcast_all"))
-
-        def write(context: Any, outputs: Any, *inputs: Any) -> None:
-            flat = [each.__array__().ravel() for each in (*inputs, *outputs)]
-            self._run(task, flat[: len(inputs)], flat[len(inputs) :])
-
-        call = in_place(write, shapes, vmap_method="broadcast_all", input_output_aliases={0: 0})
-        return State(*call(*inputs))
+        no_games = [np.zeros((0, *each.shape), each.dtype) for each in inputs]
+        # A call for no games compiles here, where Ctrl-C reaches it, and not on a thread of XLA's.
+        if ffi.is_usable():
+            examples = self._arguments(task, no_games, self._empty((0,)))
+            return State(*tied(ffi.run(self._threads, examples, tied(inputs), shapes)))
+        (answer := functools.partial(self._answer, task))(*no_games)
+        return State(*tied(jax.pure_callback(answer, shapes, *inputs, vmap_method="broadcast_all")))
 
     def _shapes(self) -> list[tuple[tuple[int, ...], Any]]:
         return [
@@ -213,20 +195,23 @@ class Env(Picklable):
             ((), np.bool_),
         ]
 
+    def _empty(self, games: tuple[int, ...]) -> list[Array]:
+        return [np.empty(games + shape, dtype) for shape, dtype in self._shapes()]
+
     def _answer(self, task: int, *inputs: Any) -> list[Array]:
-        outputs = [np.empty(inputs[1].shape + shape, dtype) for shape, dtype in self._shapes()]
-        self._run(task, [np.array(each).ravel() for each in inputs], [a.ravel() for a in outputs])
+        outputs = self._empty(inputs[1].shape)
+        arguments = self._arguments(task, [np.array(each) for each in inputs], outputs)
+        host.run(range(inputs[1].size), self._threads, *arguments)
         return outputs
 
-    def _run(self, task: int, inputs: list[Array], outputs: list[Array]) -> None:
-        """The arrays are flat. This runs at every step, where a microsecond counts."""
-        before, numbers, keys, terminated, truncated = inputs
-        after, players, planes, masks, rewards, *flags = outputs
+    def _arguments(self, task: int, inputs: list[Array], outputs: list[Array]) -> tuple[Any, ...]:
+        """Those of `host.run`."""
+        before, numbers, keys, terminated, truncated = (each.ravel() for each in inputs)
+        after, *rest = (each.ravel() for each in outputs)
         given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
-        written = after.view(self._sealed), players, planes, masks, rewards, *flags
         shown = self.num_actions, self._layout.size, self._layout.for_loops
         options = self._payoff, task, self.auto_reset, *shown, self._starts
-        host.run(range(len(numbers)), self._threads, self.game.rules.board, options, given, written)
+        return self.game.rules.board, options, given, (after.view(self._sealed), *rest)
 
     def _to_data(self) -> dict[str, Any]:
         starts = None if self._starts is None else Positions(self.game, self._starts)
@@ -238,15 +223,6 @@ class Env(Picklable):
 
     def __repr__(self) -> str:
         return f"<JAX environment of {self.game}>"
-
-
-def _buffer_callback() -> Any:
-    """It writes straight into JAX's buffers, but is experimental, and those must be on the host."""
-    with suppress(ImportError):
-        from jax.experimental.buffer_callback import buffer_callback
-
-        return buffer_callback if jax.default_backend() == "cpu" else None
-    return None
 
 
 def _key_words(key: Any) -> jax.Array:

@@ -19,7 +19,7 @@ from sackson_envs.engine.random_streams import STREAM, scrambled
 from sackson_envs.engine.rewards import SHAPING_STATE, begin_shaping
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import integer
+from sackson_envs.jit.compiler import entry, integer
 from sackson_envs.jit.instructions import WORD, Memory, call_intrinsic, instruction
 from sackson_envs.jit.scratch import overwrite, scratch
 from sackson_envs.jit.stores import as_bytes
@@ -45,6 +45,13 @@ def _checksum(builder: Any, game: Memory) -> Any:
     words = builder.zext(game.read(ir.VectorType(_LANE, count)), wide)
     products = builder.mul(words, wide([int(weight) for weight in weights]))
     return call_intrinsic(builder, f"llvm.vector.reduce.add.v{count}i64", WORD, products)
+
+
+@entry
+def clear_unsound(games: Array) -> None:
+    for i in range(len(games)):
+        if games[i].checksum != _checksum(games[i]):
+            fill(games[i], 0)
 
 
 @parallel_entry

@@ -1,18 +1,24 @@
 """The JAX environment, against `State` and the batch."""
 
+import gc
+import os
+import re
 import runpy
+import subprocess
 import sys
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax import serialization
 from helpers import COMBINATIONS, ROOT, every_game, same, short
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sackson_envs as se
 from sackson_envs.interop import jax as sackson_jax
+from sackson_envs.interop.jax import ffi
 
 THRUST = sackson_jax.make("thrust")
 KEYS = jax.random.split(jax.random.key(0), 130)
@@ -58,9 +64,7 @@ def rollout(env, steps=120):
 
 
 @pytest.mark.parametrize("dtype", [jnp.float32, jnp.uint8])
-def test_a_scan_resets_finished_games_on_any_threads_and_without_buffer_callback(
-    dtype, monkeypatch
-):
+def test_a_scan_resets_finished_games_on_any_threads_and_with_an_unknown_ffi(dtype, monkeypatch):
     def run(threads):
         return rollout(sackson_jax.make("thrust", auto_reset=True, dtype=dtype, threads=threads))
 
@@ -68,15 +72,101 @@ def test_a_scan_resets_finished_games_on_any_threads_and_without_buffer_callback
     assert state.observation.dtype == dtype and ended.sum() > len(KEYS)
     assert not state.legal_action_mask.all(axis=1).any() and not rewards[~ended].any()
     assert same(leaves(run(1)), leaves(result))
-    monkeypatch.setitem(sys.modules, "jax.experimental.buffer_callback", None)
-    assert "pure_callback" in str(jax.make_jaxpr(lambda key: THRUST.init(key))(KEYS[0]))
+    monkeypatch.setattr(ffi, "_MINOR", -1)
+    assert "pure_callback" in str(jax.make_jaxpr(sackson_jax.make("thrust").init)(KEYS[0]))
     assert same(leaves(run(2)), leaves(result))
 
 
 def test_a_vmapped_step_is_one_call_that_writes_in_place():
     state = jax.vmap(THRUST.init)(KEYS)
     program = str(jax.make_jaxpr(jax.vmap(THRUST.step))(state, first_legal(state)))
-    assert program.count("buffer_callback[") == 1 and "scan" not in program
+    assert program.count("ffi_call[") == 1 and "scan" not in program and "callback" not in program
+    compiled = jax.jit(jax.vmap(THRUST.step)).lower(state, first_legal(state)).compile()
+    assert not re.search(r" (add|or)\(", compiled.as_text())
+
+
+def test_steps_outside_jit_compile_only_once(caplog):
+    def steps():
+        one, many = THRUST.init(KEYS[0]), jax.vmap(THRUST.init)(KEYS)
+        THRUST.step(one, first_legal(one)), jax.vmap(THRUST.step)(many, first_legal(many))
+
+    steps()
+    with jax.log_compiles():
+        steps()
+        assert "Compiling" not in caplog.text
+        jax.jit(lambda number: number + 1)(0)
+        assert "Compiling" in caplog.text
+
+
+def test_a_compiled_step_outlives_its_environment():
+    pool = se.game("thrust").deal(3, seed=0)
+    init = jax.jit(jax.vmap(sackson_jax.make("thrust", starts=pool).init)).lower(KEYS).compile()
+    gc.collect()
+    assert set(THRUST.to_positions(init(KEYS)).keys()) == set(pool.keys())
+
+
+ON_TWO_DEVICES = """
+import jax, numpy as np
+from jax.sharding import NamedSharding, PartitionSpec as P
+from sackson_envs.interop import jax as sackson_jax
+from sackson_envs.interop.jax import ffi
+
+def play(keys):
+    def advance(state, _):
+        return jax.vmap(env.step)(state, state.legal_action_mask.argmax(1), keys), None
+    return jax.lax.scan(advance, jax.vmap(env.init)(keys), length=70)[0].observation
+
+def slope(keys, mean):
+    return jax.grad(lambda weight: mean((weight * play(keys)).mean()))(1.0)[None]
+
+keys, mesh = jax.random.split(jax.random.key(0), 256), jax.make_mesh((2,), ("games",))
+spread = jax.device_put(keys, NamedSharding(mesh, P("games")))
+for ffi._MINOR in (ffi._MINOR, -1):
+    env = sackson_jax.make("thrust", auto_reset=True)
+    planes, whole = jax.jit(play)(keys), slope(keys, lambda loss: loss)
+    assert np.array_equal(jax.pmap(play)(keys.reshape(2, -1)).reshape(planes.shape), planes)
+    assert np.array_equal(jax.jit(play)(spread), planes)
+    with jax.set_mesh(mesh):
+        assert np.array_equal(jax.jit(play)(spread), planes)
+        assert np.array_equal(play(spread), planes)
+        shared = jax.shard_map(
+            lambda keys: slope(keys, lambda loss: jax.lax.pmean(loss, "games")),
+            in_specs=P("games"), out_specs=P("games"),
+        )
+        slopes = np.asarray(jax.jit(shared)(spread))
+    assert slopes[0] == slopes[1] and np.allclose(slopes, whole, rtol=1e-4)
+"""
+
+
+def test_sharded_games_play_and_give_gradients_as_on_one_device():
+    flags = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
+    subprocess.run([sys.executable, "-c", ON_TWO_DEVICES], env=os.environ | flags, check=True)
+
+
+def test_an_environment_has_an_id_and_the_version_of_its_rulings():
+    old = sackson_jax.make("passage", masters="blocking", at_limit="truncate")
+    found = [(env.id, env.version) for env in (THRUST, old, sackson_jax.make("passage"))]
+    assert found == [("thrust", "v0"), ("passage", "v0"), ("passage", "v2")]
+
+
+def test_a_state_draws_itself(tmp_path):
+    env = sackson_jax.make("thrust", range="ahead")
+    one, many = env.init(KEYS[0]), jax.vmap(THRUST.init)(KEYS)
+    one.save_svg(path := tmp_path / "state.svg")
+    assert path.read_text("utf-8") == env.to_positions(one)[0].draw().svg()
+    assert "4 of 130 positions" in many.to_svg() and one._repr_html_().startswith("<img")
+    assert jax.eval_shape(env.init, KEYS[0])._repr_html_() is None
+    with pytest.raises(se.InvalidPositionError, match="any environment"):
+        jax.tree.map(jnp.zeros_like, one).save_svg(path)
+    assert path.read_text("utf-8") == one.to_svg()
+
+
+def test_flax_stores_a_state():
+    state = jax.vmap(THRUST.init)(KEYS)
+    blank = jax.tree.map(jnp.zeros_like, state)
+    again = serialization.from_bytes(blank, serialization.to_bytes(state))
+    after = (jax.vmap(THRUST.step)(each, first_legal(each)) for each in (state, again))
+    assert same(*map(leaves, after))
 
 
 @pytest.mark.parametrize("auto_reset", [False, True])

@@ -1,0 +1,165 @@
+"""A handler for XLA's foreign function interface, which runs `host.run` without Python.
+
+The structs are the beginnings of those in `xla/ffi/api/c_api.h`, which comes with jaxlib. All that
+the loop reads is an operand of the call, the rules' tables too. So a compiled JAX program holds no
+address, and may outlive its environment or be loaded from JAX's cache by another process.
+"""
+
+import ctypes
+import functools
+import re
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from numba import typeof, types
+from numba.core import cgutils
+
+from sackson_envs.base.types import Array, Struct
+from sackson_envs.interop.jax import host
+from sackson_envs.jit import thread_pool
+from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.fingerprint import digest
+from sackson_envs.jit.foreign import assembled, c_function, call, linked, struct_at, word_at
+from sackson_envs.jit.instructions import WORD, address_of, instruction
+from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.tasks import TASK
+from sackson_envs.jit.thread_pool import finish, offer, take_blocks, worth_waking
+
+_MAJOR, _MINOR = 0, 3
+
+
+def _struct(names: str, **others: Any) -> np.dtype[Any]:
+    """Each begins with its size and an extension. A field is 64 bits, unless it is in `others`."""
+    fields = ["struct_size", "extension", *names.split()]
+    return np.dtype([(name, others.get(name, np.int64)) for name in fields], align=True)
+
+
+_VERSION = _struct("major minor", major=np.int32, minor=np.int32)
+_API = _struct(
+    "version internal create_error get_message destroy_error others schedule",
+    version=_VERSION,
+    others=(np.int64, 8),
+)
+_LIST = _struct("count kinds buffers")
+_FRAME = _struct(
+    "api context stage operands results", stage=np.int32, operands=_LIST, results=_LIST
+)
+_BUFFER = _struct("element data rank dims", element=np.int32)
+_NEW_ERROR, _OLD_ERROR = _struct("message code", code=np.int32), _struct("error")
+_JOB = _struct("context function argument")
+_QUERY = np.dtype([("struct_size", "i8"), ("kind", "i4"), ("next", "i8"), ("answer", "i8")], True)
+_METADATA = np.dtype([("struct_size", "i8"), ("version", _VERSION), ("traits", "u4")], True)
+_VERSION_SIZE, _NEW_ERROR_SIZE = _VERSION.itemsize, _NEW_ERROR.itemsize
+_OLD_ERROR_SIZE, _JOB_SIZE = _OLD_ERROR.itemsize, _JOB.itemsize
+_ASKS_METADATA, _OUT_OF_RANGE = 1, 11
+_BYTE_ELEMENTS = 1, 6  # Booleans and uint8. All others in our calls have four bytes.
+
+_SPANS = np.dtype([("words", np.int64, (2 * 32,))], align=True)
+_queue, _pack = linked("sackson_envs_queue", thread_pool.QUEUE), host.run.pack
+
+
+@kernel
+def _note_spans(buffers: Struct, spans: Array) -> None:
+    for index in range(buffers.count):
+        buffer = struct_at(_BUFFER, word_at(buffers.buffers, index))
+        size = 1 if buffer.element in _BYTE_ELEMENTS else 4
+        for axis in range(buffer.rank):
+            size *= word_at(buffer.dims, axis)
+        spans[2 * index], spans[2 * index + 1] = buffer.data, size
+
+
+@c_function
+def _helper(kind: Any, rank: int) -> int:
+    take_blocks(_queue(), rank)
+    return 0
+
+
+@kernel
+def _ask_for_help(frame: Struct, threads: int) -> None:
+    """XLA's threads help, as only Python can wake ours. If it has none, the caller does it all."""
+    api, job, refusal = struct_at(_API, frame.api), scratch(_JOB), scratch(_OLD_ERROR)
+    job.struct_size, job.extension, job.context = _JOB_SIZE, 0, frame.context
+    for rank in range(1, threads):
+        job.function, job.argument = _helper(None), rank
+        refusal.error = call(api.schedule, address_of(job))
+        if refusal.error:
+            refusal.struct_size, refusal.extension = _OLD_ERROR_SIZE, 0
+            call(api.destroy_error, address_of(refusal))
+
+
+@instruction(types.int64)
+def _out_of_bounds(builder: Any) -> Any:
+    text = cgutils.make_bytearray(b"index is out of bounds\0")
+    return builder.ptrtoint(cgutils.global_constant(builder, "out_of_bounds", text), WORD)
+
+
+@kernel
+def _failure(frame: Struct) -> int:
+    """With bounds checks: no kernel raises more."""
+    error = scratch(_NEW_ERROR)
+    error.struct_size, error.extension = _NEW_ERROR_SIZE, 0
+    error.message, error.code = _out_of_bounds(), _OUT_OF_RANGE
+    return call(struct_at(_API, frame.api).create_error, address_of(error))
+
+
+@c_function
+def _handler(kind: Any, address: int) -> int:
+    """Returns 0, or an error."""
+    frame = struct_at(_FRAME, address)
+    if frame.extension and struct_at(_QUERY, frame.extension).kind == _ASKS_METADATA:
+        answer = struct_at(_METADATA, struct_at(_QUERY, frame.extension).answer)
+        fill(answer.version, 0)
+        answer.version.struct_size, answer.traits = _VERSION_SIZE, 0
+        answer.version.major, answer.version.minor = _MAJOR, _MINOR
+        return 0
+    spans, task = scratch(_SPANS).words, scratch(TASK)
+    _note_spans(frame.operands, spans)
+    _note_spans(frame.results, spans[2 * frame.operands.count :])
+    threads, arguments = assembled(kind, spans)
+    games = len(arguments[-1][0])
+    task.loop, task.arguments = _pack(arguments)
+    offer(_queue(), task, 0, games, threads)
+    _ask_for_help(frame, worth_waking(games, threads))
+    return 0 if finish(_queue(), task) else _failure(frame)
+
+
+@entry
+def _address_of_handler(example: Any) -> int:
+    return _handler(example)
+
+
+@functools.cache
+def _version() -> tuple[int, ...]:
+    try:
+        header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text("utf-8")
+    except (AttributeError, OSError):
+        return ()
+    return tuple(map(int, re.findall(r"#define XLA_FFI_API_(?:MAJOR|MINOR) (\d+)", header)))
+
+
+def is_usable() -> bool:
+    return jax.default_backend() == "cpu" and _version() == (_MAJOR, _MINOR)
+
+
+_registered: set[str] = set()
+
+
+def run(threads: int, examples: tuple[Any, ...], inputs: list[Any], shapes: list[Any]) -> Any:
+    """The outputs of `host.run`, for one game or, under `vmap`, for all in one call.
+
+    `examples` are its arguments for no games. Under `vmap`, all inputs must be mapped or none.
+    """
+    name = f"sackson_envs_{digest([str(typeof(examples)).encode()])}"
+    if name not in _registered:
+        handler = ctypes.c_void_p(_address_of_handler((threads, examples)))
+        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler))
+        _registered.add(name)
+    leaves = jax.tree.leaves((threads, examples[:-2]))
+    constants = [np.ascontiguousarray(leaf).view(np.uint8) for leaf in leaves]
+    target = jax.ffi.ffi_call(
+        name, shapes, vmap_method="expand_dims", input_output_aliases={len(constants): 0}
+    )
+    return target(*constants, *inputs)

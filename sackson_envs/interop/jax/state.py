@@ -1,0 +1,111 @@
+"""A game's state as a pytree, which can draw itself."""
+
+import dataclasses
+import functools
+import os
+from contextlib import suppress
+from typing import Any
+
+import jax
+import numpy as np
+
+from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
+from sackson_envs.base.notebooks import Drawn
+from sackson_envs.base.writing import atomic_write
+from sackson_envs.core.game import Game
+from sackson_envs.core.picture import file_kind
+from sackson_envs.core.positions import Positions
+from sackson_envs.interop.jax import host
+
+_FIELDS = (
+    "_bytes",
+    "current_player",
+    "observation",
+    "legal_action_mask",
+    "rewards",
+    "terminated",
+    "truncated",
+)
+# Each environment's game and the dtype of its bytes, since a state holds nothing but arrays.
+KNOWN: set[tuple[Game, np.dtype[Any]]] = set()
+
+
+@functools.partial(jax.tree_util.register_dataclass, data_fields=_FIELDS, meta_fields=())
+@dataclasses.dataclass(frozen=True)
+class State(Drawn):
+    """One game, as a pytree. Under `vmap` each field has the games in front."""
+
+    _bytes: jax.Array
+    current_player: jax.Array
+    observation: jax.Array
+    """The planes of the player to move."""
+    legal_action_mask: jax.Array
+    """Booleans. As in Pgx, all are true in a finished game."""
+    rewards: jax.Array
+    """For each player, what the last step paid."""
+    terminated: jax.Array
+    truncated: jax.Array
+
+    def replace(self, **changes: Any) -> "State":
+        return dataclasses.replace(self, **changes)
+
+    def to_svg(self) -> str:
+        """Draw the game, or the first four of many. It is not for use under `jit`.
+
+        Returns:
+            The text of an SVG file.
+
+        Raises:
+            InvalidPositionError: If the bytes are no positions of any environment made so far.
+            InvalidOptionError: If the game has no drawing.
+        """
+        words = np.asarray(self._bytes)
+        for game, sealed in tuple(KNOWN):
+            if words.size and words.shape[-1:] == (sealed.itemsize // 4,):
+                with suppress(InvalidPositionError):
+                    positions = positions_in(words, game, sealed)
+                    gallery = positions._repr_svg_() if words.ndim > 1 else None
+                    return gallery or positions.state(0, 0).draw().svg()
+        raise InvalidPositionError("The state is not one of any environment made so far.")
+
+    def save_svg(self, filename: str | os.PathLike[str]) -> None:
+        """Write `to_svg()` to a file, whole or not at all.
+
+        Args:
+            filename: A `.svg` file.
+
+        Raises:
+            InvalidOptionError: For another ending.
+            OSError: If the file cannot be written.
+        """
+        file_kind(filename, [".svg"])
+        with atomic_write(filename) as file:
+            file.write(self.to_svg().encode())
+
+    def _repr_svg_(self) -> str | None:
+        """A state may also hold shapes or tracers, which a notebook then shows as text."""
+        with suppress(InvalidPositionError, InvalidOptionError, TypeError):
+            return self.to_svg()
+        return None
+
+
+def positions_in(words: Any, game: Game, sealed: np.dtype[Any]) -> Positions:
+    """From states' bytes, checked."""
+    games = np.array(words, np.uint32, order="C").reshape(-1).view(sealed)
+    host.clear_unsound(games)
+    positions = Positions(game, games["position"].copy())
+    positions.checked()
+    return positions
+
+
+with suppress(ImportError):  # Flax does not look at pytrees, and has a list of its own.
+    from flax import serialization
+
+    def _as_dict(state: State) -> dict[str, Any]:
+        return {name: getattr(state, name) for name in _FIELDS}
+
+    serialization.register_serialization_state(
+        State,
+        _as_dict,
+        lambda state, stored: State(**serialization.from_state_dict(_as_dict(state), stored)),
+    )
