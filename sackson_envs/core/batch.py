@@ -173,7 +173,7 @@ class Batch(Picklable):
                 arrays.seed(key, chosen=chosen)
             if mask is None:
                 self._timings["ended"] = 0
-            result = self._run(np.where(chosen, ADOPT if starts else DEAL, SHOW))
+            result = self._run(np.where(chosen, ADOPT if starts else DEAL, SHOW).astype(NUMBER))
             self._started, self._seeded = True, self._seeded or seed is not None
             return result
 
@@ -200,7 +200,7 @@ class Batch(Picklable):
     def observe(self) -> Step:
         """The games as they stand, with no rewards and no flags set."""
         with self.ready().in_use:
-            return self._run(np.full(self.arrays.n, SHOW))
+            return self._run(np.full(self.arrays.n, SHOW, NUMBER))
 
     def ended(self) -> Ended:
         """The games that the last step ended, as they stood before they were dealt anew."""
@@ -275,7 +275,8 @@ class Batch(Picklable):
         rest = masks, players, rewards, np.empty(n, np.bool_), np.empty(n, np.bool_)
         outputs = Step(planes, *rest), (planes.reshape(n, -1), *rest)
         if not self._copy:
-            self._buffers = outputs
+            # Compiled code gets its own views, as a caller can change an array's shape in place.
+            self._buffers = outputs[0], tuple(array.view() for array in outputs[1])
         return outputs
 
     def _run(self, requests: Array, steps: int = 0) -> Step:

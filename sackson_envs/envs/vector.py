@@ -29,6 +29,7 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts, checked_starts
 from sackson_envs.core.state import State
 from sackson_envs.engine.game_arrays import GameArrays
+from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.observations import write_masks
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW, SKIP, WAIT
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
@@ -105,7 +106,8 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         shared = (reward, shaping, illegal), (planes, channels_first, dtype), starts
         super().__init__(game_from(game, options), opponent, seat, render_mode, *shared)
         if max_episode_steps is not None and as_integer(max_episode_steps) != -1:
-            self._step_limit = whole_number("max_episode_steps", max_episode_steps, 1)
+            limit = whole_number("max_episode_steps", max_episode_steps, 1)
+            self._step_limit = min(limit, 2**62)
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_GAMES)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
@@ -243,6 +245,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         Opponents that compiled code cannot call are asked once for each round of replies.
         """
         games, ended, forfeited = self._games, False, False
+        requests = requests.astype(NUMBER, copy=False)  # NumPy 1 has narrower integers on Windows.
         while True:
             news = games.advance(requests, self._lineup, self._step_limit or 0, out)
             if news[TOO_SOON]:
@@ -260,10 +263,11 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         return np.ones(self.num_envs, np.bool_)
 
     def _outputs(self) -> Outputs:
-        out = self._buffers or self._games.new_outputs()
-        if not self._copy:
-            self._buffers = out
-        return out
+        if self._copy:
+            return self._games.new_outputs()
+        self._buffers = self._buffers or self._games.new_outputs()
+        # New views, as a caller can change an array's shape in place.
+        return Outputs(*[array.view() for array in self._buffers])
 
     def _seed(self, seed: object, chosen: Array) -> None:
         arrays, n = self._arrays, self.num_envs

@@ -201,6 +201,15 @@ def test_a_copy_goes_on_from_the_same_games(clone):
         assert same(batch.step(batch.random_actions()), twin.step(twin.random_actions()))
 
 
+def test_reshaping_reused_arrays_in_place_does_not_reach_compiled_code():
+    batch, twin = (se.game("thrust").batch(5, 0, copy=each) for each in (False, True))
+    for array in batch.reset():
+        array.shape = (1, 1, -1)
+    twin.reset()
+    found, expected = (each.step(each.random_actions()) for each in (batch, twin))
+    assert same([each.ravel() for each in found], [each.ravel() for each in expected])
+
+
 def test_a_batch_unpickled_from_read_only_memory_steps():
     batch, buffers = se.game("thrust").batch(2, 0), []
     batch.reset()
