@@ -19,15 +19,16 @@ MATCHES = [
     (THRUST, "alphabeta:50000", "mcts:1000", 200),
     (se.game("hex_thrust", players=2), "expert", "mcts:1000", 200),
     (HEX, "expert", "greedy", 1002),
-    (PASSAGE, "expert", "greedy", 1000),
-    (se.game("passage", variant="skill"), "expert", "greedy", 1000),
+    (PASSAGE, "expert", "greedy", 2000),
+    (se.game("passage", variant="skill"), "expert", "greedy", 400),
     *((game, "greedy", "random", 12_000) for game in (THRUST, HEX, PASSAGE)),
 ]
 # With its search, `alphazero:N` takes from half to all of `expert`'s time for a move.
 NETWORKS = [
     *((game, "trained", "greedy", 6000) for game in (THRUST, HEX, PASSAGE)),
     *((game, "trained", "random", 3000) for game in (THRUST, HEX, PASSAGE)),
-    *((game, "alphazero:1000", "mcts:1000", 402) for game in (THRUST, PASSAGE, HEX)),
+    *((game, "alphazero:1000", "mcts:1000", 402) for game in (THRUST, HEX)),
+    (PASSAGE, "alphazero:1000", "mcts:1000", 100),
     (THRUST, "alphazero:1000", "expert", 400),
     (PASSAGE, "alphazero:50", "expert", 400),
     (HEX, "alphazero:2000", "expert", 120),
@@ -36,7 +37,7 @@ NETWORKS = [
 LADDERS = [
     (THRUST, ["expert", "alphabeta:50000", "alphazero:200", "mcts:1000"], 630),
     (HEX, ["expert", "alphazero:200", "mcts:1000"], 150),
-    (PASSAGE, ["expert", "alphazero:200", "mcts:1000"], 1000),
+    (PASSAGE, ["expert", "alphazero:200", "mcts:1000"], 300),
 ]
 WEAK = ["trained", "random", "greedy"]
 

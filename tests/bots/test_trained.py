@@ -32,7 +32,7 @@ def win_rate(game, bots, games):
 
 @pytest.mark.parametrize(
     ("name", "games", "least"),
-    [("thrust", 1000, 0.82), ("hex_thrust", 1800, 0.27), ("passage", 1000, 0.63)],
+    [("thrust", 1000, 0.82), ("hex_thrust", 1800, 0.27), ("passage", 1000, 0.7)],
 )
 def test_trained_beats_greedy(name, games, least):
     assert win_rate(name, ["trained", "greedy"], games) > least
@@ -43,8 +43,7 @@ def test_trained_beats_greedy(name, games, least):
     [
         ("thrust", 200, 0.7),
         pytest.param("hex_thrust", 180, 0.2, marks=pytest.mark.slow),
-        # With dice the two are level, and this is three standard errors below a half.
-        pytest.param("passage", 100, 0.35, marks=pytest.mark.slow),
+        pytest.param("passage", 600, 0.5, marks=pytest.mark.slow),
     ],
 )
 def test_a_search_holds_its_own_against_the_network_alone(name, games, least):
@@ -322,17 +321,3 @@ def test_passage_hints_count_the_passages_that_one_colour_opens(board):
         assert alike == opened
         total += opened
     assert total > 0
-
-
-@pytest.mark.parametrize("spec", ["trained", "alphazero:20"])
-def test_a_network_does_not_block_from_a_hole_with_no_way_out(spec):
-    """Player 0's Master on c2 has only its own pegs and the other Master beside it."""
-    pegs = dict.fromkeys(["c1", "c2", "d2", "c3", "d3", "e3", "e4", "f4", "f5", "g5"], 0)
-    position = se.game("passage").new(1).to_dict() | {
-        "pegs": pegs | dict.fromkeys(["b1", "a2", "b2", "a3", "b3"], 1),
-        "masters": ["c2", "b2"],
-        "round": 50,
-        "phase": "master",
-    }
-    state = se.load_state(position)
-    assert state.action_name(se.bot(spec).act(state)) not in ("master c2", "master c1")

@@ -18,7 +18,7 @@ from sackson_envs.jit.bitboard_vectors import (
     vector_dtype,
     where_empty,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, lowest_cell, unsigned
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import copy_of, overwrite, scratch
@@ -60,6 +60,9 @@ _WIN = 20.0
 # The same for `outlook`, where a certain way to a goal on the next throw counts as one peg.
 _ANY_WAY = 0.4
 _GOAL_THIS_TURN = 0.8
+_OWN_DICE_FIT = 0.3  # Where a player's own dice can be turned to open such a way.
+# Without throws a search would repeat a position for ever, so late in a game its values waver.
+_PATIENCE, _WAVER = 20, 1.0
 _PER_PEG_HELD = 0.2
 _PER_TURN = 0.5  # What a turn gains on average. It is charged, so deep and shallow leaves compare.
 _ODDS = np.dtype([("to_goal", bytes_dtype(SPOTS)), ("to_any", bytes_dtype(SPOTS))])  # In throws.
@@ -225,6 +228,12 @@ def foresee(board: Board, position: Position, standings: Array) -> None:
 
 
 @kernel
+def _approaches(goals: Cells, free: Cells, through: Passages) -> Cells:
+    """The holes from which one or two pegs reach a goal."""
+    return neighbours(goals | neighbours(goals, through) & free, through)
+
+
+@kernel
 def outlook(board: Board, position: Position, player: int) -> float:
     """Minus the pegs needed, plus the odds that the next throw opens a way to a goal."""
     if _is_decided(position, player):
@@ -235,14 +244,17 @@ def outlook(board: Board, position: Position, player: int) -> float:
     fill(odds, 0)
     for hand in range(len(board.hands)):
         through = rules.opened_by(board, position, board.hands[hand])
-        approaches = found.goals | neighbours(found.goals, through) & free
-        add_to_cells(odds.to_goal, neighbours(approaches, through), board.hand_throws[hand])
+        add_to_cells(odds.to_goal, _approaches(found.goals, free, through), board.hand_throws[hand])
         add_to_cells(odds.to_any, neighbours(free, through), board.hand_throws[hand])
-    credit = 0.0
+    credit, sure = 0.0, 0
+    for turn in range(len(board.turns) * board.own_dice):
+        sure |= _approaches(found.goals, free, rules.opened_after(board, position, player, turn))
     for hole in each(_next_starts(position, player)):
         throws = odds.to_goal.bytes[hole] + _ANY_WAY * odds.to_any.bytes[hole]
-        credit = max(credit, throws / board.throws)
+        credit = max(credit, throws / board.throws + _OWN_DICE_FIT * has(sure, hole))
     credit += _GOAL_THIS_TURN * _goal_in_reach(board, position, player, found.goals)
+    if board.own_dice and position.round >= _PATIENCE:
+        credit += _WAVER * (integer(rules.key(board, position)) >> 8 * player & 255) / 255
     credit -= _PER_TURN * (player < position.player + (position.phase != rules.THROW))
     return credit + _PER_PEG_HELD * count(position.pegs[player]) - found.needed
 
@@ -255,5 +267,7 @@ def identity(board: Board, position: Position) -> Any:
 
 @kernel
 def promise(board: Board, position: Position, action: int) -> int:
-    """Pegs before `stop`."""
-    return integer(action < rules.MASTER)
+    """Pegs before `stop`. Each round favours another turn of the dice, so that they do not rest."""
+    return integer(
+        action < rules.MASTER or action == rules.TURN + position.round % len(board.turns)
+    )

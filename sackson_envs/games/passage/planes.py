@@ -73,6 +73,7 @@ _WORK = np.dtype(
         ("constants", np.uint8, (MASTERS,)),
     ]
 )
+_DICE = bytes_dtype(DICE)
 _NEAR = np.dtype([("cells", bytes_dtype(SIDES), (SIZE,))])
 
 
@@ -151,15 +152,15 @@ def _sets_of_dice(board: Board) -> int:
 @kernel
 def paint_dice(board: Board, position: Position, observer: int, depth: int, planes: Array) -> None:
     """These are the last planes: the dice that the observer turns, and then any others."""
-    sets = _sets_of_dice(board)
+    sets, levels = _sets_of_dice(board), scratch(_DICE).bytes
     for later in range(sets):
         owner = observer + later - board.players * (observer + later >= board.players)
         thrown = rules.dice_of(board, position, unsigned(owner))
         first, faces = depth - DICE * (sets - later), board.faces[thrown]
-        a, b, c = faces[0] * _PER_FACE, faces[1] * _PER_FACE, faces[2] * _PER_FACE
+        for die in range(DICE):
+            levels[die] = faces[die] * _PER_FACE
         for hole in range(SPOTS):
-            at = unsigned(hole * depth + first)
-            planes[at], planes[at + 1], planes[at + 2] = a, b, c
+            copy_bytes(planes, unsigned(hole * depth + first), levels)
 
 
 @kernel
@@ -173,7 +174,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     transpose(work.first, bitboards.first)
     transpose(work.second, bitboards.second)
     transpose(work.distances, found.digits)
-    if depth > _REST:
+    if depth - DICE * _sets_of_dice(board) > _REST:
         transpose(work.rest, bitboards.rest)
         _paint_rest(work, depth, planes)
     # CPUs are quickest with stores that go forward and do not overlap.

@@ -43,6 +43,7 @@ EDGES_AT_LIMIT = 2
 
 _COLOURS = len(COLOURS)
 _SET = _COLOURS * DISCS_PER_COLOUR + 1
+_DICE = np.dtype([("faces", np.int8, (DICE,))])
 _BAG = np.dtype([("discs", np.int8, (2 * _SET,))])
 
 
@@ -291,6 +292,15 @@ def throw_of(dice: Array) -> int:
 def dice_of(board: Board, position: Position, player: int) -> int:
     """The dice that a player would turn, as the number of a throw."""
     return unsigned(position.own_dice[player]) if board.own_dice else throw_of(position.dice)
+
+
+@kernel
+def opened_after(board: Board, position: Position, player: int, turn: int) -> Passages:
+    """The passages that would be open to a player after a turn of the dice."""
+    faces, dice = board.faces[dice_of(board, position, player)], scratch(_DICE).faces
+    for die in range(DICE):
+        dice[die] = (faces[die] + board.turns[turn, die]) % _COLOURS
+    return opened_by(board, position, dice)
 
 
 @kernel

@@ -131,11 +131,10 @@ def _count_dangers(board: Board, position: Position, player: int, danger: Struct
         if other == player or not master:
             continue
         if board.skill:
-            trial, reach = copy_of(position), 0
+            reach = 0
             for turn in range(len(board.turns)):
-                rules.show_dice(board, trial, rules.dice_of(board, position, other))
-                rules.turn_dice(board, trial, turn)
-                reach |= rules.spread(master, free, rules.open_passages(board, trial))
+                through = rules.opened_after(board, position, other, turn)
+                reach |= rules.spread(master, free, through)
             add_to_cells(danger, reach, board.throws)
         else:
             for hand in range(len(board.hands)):

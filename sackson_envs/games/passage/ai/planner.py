@@ -7,6 +7,7 @@ To the result it adds what the next turn of each player promises, over all throw
 A path that takes a Master also takes what that Master's next turn promised.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.hooks import LONGEST_LINE
 from sackson_envs.engine.position import legal_action, mover
+from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.ai.steiner import PRICES, UNREACHABLE, cost_to_link, set_prices
 from sackson_envs.games.passage.geometry import (
@@ -33,16 +35,28 @@ from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
 from sackson_envs.jit.scratch import copy_of, overwrite, scratch
 
-# The prices of pegs, the weight of the rival, of a peg held, of the own and the others' next turn,
-# the worth of a win in sight, that of a Master by which paths are sorted, the weight of the turn
-# that a player loses with the Master, and that of a path for which the dice must be turned twice.
-# `benchmarks/tune_planner.py` found them by matches.
-PLAIN, MIXED, RIVAL, PEG_HELD, OWN_TURN, OTHER_TURN, WIN, BOUNTY, LOST_TURN, LATER = range(10)
-WEIGHTS = np.array([6.5, 10, 0.59, 0.06, 0.74, 1.05, 5.3, 0.8, 1, 0.3])
+# The weights, which `benchmarks/tune_planner.py` finds by matches.
+(
+    PLAIN,  # The price of a peg behind a passage of one colour,
+    MIXED,  # and of two.
+    CURVE,  # How much dearer the last pegs are than the first.
+    RIVAL,  # What the rival's need counts beside the player's own.
+    PEG_HELD,
+    PEG_TAKEN,
+    OWN_TURN,  # What the player's next turn counts,
+    OTHER_TURN,  # and those of the others.
+    WIN,  # The worth of a win in sight.
+    BOUNTY,  # That of a Master, in choosing the path that is then judged in full.
+    LOST_TURN,  # What the turn counts that a player loses with the Master.
+    LATER,  # What a path counts for which a player's own dice must be turned twice.
+    PATIENCE,  # The round from which the planner varies its play in `skill`.
+) = range(13)
+WEIGHTS = np.array([6.5, 10, 0.88, 0.55, 0.13, 0.04, 0.82, 0.95, 2.8, 1.15, 0.9, 0.3, 20])
 # With four players, hindering one mostly helps the others, and a long shot at a win pays less.
-WEIGHTS_FOR_FOUR = np.array([6.5, 10, 0.3, 0.06, 0.4, 0.3, 1, 0.2, 1, 0.3])
+WEIGHTS_FOR_FOUR = np.array([6.5, 10, 0, 0.3, 0.06, 0, 0.4, 0.3, 1, 0.2, 1, 0.3, 20])
 
 _MIDDLE = packed(HOLES[name] for name in ("d4", "e4", "d5", "e5"))
+_MIDGAME = 6  # The pegs needed at which `CURVE` leaves the worth of one more as it is.
 _WON = 100.0  # Plus the score.
 _PATHS_NOW, _PATHS_LATER = 3000, 200  # The most that one search of paths looks at.
 _HANDS, _THROWS, _FACES = len(HANDS), len(THROWS), len(COLOURS)
@@ -65,6 +79,8 @@ _SURVEY = np.dtype(
             (SPOTS, _HANDS),
         ),  # The same of paths through each hole in `watched`.
         ("watched", np.int64),
+        ("hopes", np.float64, (SPOTS,)),  # By the Master's hole: what the next turn promises,
+        ("values", np.float64, (SPOTS,)),  # and the value of ending the turn there.
         ("prey", np.int64),  # The Masters that stay where they are until the path is laid.
         ("best_path", np.int64, (LONGEST_LINE,)),
     ],
@@ -79,8 +95,8 @@ _STEP = np.dtype(
         ("needs", "i8", (MOST_PLAYERS,)),
     ]
 )
+_WEIGHTS = np.dtype([("all", np.float64, (len(WEIGHTS),))])
 _BY_HAND = np.dtype([("gains", np.float64, (_HANDS,))])
-_BY_HOLE = np.dtype([("hopes", np.float64, (SPOTS,)), ("values", np.float64, (SPOTS,))])
 _PATH = np.dtype([("steps", _STEP, (LONGEST_LINE,))])
 
 
@@ -116,13 +132,22 @@ def _need(board: Board, pegs: Cells, weights: Array, known: Struct) -> int:
 
 
 @kernel
+def _effort(need: int, weights: Array) -> float:
+    """In pegs. The last few take longest, since few throws lead to them."""
+    pegs = need / weights[MIXED]
+    return pegs + weights[CURVE] * (2 * math.sqrt(_MIDGAME * pegs) - pegs)
+
+
+@kernel
 def _worth(board: Board, position: Position, player: int, step: Struct, weights: Array) -> float:
     """In pegs, for a player who has added the step's path."""
-    nearest, held = UNREACHABLE, count(position.pegs[player] | step.path)
+    nearest, held, theirs = UNREACHABLE, count(position.pegs[player] | step.path), 0
     for other in range(board.players):
         if other != player:
             nearest = min(nearest, step.needs[other])
-    lead = (weights[RIVAL] * nearest - step.needs[player]) / weights[MIXED]
+            theirs += count(position.pegs[other] & ~step.path)
+    lead = weights[RIVAL] * _effort(nearest, weights) - _effort(step.needs[player], weights)
+    lead -= weights[PEG_TAKEN] * theirs
     return lead + weights[PEG_HELD] * held + weights[WIN] * (step.needs[player] == 0)
 
 
@@ -220,29 +245,27 @@ def _expected(board: Board, position: Position, player: int, gains: Array, aids:
 @kernel
 def _raid(board: Board, position: Position, start: Struct, hole: int, aids: Any) -> float:
     """The most that the mover loses if a new Master removes a peg, other than that in `hole`."""
-    (weights, known, _), pegs, worst = aids, position.pegs[mover(position)], 0
+    (weights, known, _), pegs = aids, position.pegs[mover(position)]
+    worst = need = start.needs[mover(position)]
     for lost in each(pegs & ~(1 << hole)):
-        need = _need(board, pegs & ~(1 << lost), weights, known)
-        worst = max(worst, need - start.needs[mover(position)])
-    return worst / weights[MIXED]
+        worst = max(worst, _need(board, pegs & ~(1 << lost), weights, known))
+    return _effort(worst, weights) - _effort(need, weights)
 
 
 @kernel
-def _finish(
-    board: Board, position: Position, holes: Cells, weights: Array, known: Struct
-) -> tuple[float, int]:
-    """The value of ending the turn with the Master in the best of some holes, and that hole."""
+def _finish(board: Board, position: Position, holes: Cells, weights: Array, known: Struct) -> int:
+    """The best of some holes for the Master. Its value is in `known.values`."""
     player, start, aids = mover(position), scratch(_STEP), (weights, known, _PATHS_LATER)
-    by_hole, gains = scratch(_BY_HOLE), scratch(_BY_HAND).gains
-    hopes, values, best = by_hole.hopes, by_hole.values, lowest_cell(holes)
+    hopes, values, gains = known.hopes, known.values, scratch(_BY_HAND).gains
+    best = lowest_cell(holes)
     rules.move_master(position, best)
     _assess(board, position, weights, known, start)
-    start.hands = _EVERY_HAND
+    start.hands, worth = _EVERY_HAND, _worth(board, position, player, start, weights)
     for hole in each(holes):
         start.hole = hole
         _search_paths(board, position, player, start, aids)
         hopes[hole] = _expected(board, position, player, known.gains, aids)
-        values[hole] = weights[OWN_TURN] * hopes[hole]
+        values[hole] = worth + weights[OWN_TURN] * hopes[hole]
         best = hole if values[hole] > values[best] else best
     if board.blocking:  # Then the others' paths depend on the hole.
         rules.move_master(position, best)
@@ -260,18 +283,40 @@ def _finish(
                 values[hole] -= share * _expected(board, position, other, gains, aids)
         elif position.round and not position.pegs[other]:
             for hole in each(holes):
-                values[hole] -= share * _raid(board, position, start, hole, aids)
+                values[hole] -= _raid(board, position, start, hole, aids) / (board.players - 1)
     known.watched = 0
     for hole in each(holes):
         best = hole if values[hole] > values[best] else best
-    return _worth(board, position, player, start, weights) + values[best], best
+    return best
 
 
 @kernel
-def plan(board: Board, position: Position, weights: Array, values: Array, lines: Array) -> None:
+def _vary(board: Board, position: Position, usual: Array, weights: Array) -> None:
+    """Without throws, fixed weights would repeat a position for ever, and never call a bluff.
+
+    So late in a game, each turn has its own measure of caution and of hope.
+    """
+    for index in range(len(weights)):
+        weights[index] = usual[index]
+    if board.skill and position.round >= usual[PATIENCE]:
+        bits = integer(hash_of((np.uint64(position.round), np.uint64(position.player)), 0))
+        caution, hope = (1 + (bits & 7)) / 8, (1 + (bits >> 3 & 7)) / 8
+        for index in (RIVAL, PEG_TAKEN, OTHER_TURN, BOUNTY):
+            weights[index] *= caution
+        weights[OWN_TURN] *= hope
+
+
+@kernel
+def plan(board: Board, position: Position, usual: Array, values: Array, lines: Array) -> None:
     known, trial, start = scratch(_SURVEY), copy_of(position), scratch(_STEP)
+    weights = scratch(_WEIGHTS).all
+    _vary(board, position, usual, weights)
     _survey(board, position, weights, known)
     fill(lines, -1)
+    pegs = position.pegs[mover(position)]
+    all_at_once = position.phase == rules.MOVE_MASTER and pegs != 0 and not board.blocking
+    if all_at_once:  # Then `known.values` has the value of every hole.
+        _finish(board, trial, pegs, weights, known)
     for index in range(position.num_legal):
         overwrite(trial, position)
         action, line, made = legal_action(position, index), lines[index], 1
@@ -298,6 +343,7 @@ def plan(board: Board, position: Position, weights: Array, values: Array, lines:
         if trial.phase == rules.OVER:
             values[index] = _WON + rules.score(board, trial, mover(position))
             continue
-        values[index], hole = _finish(board, trial, holes, weights, known)
+        hole = lowest_cell(holes) if all_at_once else _finish(board, trial, holes, weights, known)
+        values[index] = known.values[hole]
         if not moves_master:
             line[made] = rules.MASTER + hole
