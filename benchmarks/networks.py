@@ -41,13 +41,13 @@ def selfplay(game, threads, bot="trained"):
 
 
 def raw_network(game, steps, path):
-    """Train one with the defaults. Returns its win rates in 4,000 fresh games against each bot."""
+    """Train one with the defaults. Returns its win rates in 20,000 fresh games against each bot."""
     import sackson_envs as se
     from sackson_envs import train
 
     train.PPO(game, planes="raw").train(steps, progress=False).export(path)
     pairs = ([f"trained:{path}", other] for other in ("random", "greedy"))
-    return [se.arena(game, bots, 4000, SEED).ratings[0].win_rate for bots in pairs]
+    return [se.arena(game, bots, 20_000, SEED).ratings[0].win_rate for bots in pairs]
 
 
 def search(count):

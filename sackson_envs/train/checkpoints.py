@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,13 @@ from torch import nn
 
 from sackson_envs.base.archive import read_archive
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, OrderError, SacksonError
+from sackson_envs.base.errors import (
+    DivergedError,
+    InvalidFileError,
+    InvalidOptionError,
+    OrderError,
+    SacksonError,
+)
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.writing import require_writable, sole_writer
 from sackson_envs.bots.networks.weights import MODULE, Weights, input_layout
@@ -73,6 +80,25 @@ def is_export_of(path: str | os.PathLike[str], header: dict[str, Any]) -> bool:
             k: settings[k] for k in settings.keys() & ours["settings"]
         }
     return all(ours[k] == theirs.get(k) for k in ("recipe", "game", "options", "settings", "curve"))
+
+
+def require_no_checkpoint(path: str | os.PathLike[str], own: Any, overwrite: bool) -> None:
+    """Refuse an export onto the run's `own` checkpoint, or unasked onto another run's."""
+    if own is not None and Path(path).resolve() == Path(own).resolve():
+        raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
+    if not overwrite and "updates" in header_of(path):
+        raise InvalidOptionError(
+            f"{path} is another run's checkpoint. Choose another name, or pass overwrite=True."
+        )
+
+
+def halved(weights: Weights, names: Iterable[str]) -> Weights:
+    """With some arrays in half precision."""
+    with np.errstate(over="ignore"):
+        halves = {name: weights.arrays[name].astype(np.float16) for name in names}
+    if not all(np.isfinite(array).all() for array in halves.values()):
+        raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
+    return replace(weights, arrays={**weights.arrays, **halves})
 
 
 def require_storable(network: nn.Module, copies: int, more_bytes: int) -> None:

@@ -19,7 +19,8 @@ from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
 from sackson_envs.matches.threads import play_chunks
 
 _YARDSTICKS = ("random", "greedy")
-_POINTS_PER_DOUBLING = 8
+_FEWEST_POINTS, _MOST_POINTS = 2, 8  # For each doubling of the steps.
+_STEPS_PER_TEST_GAME = 256  # Points that are closer than this take much of a short run's time.
 _PICTURES = ("png", "svg", "pdf")
 
 
@@ -31,9 +32,11 @@ class CurvePoint(NamedTuple):
     against_greedy: float
 
 
-def is_point_due(before: int, steps: int) -> bool:
+def is_point_due(before: int, steps: int, test_games: int) -> bool:
     """Whether the steps have passed a mark. Marks lie evenly between two powers of two."""
-    spacing = max((1 << steps.bit_length()) // (2 * _POINTS_PER_DOUBLING), 1)
+    power = 1 << steps.bit_length() - 1
+    spacing = max(power // _MOST_POINTS, _STEPS_PER_TEST_GAME * test_games)
+    spacing = max(min(spacing, power // _FEWEST_POINTS), 1)
     return steps // spacing > before // spacing
 
 

@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -240,19 +240,9 @@ class Recipe(Picklable, ABC):
             InvalidOptionError: If that is a checkpoint.
             DivergedError: If a weight is too large for half precision.
         """
-        if self.checkpoint is not None and Path(path).resolve() == Path(self.checkpoint).resolve():
-            raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
-        if not flag("overwrite", overwrite) and "updates" in checkpoints.header_of(path):
-            raise InvalidOptionError(
-                f"{path} is another run's checkpoint. Choose another name, or pass overwrite=True."
-            )
-        weights = self._weights()
-        with np.errstate(over="ignore"):
-            names = learner.parameters_of(self.network)
-            halves = {name: weights.arrays[name].astype(np.float16) for name in names}
-        if not all(np.isfinite(array).all() for array in halves.values()):
-            raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
-        replace(weights, arrays={**weights.arrays, **halves}).save(path, self._header(), {})
+        checkpoints.require_no_checkpoint(path, self.checkpoint, flag("overwrite", overwrite))
+        halved = checkpoints.halved(self._weights(), learner.parameters_of(self.network))
+        halved.save(path, self._header(), {})
 
     def has_exported(self, path: str | os.PathLike[str]) -> bool:
         """For the package's own use: whether a file is an export of this run, now or earlier."""
@@ -423,7 +413,7 @@ class Recipe(Picklable, ABC):
         stats["steps_per_second"] = (self.steps - before) / (time.perf_counter() - began)
         for name in self._losses[0] if self._losses and self.callback else ():
             stats[name] = torch.stack([each[name] for each in self._losses]).mean().item()
-        if (is_due := is_point_due(before, self.steps)) or self.steps >= goal:
+        if (is_due := is_point_due(before, self.steps, self.test_games)) or self.steps >= goal:
             stats |= self._add_point()._asdict()
         if is_due and self._meets_itself:
             self._play = self._play.with_copy(self.network)

@@ -102,7 +102,7 @@ def test_the_schedules_follow_the_steps_alone():
     rates = [stats["learning_rate"] for stats in seen]
     assert rates == pytest.approx([0.01, 0.0075, 0.005, 0.0025, 0.0002, 0.0002])
     points = [point.steps // 64 for point in run.train(64 * 37, progress=False).curve]
-    assert points == [*range(16), *range(16, 32, 2), 32, 36, 37]
+    assert points == [*range(7), 8, 12, 16, 24, 32, 37]
 
 
 def test_a_setting_that_differs_is_refused_even_if_it_is_the_default():
@@ -146,7 +146,7 @@ def test_more_opponents_than_games_all_play_from_both_seats():
 
 def test_only_the_latest_copies_are_kept():
     run = tiny(train.PPO, checkpoint="run.npz", opponents=["earlier"], rollout=8)
-    run.train(700, progress=False)
+    run.train(3000, progress=False)
     copies = read_archive("run.npz")[1]["earlier.heads"]
     assert len(run.curve) > 12 and len(np.unique(copies, axis=0)) == len(copies) == 10
 
