@@ -25,7 +25,7 @@ from sackson_envs.train.learner import entropy_of
 from sackson_envs.train.progress import Window, slots
 from sackson_envs.train.recipe import Recipe
 from sackson_envs.train.sampling import sample
-from sackson_envs.train.settings import real, whole
+from sackson_envs.train.settings import Check, real, whole
 
 
 @arguments_as_in(Recipe)
@@ -48,7 +48,7 @@ class AlphaZero(Recipe):
     """
 
     name = "alphazero"
-    _checks: ClassVar = Recipe._checks | {
+    _checks: ClassVar[dict[str, Check]] = Recipe._checks | {
         "simulations": whole(2, MAX_SIMULATIONS),
         "method": lambda name, value: one_of(name, value, batched.METHODS),
         "exploration": real(0, 1000),

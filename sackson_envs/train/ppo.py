@@ -16,7 +16,7 @@ from sackson_envs.train.learner import entropy_of, to_array
 from sackson_envs.train.recipe import Recipe
 from sackson_envs.train.rollouts import Rollout
 from sackson_envs.train.sampling import sample
-from sackson_envs.train.settings import real, whole
+from sackson_envs.train.settings import Check, real, whole
 
 _VALUE_WEIGHT = 0.5
 _BYTES_PER_STEP = 1000  # Roughly, with the copies that joining them makes.
@@ -41,7 +41,7 @@ class PPO(Recipe):
     """
 
     name = "ppo"
-    _checks: ClassVar = Recipe._checks | {
+    _checks: ClassVar[dict[str, Check]] = Recipe._checks | {
         "rollout": whole(8, 100_000),
         "epochs": whole(1, 1000),
         "discount": real(0, 1),

@@ -94,7 +94,7 @@ class Recipe(Picklable, ABC):
         InvalidFileError: If a file is damaged, or holds another game, network or setting.
     """
 
-    _pickled: ClassVar = stored("steps curve _updates _optimizer _stamp _play")
+    _pickled: ClassVar[dict[str, str]] = stored("steps curve _updates _optimizer _stamp _play")
     _derived = "_given _settings _bots _starts _games _compiled _losses _is_whole"
     _checks: ClassVar[dict[str, Check]] = {
         "seed": whole(0, 2**64 - 1),
