@@ -1,4 +1,4 @@
-"""Our paths beside PettingZoo classic, OpenSpiel and Pgx, in one run.
+"""Our paths beside PettingZoo classic, OpenSpiel, Pgx and EnvPool, in one run.
 
     pip install ".[bench]" && python benchmarks/compare.py --chart docs/images/speed.svg
 
@@ -26,14 +26,14 @@ from sackson_envs.cli import workloads
 from sackson_envs.cli.bench import hardware
 from sackson_envs.cli.timing import round_rates
 
-N = 1024
+N, FEW = 1024, 16
 GAMES = [se.game(name) for name in ("thrust", "hex_thrust", "passage")]
 BREAKTHROUGH = "breakthrough(rows=10,columns=4)"
 
 
-def sync_vector(game):
+def sync_vector(game, n):
     options = {"vectorization_mode": "sync", "opponent": "random"}
-    return workloads.vector_loop(gymnasium.make_vec(workloads.env_spec(game), N, **options))
+    return workloads.vector_loop(gymnasium.make_vec(workloads.env_spec(game), n, **options))
 
 
 def alphabeta(game):
@@ -60,10 +60,11 @@ def fills(game):
 
 def sizes(path, game, peer):
     """The values in one observation, ours and the peer's, where the path is a batch."""
-    if path not in ("Batch", "Raw batch"):
+    library, _, name = peer.partition(" ")
+    if not (size := {"Pgx": peers.pgx_size, "EnvPool": peers.envpool_size}.get(library)):
         return None
-    planes = game.new(0).observe(planes="all" if path == "Batch" else "raw")["observation"]
-    return planes.size, peers.pgx_size(peer.removeprefix("Pgx "))
+    planes = "all" if path in ("Batch", "JAX") else "raw"
+    return game.new(0).observe(planes=planes)["observation"].size, size(name)
 
 
 def comparisons():
@@ -76,6 +77,10 @@ def comparisons():
         yield "Batch", game, f"Pgx {name}", ours, partial(peers.pgx, name, N)
         raw = partial(ours, planes="raw")
         yield "Raw batch", game, f"Pgx {name}", raw, partial(peers.pgx, name, N)
+    for path, n in (("Beside EnvPool", N), ("Small batch", FEW)):
+        for game, name in zip(GAMES, ("ConnectFour-v1", "Hex-v1", "Othello-v1"), strict=True):
+            ours = partial(workloads.batch, game, n, dtype=np.uint8, planes="raw")
+            yield path, game, f"EnvPool {name}", ours, partial(peers.envpool, name, n)
     nearest = [(BREAKTHROUGH, 500), ("chinese_checkers(players=6)", 40), ("connect_four", 2000)]
     for game, (name, rollouts) in zip(GAMES, nearest, strict=True):
         peer, theirs = f"OpenSpiel {name}", partial(peers.openspiel_playouts, name, rollouts)
@@ -93,8 +98,9 @@ def comparisons():
     sides = partial(alphabeta, GAMES[0]), partial(workloads.playouts, GAMES[0], 1)
     yield "Alpha-beta", GAMES[0], "our playouts", *sides
     for game in GAMES:
-        ours = partial(workloads.vector, game, N)
-        yield "Vector", game, "SyncVectorEnv", ours, partial(sync_vector, game)
+        for path, n in (("Vector", N), ("Small vector", FEW)):
+            sides = partial(workloads.vector, game, n), partial(sync_vector, game, n)
+            yield path, game, "SyncVectorEnv", *sides
     for game in GAMES:
         sides = [partial(workloads.playouts, game, threads) for threads in (2, 1)]
         yield "Two threads", game, "one thread", *sides

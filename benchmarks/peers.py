@@ -3,6 +3,9 @@
 import math
 import os
 
+import numpy as np
+from numba import njit
+
 from sackson_envs.base.cpus import usable_cpus
 from sackson_envs.base.extras import require
 from sackson_envs.cli.timing import Work
@@ -64,6 +67,49 @@ def pgx(name: str, n: int) -> dict[str, Work]:
         f"{'jit' if devices == 1 else 'pmap'}, {steps} a call": work_of(devices, steps)
         for devices in sorted({1, jax.device_count()})
         for steps in (1, _FUSED_STEPS)
+    }
+
+
+@njit
+def _random_legal(masks):
+    """Compiled, as ours is. A finished game's action is ignored."""
+    actions = np.zeros(len(masks), np.int32)
+    for game, mask in enumerate(masks):
+        skipped = int(np.random.random() * mask.sum())
+        for legal in mask[:-1]:
+            skipped -= legal
+            actions[game] += skipped >= 0
+    return actions
+
+
+def envpool_size(name: str) -> int:
+    """It writes the observations of both players."""
+    pool = require("envpool", "bench").make(name, "gymnasium", num_envs=1)
+    return pool.reset()[0].size
+
+
+def envpool(name: str, n: int) -> dict[str, Work]:
+    """Ways to run an EnvPool game. A step that only resets a game counts too, in its favour."""
+
+    def work_of(threads: int, with_ids: bool) -> Work:
+        pool = require("envpool", "bench").make(name, "gymnasium", num_envs=n, num_threads=threads)
+        info = pool.reset()[1]
+
+        def work() -> int:
+            nonlocal info
+            actions, ids = _random_legal(info["legal_action_mask"]), info["env_id"]
+            if with_ids:  # This spares it finding out whose the actions are.
+                info = pool.step({"action": actions, "env_id": ids, "players.env_id": ids})[-1]
+            else:
+                info = pool.step(actions, ids)[-1]
+            return n
+
+        return work
+
+    return {
+        f"threads={threads}{', ids given' * with_ids}": work_of(threads, with_ids)
+        for threads in sorted({1, 2, usable_cpus()})
+        for with_ids in (False, True)
     }
 
 
