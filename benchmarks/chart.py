@@ -8,8 +8,8 @@ GROUPS = {
     "Raw batch": ("Batch of 1,024, raw planes, all cores", "#c4562d"),
     "Batch": ("Batch of 1,024, all planes, all cores", "#d9822b"),
     "JAX": ("lax.scan over 1,024 games, all planes, all cores", "#a8873a"),
-    "Beside EnvPool": ("Batch of 1,024, raw planes in fresh arrays, all cores", "#b0406f"),
-    "Small batch": ("Batch of 16, raw planes in fresh arrays", "#c9708f"),
+    "Beside EnvPool": ("Batch of 1,024, raw planes, fresh arrays, all cores", "#b0406f"),
+    "Small batch": ("Batch of 16, raw planes, fresh arrays", "#c9708f"),
     "Playouts": ("Playouts, one core", "#2e8b6a"),
     "Search": ("Tree search, one core", "#8a5cb8"),
 }
@@ -28,9 +28,9 @@ def draw_chart(results, path):
         axes.text(-1.02, y, heading, transform=place, va="center", weight="bold", color=colour)
         for row in rows:
             y -= 1
-            peer = row["peer"].partition("(")[0]
+            peer = row["peer"].partition("(")[0].removesuffix("-v1")
             axes.text(-1.02, y, row["game"], transform=place, va="center")
-            axes.text(-0.72, y, f"vs {peer}", transform=place, va="center", alpha=0.7)
+            axes.text(-0.77, y, f"vs {peer}", transform=place, va="center", alpha=0.7)
             axes.barh(y, row["ratio"] - 1, left=1, height=0.7, color=colour)
             label = f" {row['ratio']:.1f}×"
             axes.text(max(row["ratio"], 1), y, label, va="center", weight="bold")
