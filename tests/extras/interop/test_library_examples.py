@@ -70,7 +70,6 @@ for extra in ("sb3", "tianshou", "torchrl"):
     assert output.splitlines() == ["MissingExtraError True"] * 3
 
 
-def test_the_sb3_example_plays_passage_too():
-    bot = runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))["train_passage"](1)
-    result = se.selfplay(se.game("passage", max_rounds=9), [bot, "random"], 20)
-    assert result.lengths.min() > 18 and not result.truncated.any()
+def test_the_sb3_example_learns_passage_too():
+    bot = runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))["train"](32_768, game="passage")
+    assert se.arena("passage", [bot, "random"], games=60, seed=1).ratings[0].win_rate > 0.8
