@@ -1,7 +1,7 @@
-"""The matches and the ladders of docs/strength.md and trained.md, on deals that no tuning has seen.
+"""The matches and the times of docs/strength.md, on deals that no tuning has seen.
 
     python benchmarks/strength.py            # All of it.
-    python benchmarks/strength.py --only hex_thrust --part ladders
+    python benchmarks/strength.py --only hex_thrust --part times
 
 Time the moves on a machine that does nothing else.
 """
@@ -33,11 +33,9 @@ NETWORKS = [
     (PASSAGE, "alphazero:50", "expert", 400),
     (HEX, "alphazero:2000", "expert", 120),
 ]
-# Elo counts from the last bot, which should be of middling strength.
-LADDERS = [
-    (THRUST, ["expert", "alphabeta:50000", "alphazero:200", "mcts:1000"], 630),
-    (HEX, ["expert", "alphazero:200", "mcts:1000"], 150),
-    (PASSAGE, ["expert", "alphazero:200", "mcts:1000"], 300),
+TIMED = [
+    (THRUST, ["expert", "alphabeta:50000", "alphazero:200", "mcts:1000"]),
+    *((game, ["expert", "alphazero:200", "mcts:1000"]) for game in (HEX, PASSAGE)),
 ]
 WEAK = ["trained", "random", "greedy"]
 
@@ -49,21 +47,7 @@ def matches(game, bot, other, games, threads):
     yield f"{bot} against {other}: {rate} of {rating.games} games"
 
 
-def ladders(game, bots, games, threads):
-    for rating in se.arena(game, bots + WEAK, games, SEED + 1, threads).ratings:
-        yield "{}: Elo {:.0f} ({:.0f} to {:.0f})".format(
-            rating.name, rating.elo, *rating.elo_interval
-        )
-
-
-def exams(game, bots, games, threads):
-    for bot in bots + WEAK if game == THRUST else ():
-        result = se.exam(bot, seed=SEED, threads=threads)
-        lost = "{:.2f} ({:.2f} to {:.2f})".format(result.points_lost, *result.points_lost_interval)
-        yield f"{bot}: loses {lost}, best in {result.best_rate:.1%}"
-
-
-def times(game, bots, games, threads):
+def times(game, bots, threads):
     """For one position at a time, from games of `greedy`, where there is a choice."""
     batch, states = game.batch(6, SEED), []
     batch.reset()
@@ -83,9 +67,7 @@ def main():
     parts = {
         "matches": (matches, MATCHES),
         "networks": (matches, NETWORKS),
-        "ladders": (ladders, LADDERS),
-        "exams": (exams, LADDERS),
-        "times": (times, LADDERS),
+        "times": (times, TIMED),
     }
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--part", nargs="+", choices=parts, default=list(parts))

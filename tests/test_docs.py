@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import runpy
 
 import pytest
 from helpers import ROOT, pages, run_page, run_script
@@ -54,6 +55,13 @@ def test_the_table_of_planes_lists_them_in_order(page, game):
         f"{name} " if name else r"(\w+ )*" for name in re.findall(r"`(\w+)`|…", cells)
     )
     assert re.fullmatch(pattern, " ".join(game.plane_names) + " ")
+
+
+def test_the_tables_of_scores_are_those_of_the_reference_results():
+    script = runpy.run_path(str(ROOT / "benchmarks" / "baselines.py"))
+    results = script["Results"](script["RESULTS"])
+    for measure in {"score"} | {row["measure"] for row in results.find(measure="best_response")}:
+        assert f"\n{script['table'](results, measure)}\n\n" in text("strength.md")
 
 
 def test_every_limit_is_stated():

@@ -28,6 +28,7 @@ def upgraded(
         return weights, header, arrays
     if isinstance(settings := header.get("settings"), dict):
         fixed = {"planes": "all", "channels_first": False, "opponents": [], "method": "puct"}
+        fixed |= {"selfplay": True}
         header = header | {"settings": fixed | settings}
     if "updates" in header:
         updates = whole_number("updates", header["updates"], 0, MAX_TRAINING_STEPS)

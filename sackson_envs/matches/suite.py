@@ -18,6 +18,7 @@ SUITE = 1
 SEED = 0
 # A game's streams follow from the seed and its number. No user's run counts as far as this.
 _GAMES_APART = 2**48
+RESPONSE_BLOCK = 100  # The deals that rate a best response. A rung's block is its place.
 
 
 class Rung(NamedTuple):

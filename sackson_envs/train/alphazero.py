@@ -36,7 +36,7 @@ class AlphaZero(Recipe):
     Args:
         game, checkpoint, start, network, device, callback, snapshots: As in `Recipe`.
         seed, width, planes, channels_first, starts, reward, games, minibatch: As in `Recipe`.
-        learning_rate, decay_steps, test_games, opponents: As in `Recipe`.
+        learning_rate, decay_steps, test_games, opponents, selfplay: As in `Recipe`.
         simulations: The number of simulations in the search for each action.
         method: How the search chooses at its root: "gumbel" or "puct".
         exploration: The constant of PUCT in self-play.

@@ -30,7 +30,7 @@ class PPO(Recipe):
     Args:
         game, checkpoint, start, network, device, callback, snapshots: As in `Recipe`.
         seed, width, planes, channels_first, starts, reward, games, minibatch: As in `Recipe`.
-        learning_rate, decay_steps, test_games, opponents: As in `Recipe`.
+        learning_rate, decay_steps, test_games, opponents, selfplay: As in `Recipe`.
         rollout: The number of actions in each game between two updates.
         epochs: The number of passes over each rollout.
         discount: The discount from one of a seat's turns to its next.

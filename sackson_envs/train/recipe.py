@@ -88,6 +88,7 @@ class Recipe(Picklable, ABC):
         decay_steps: The steps over which that rate falls linearly to 2%. Without them it stays.
         test_games: The games against each bot for a point of the curve.
         opponents: Players that each take a share of the games from self-play.
+        selfplay: Whether self-play keeps a share beside them.
 
     Raises:
         InvalidOptionError: For a setting out of range, or a module that answers in other shapes.
@@ -106,6 +107,7 @@ class Recipe(Picklable, ABC):
         "learning_rate": real(0, 1),
         "decay_steps": optional(whole(1, MAX_TRAINING_STEPS)),
         "test_games": whole(1, MAX_GAMES),
+        "selfplay": flag,
     }
     _given: ClassVar[frozenset[str]] = frozenset()
 
@@ -131,6 +133,7 @@ class Recipe(Picklable, ABC):
     decay_steps: int | None = None
     test_games: int = 240
     opponents: Sequence[Player] = ()
+    selfplay: bool = True
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
         """Only here can a keyword that is given be told from its default."""
@@ -474,7 +477,10 @@ class Recipe(Picklable, ABC):
             self.games, 0, 1, np.uint8, False, illegal="raise", planes="raw", **options
         )
         key = int(np.random.default_rng([_FOR_DEALS, key_of(self.seed)]).integers(2**63))
-        return Games(batch, self.reward, key, len(self.opponents), self._kept)
+        if not (self.selfplay or self.opponents):
+            raise InvalidOptionError("selfplay=False needs opponents.")
+        groups = range(not self.selfplay, 1 + len(self.opponents))
+        return Games(batch, self.reward, key, groups, self._kept)
 
     def _packed(self) -> Array | None:
         """The network as compiled code plays it, if that can."""

@@ -72,9 +72,9 @@ def opposing_bots(game: Game, players: Any) -> dict[int, Bot]:
 class Games:
     """Games side by side, with a history that reaches back to the learner's last `kept` moves."""
 
-    def __init__(self, batch: Batch, reward: str, key: int, opponents: int, kept: int) -> None:
+    def __init__(self, batch: Batch, reward: str, key: int, groups: range, kept: int) -> None:
         self._batch, self._reward, self._key, self._kept = batch, reward, key, kept
-        self._groups, self._step, self._dealt = 1 + opponents, batch.reset(), 0
+        self._groups, self._step, self._dealt = groups, batch.reset(), 0
         # Group 0 is pure self-play. In each other group the learner has one seat against a bot.
         self._group, self._seat = np.zeros((2, len(batch)), np.int64)
         self._ended = np.ones(len(batch), np.bool_)
@@ -145,7 +145,8 @@ class Games:
         """Begin the run's next games in some places. Returns where the learner is to move."""
         if count := int(np.count_nonzero(begins)):
             self._batch.arrays.dice[begins] = new_streams(self._key, FOR_DICE, count, self._dealt)
-            turn, self._group[begins] = np.divmod(self._dealt + np.arange(count), self._groups)
+            turn, place = np.divmod(self._dealt + np.arange(count), len(self._groups))
+            self._group[begins] = self._groups.start + place
             self._seat[begins] = turn % self._batch.game.num_players
             self._step, self._dealt = self._batch.reset(mask=begins), self._dealt + count
         return (self._group == 0) | (self._step.player == self._seat)
