@@ -70,19 +70,19 @@ def require_new(path: str | os.PathLike[str]) -> None:
         raise InvalidOptionError(f"{path} exists. Choose another name, or pass --overwrite.")
 
 
-def _given_options(args: argparse.Namespace) -> dict[str, Any]:
+def given_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
 
 
 def chosen_game(args: argparse.Namespace) -> Game:
-    return game_from(args.game, _given_options(args))
+    return game_from(args.game, given_options(args))
 
 
 def chosen_games(args: argparse.Namespace) -> list[Game]:
     """The named game, or all of them."""
     if args.game is not None:
         return [chosen_game(args)]
-    if given := _given_options(args):
+    if given := given_options(args):
         flag = next(iter(given)).replace("_", "-")
         raise InvalidOptionError(f"--{flag} needs a GAME: one of {', '.join(RULESETS)}.")
     return [game_from(name, {}) for name in RULESETS]

@@ -22,8 +22,8 @@ from sackson_envs.base.errors import (
 )
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
 from sackson_envs.base.writing import require_writable, sole_writer
-from sackson_envs.bots.networks.weights import MODULE, Weights, input_layout
-from sackson_envs.core.game import Game
+from sackson_envs.bots.networks.weights import MODULE, Weights, input_layout, read_weights
+from sackson_envs.core.game import Game, game_from
 from sackson_envs.train.learner import is_own, parameters_of, state_of
 
 _BYTES_PER_ENTRY, _HEADER_BYTES = 1000, 2**20  # Room for what an archive adds.
@@ -67,6 +67,16 @@ def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:
         if isinstance(header := read_archive(path)[0], dict):
             return header
     return {}
+
+
+def game_of(game: object, path: str | os.PathLike[str] | None, **options: Any) -> Game:
+    """A game as it is given. For a name, the options that are not given are the checkpoint's."""
+    if isinstance(game, Game):
+        return game
+    chosen = game_from(game, options)
+    if path is not None and header_of(path).get("game") == chosen.name:
+        return game_from(game, read_weights(path)[0].game.options | options)
+    return chosen
 
 
 def is_export_of(path: str | os.PathLike[str], header: dict[str, Any]) -> bool:

@@ -38,7 +38,7 @@ from sackson_envs.bots.networks.weights import (
 )
 from sackson_envs.bots.specs import Player
 from sackson_envs.bots.trained import PredictorBot, network_bot, require_chances
-from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.game import Game
 from sackson_envs.core.starts import Starts
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import MODES
@@ -69,7 +69,7 @@ class Recipe(Picklable, ABC):
     come from the checkpoint.
 
     Args:
-        game: A game, or the name of one.
+        game: A game, or the name of one, which then has the checkpoint's options.
         checkpoint: The file that the training is kept in. If it exists, that goes on from there.
         start: A file whose network to begin with, if there is nothing to resume.
         network: A module from planes and masks to logits and values, which is trained in place.
@@ -141,10 +141,11 @@ class Recipe(Picklable, ABC):
         return recipe
 
     def __post_init__(self) -> None:
-        self.game, self.device = as_game(self.game), learner.checked_device(self.device)
         for name in ("checkpoint", "start", "snapshots"):
             if not isinstance(path := getattr(self, name), str | os.PathLike | None):
                 raise InvalidOptionError(f"{name} must be the path of a file, not {brief(path)}.")
+        self.game = checkpoints.game_of(self.game, self.checkpoint)
+        self.device = learner.checked_device(self.device)
         if not (self.callback is None or callable(self.callback)):
             raise InvalidOptionError(f"callback must be a function, not {brief(self.callback)}.")
         self._check_settings()

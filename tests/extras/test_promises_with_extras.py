@@ -18,6 +18,7 @@ from sb3_contrib import MaskablePPO
 import sackson_envs as se
 from sackson_envs import train
 from sackson_envs.bots.networks.weights import read_weights
+from sackson_envs.cli.main import main
 from sackson_envs.interop.sb3 import SeatVecEnv
 
 TRAININGS = DATA / "trainings"
@@ -71,6 +72,15 @@ def test_a_stored_training_is_whole_and_goes_on(kind, network, stored_files):
     expected = expected[-len(outputs) :]
     assert as_released(outputs, expected) == pytest.approx(expected, abs=0.02)
     assert resumed.train(129, progress=False).steps > 128
+
+
+@pytest.mark.parametrize("name", ["passage", "passage-score"])
+def test_a_game_that_is_only_named_has_the_checkpoint_s_rulings(name, stored_files):
+    path = f"ppo-{name}-checkpoint.npz"
+    assert main(["train", "ppo", "passage", path, "--steps", "129"]) == 0
+    resumed = train.PPO("passage", checkpoint=path)
+    assert resumed.steps > 128 and resumed.game == samples.game_of(name)
+    assert main(["train", "ppo", "passage", path, "--steps", "999", "--masters", "removable"]) == 2
 
 
 @pytest.mark.parametrize("name", [name for name in NUMBERS if name.startswith("dataset")])
