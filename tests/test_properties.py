@@ -123,7 +123,7 @@ def test_positions_and_kernels_agree_with_a_state(game, seed, rng):
         )
         action = rng.choice(state.legal_actions())
         positions = positions.step([action], seed=rng.randrange(99))
-        dice = positions[0].to_dict().get("dice")
+        dice = positions[0].to_dict()["dice"] if game.rules.has_chance else None
         state.apply(action, dice)
         if kernels.play(tables, p, action):
             kernels.throw(tables, p, game.rules.throw_names.index(dice))
@@ -173,7 +173,7 @@ def test_the_searches_take_any_position_and_budget(position, nodes):
     for call in calls:
         with contextlib.suppress(se.InvalidOptionError, se.OrderError):
             call()
-    assert state.to_dict() == position
+    assert state.to_dict() == se.load_state(position).to_dict()
 
 
 @seeded

@@ -233,7 +233,7 @@ def test_a_damaged_position_file(tmp_path, content, message):
         (lambda: se.selfplay("thrust", ["random"] * 3), "one bot or a list of 2"),
         (lambda: se.bot("mcts:1000001"), "from 1 to 1000000"),
         (lambda: se.bot("mcts"), "The N in mcts:N"),
-        (lambda: se.bot("clever"), "one of random, greedy, expert, .*mcts:SIMULATIONS"),
+        (lambda: se.bot("clever"), "one of random, greedy.*, expert, .*mcts:SIMULATIONS"),
         (lambda: se.thrust_v0.env(reward="win"), "one of margin, outcome, score"),
         (lambda: se.thrust_v0.env(render_mode="3d"), "render_mode must be one of"),
     ],

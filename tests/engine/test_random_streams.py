@@ -121,6 +121,7 @@ def test_random_thrust_scores_and_wins():
     ("board", "rates"), [("square", [0.99, 0.79, 0]), ("triangle", [0.87, 0.34, 0])]
 )
 def test_random_passage_is_truncated_as_often_as_expected(board, rates):
-    games = [se.game("passage", players=players, board=board) for players in (2, 3, 4)]
+    rulings = {"masters": "blocking", "at_limit": "truncate"}  # The rates were found under these.
+    games = [se.game("passage", players=players, board=board, **rulings) for players in (2, 3, 4)]
     found = [se.selfplay(game, "random", 4000, seed=0).truncated.mean() for game in games]
     assert found == pytest.approx(rates, abs=0.05)
