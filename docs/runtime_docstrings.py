@@ -1,13 +1,29 @@
-"""An extension for Griffe, by which the reference shows the docstrings that are made at import."""
+"""An extension for Griffe, by which the reference spells out shared arguments as `help` does.
 
-import inspect
-import pkgutil
+It reads only the source, so that the site builds without the other extras.
+"""
+
+from types import SimpleNamespace
 
 import griffe
 
+from sackson_envs.base.docstrings import arguments_as_in
+
+SOURCES = {"Game.batch": "core.game.Game.batch", "Recipe": "train.recipe.Recipe"}
+
+
+def within(parent):
+    for member in parent.members.values():
+        if not member.is_alias:
+            yield member
+            yield from within(member)
+
 
 class RuntimeDocstrings(griffe.Extension):
-    def on_instance(self, obj, **_):
-        if obj.docstring and ": As in `" in obj.docstring.value:
-            text = inspect.getdoc(pkgutil.resolve_name(obj.path))
-            obj.docstring = griffe.Docstring(text, parent=obj, parser="google")
+    def on_package(self, pkg, **_):
+        for name, path in SOURCES.items():
+            spell_out = arguments_as_in(SimpleNamespace(__doc__=pkg[path].docstring.value))
+            for each in within(pkg):
+                if each.docstring and f": As in `{name}`" in each.docstring.value:
+                    text = SimpleNamespace(__doc__=each.docstring.value)
+                    each.docstring.value = spell_out(text).__doc__
