@@ -63,8 +63,10 @@ class Memory:
         if index is None:
             address = self.start(value.type)
         else:
-            items = max(self._context.get_abi_sizeof(value.type) // self.item_size, 1)
-            address = self.at(index, value.type, items)
+            # A vector of odd length is stored without the padding that its size includes.
+            element = getattr(value.type, "element", value.type)
+            size = getattr(value.type, "count", 1) * self._context.get_abi_sizeof(element)
+            address = self.at(index, value.type, max(size // self.item_size, 1))
         self.builder.store(value, address, align=1)
 
 
