@@ -121,3 +121,13 @@ def assembled(_: Any, kind: Any, spans: Any) -> Any:
         return build(sig.return_type)
 
     return kind.instance_type(kind, spans), emit
+
+
+def c_text(name: str, text: str) -> Any:
+    """An instruction that gives the address of a constant text, as C reads it."""
+
+    def emit(builder: Any) -> Any:
+        letters = cgutils.make_bytearray(f"{text}\0".encode())
+        return builder.ptrtoint(cgutils.global_constant(builder, name, letters), WORD)
+
+    return instruction(types.int64)(emit)

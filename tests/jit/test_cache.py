@@ -135,7 +135,9 @@ def bonus():
 def score(board, position, player):
     return {factor} * bonus()
 
-hooks.supply(geometry.dtypes(geometry.RECTANGLE)[0], score=score)
+board = geometry.dtypes(geometry.RECTANGLE)[0]
+keys = [key for key in hooks._SUPPLIED if key[1].dtype == board]
+hooks.supply(board, **dict((key[0], hooks._SUPPLIED.pop(key)) for key in keys) | dict(score=score))
 """
 
 

@@ -13,8 +13,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from numba import typeof, types
-from numba.core import cgutils
+from numba import typeof
 
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.interop.jax import host
@@ -22,8 +21,8 @@ from sackson_envs.jit import thread_pool
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.fingerprint import digest
-from sackson_envs.jit.foreign import assembled, c_function, call, linked, struct_at, word_at
-from sackson_envs.jit.instructions import WORD, address_of, instruction
+from sackson_envs.jit.foreign import assembled, c_function, c_text, call, linked, struct_at, word_at
+from sackson_envs.jit.instructions import address_of
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.tasks import TASK
 from sackson_envs.jit.thread_pool import finish, offer, take_blocks, worth_waking
@@ -58,6 +57,7 @@ _ASKS_METADATA, _OUT_OF_RANGE = 1, 11
 _BYTE_ELEMENTS = 1, 6  # Booleans and uint8. All others in our calls have four bytes.
 
 _SPANS = np.dtype([("words", np.int64, (2 * 32,))], align=True)
+_out_of_bounds = c_text("out_of_bounds", "index is out of bounds")
 _queue, _pack = linked("sackson_envs_queue", thread_pool.QUEUE), host.run.pack
 
 
@@ -88,12 +88,6 @@ def _ask_for_help(frame: Struct, threads: int) -> None:
         if refusal.error:
             refusal.struct_size, refusal.extension = _OLD_ERROR_SIZE, 0
             call(api.destroy_error, address_of(refusal))
-
-
-@instruction(types.int64)
-def _out_of_bounds(builder: Any) -> Any:
-    text = cgutils.make_bytearray(b"index is out of bounds\0")
-    return builder.ptrtoint(cgutils.global_constant(builder, "out_of_bounds", text), WORD)
 
 
 @kernel
