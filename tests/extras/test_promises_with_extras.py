@@ -142,7 +142,7 @@ def test_a_pickled_openspiel_state_plays_on():
     state = unpickled("openspiel")
     for _ in range(30):
         state.apply_action(state.legal_actions()[-1])
-    assert state.position.to_dict() == RESULTS["openspiel"]
+    assert state.position.to_dict() == se.load_state(RESULTS["openspiel"]).to_dict()
 
 
 @pytest.mark.parametrize(

@@ -18,5 +18,6 @@ def test_the_tour_runs_and_shows_pictures_a_board_a_replay_and_a_curve(tmp_path)
         "text/html",
         "application/vnd.jupyter.widget-view+json",
     } <= kinds
-    warnings = [output["text"] for output in outputs if output.get("name") == "stderr"]
+    lines = [output["text"] for output in outputs if output.get("name") == "stderr"]
+    warnings = [line for line in lines if not line.startswith("\r")]  # Those are progress bars.
     assert warnings in ([], [f"sackson-envs: {MESSAGE}\n"])

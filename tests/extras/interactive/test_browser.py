@@ -82,7 +82,8 @@ def test_clicking_a_turn_of_the_dice_a_peg_and_the_master(lab, board):
     states, moves = first_position_with("passage", wanted, variant="skill", board=board)
     lab.play(f"se.load_state({states[0].to_dict()})", "'human'")
     turn = lab.board.get_by_role("button", name=moves[0])
-    assert "".join(turn.locator("text").all_text_contents()) == states[1].to_dict()["dice"]
+    own_dice = states[1].to_dict()["dice"][states[0].player]
+    assert "".join(turn.locator("text").all_text_contents()) == own_dice
     lab.click(moves[0], *(move.split()[1] for move in moves[1:]))
     assert lab.record().final().to_dict() == states[-1].to_dict()
 

@@ -16,7 +16,7 @@ def test_every_legal_action_has_clicks_that_no_different_action_shares(name, opt
         outcomes = {}
         for action in state.legal_actions():
             spots = (
-                drawing_of(state.game.rules).gesture(state.game.rules, state.record, action).spots
+                drawing_of(state.game.rules).gesture(state.game.rules, state.array, action).spots
             )
             after = state.copy()
             after.apply(action)
