@@ -45,7 +45,15 @@ def test_the_mover_alone_observes_and_shaped_rewards_add_up_to_the_score(name, o
         over = ended["__all__"] or cut["__all__"]
     assert cut["__all__"] == env.position.truncated
     assert list(views) == env.possible_agents
-    assert list(returns.values()) == pytest.approx(env.position.scores())
+    expected = env.position.scores()
+    if env.position.truncated:  # The shaping stays, and the learner's value stands for the rest.
+        ends = se.Positions.of([env.position.start(), env.position]).array
+        standings = [
+            [se.kernels.evaluate(env.game.tables, end, p) for p in range(len(returns))]
+            for end in ends
+        ]
+        expected = np.diff(standings, axis=0)[0].tolist()
+    assert list(returns.values()) == pytest.approx(expected)
     assert [info["score"] for info in infos.values()] == env.position.scores()
 
 
