@@ -72,7 +72,7 @@ def env_spec(game: Game) -> EnvSpec:
 
 def single(game: Game) -> Work:
     """The learner's steps in one episode against `random`."""
-    env = gymnasium.make(env_spec(game), opponent="random", **game.rules.every_option)
+    env = gymnasium.make(env_spec(game), opponent="random", **game.options)
     rng = random.Random(0)
     env.reset(seed=0)
 
@@ -105,7 +105,7 @@ def vector_loop(envs: Any) -> Work:
 
 
 def vector(game: Game, n: int, threads: int | None = None) -> Work:
-    options = {"opponent": "random", "threads": threads, **game.rules.every_option}
+    options = {"opponent": "random", "threads": threads, **game.options}
     return vector_loop(gymnasium.make_vec(env_spec(game), n, **options))
 
 

@@ -115,11 +115,6 @@ class Ruleset(ABC):
         """The game's folder. It also holds `drawing.py`, and the rules in prose as `NAME.txt`."""
         return type(self).__module__.rpartition(".")[0]
 
-    @property
-    def every_option(self) -> dict[str, Any]:
-        """With the quiet ones."""
-        return {option.name: option.default for option in self.known_options} | self.options
-
     @cached_property
     def players(self) -> int:
         return int(self.board["players"][0])
