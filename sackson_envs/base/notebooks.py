@@ -6,6 +6,13 @@ from collections.abc import Callable
 from html import escape
 from typing import Any
 
+# marimo would hide all but the first 610 pixels, and with them a replay's controls.
+_WHOLE_IN_MARIMO = "<style>.output-area:has(.sackson-image) { max-height: none !important }</style>"
+
+
+def in_marimo() -> bool:
+    return "marimo" in sys.modules
+
 
 def notebook_shell() -> Any:
     """The IPython shell, if this process is a notebook's kernel. Imports nothing."""
@@ -21,7 +28,8 @@ def is_watched() -> bool:
 def scaling_image(svg: str, label: str) -> str:
     """HTML that shrinks a picture to the page. JupyterLab would cut off the SVG itself."""
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
-    return f'<img src="{source}" alt="{escape(label)}" style="max-width:100%">'
+    image = f'<img class="sackson-image" src="{source}" alt="{escape(label)}"'
+    return f'{image} style="max-width:100%">{_WHOLE_IN_MARIMO * in_marimo()}'
 
 
 class Drawn:

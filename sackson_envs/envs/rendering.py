@@ -9,7 +9,7 @@ import gymnasium
 
 from sackson_envs.base.checks import one_of
 from sackson_envs.base.errors import OrderError
-from sackson_envs.base.notebooks import Drawn, notebook_shell
+from sackson_envs.base.notebooks import Drawn, in_marimo, notebook_shell
 from sackson_envs.core.state import State
 from sackson_envs.engine.ruleset import Ruleset
 
@@ -87,7 +87,7 @@ def draw_through_wrappers() -> None:
 
     In a notebook, wrappers get the methods of what they wrap, and lack them if that does.
     """
-    if notebook_shell() or "marimo" in sys.modules:
+    if notebook_shell() or in_marimo():
         for wrapper in (gymnasium.Wrapper, gymnasium.vector.VectorWrapper):
             for method in ("_repr_svg_", "_repr_html_"):
                 setattr(wrapper, method, property(attrgetter(f"env.{method}")))

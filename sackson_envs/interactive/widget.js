@@ -14,6 +14,8 @@ const GONE = "Disconnected: the kernel was restarted or shut down. Run the cell 
 function render({ model, el }) {
   el.classList.add("sackson-board");
   el.tabIndex = -1;
+  // marimo would hide all but the first 610 pixels.
+  el.getRootNode().host?.closest(".output-area")?.style.setProperty("max-height", "none");
   let trouble = null;
   let timer = null;
   let awaitsFile = false;

@@ -58,8 +58,9 @@ def embedded(html: str, scene: Scene, title: str, still: str) -> str:
         f"width:100%;max-width:{scene.width}px;min-height:{LEAST_HEIGHT}px;max-height:80vh;"
         f"aspect-ratio:{scene.width}/{scene.height + CONTROLS_HEIGHT}"
     )
+    frame = ":is(.sackson-replay, div:has(> .sackson-replay))"  # marimo wraps it.
     return (
-        "<style>.sackson-replay + img { display: none !important }</style>"
         f'<iframe class="sackson-replay" title="{escape(title)}" sandbox="allow-scripts"'
         f' srcdoc="{escape(html)}" style="{size};border:0;color-scheme:light"></iframe>{still}'
+        f"<style>{frame} + img {{ display: none !important }}</style>"
     )

@@ -1,13 +1,13 @@
-"""A headless browser, and a JupyterLab on loopback.
+"""A headless browser, and JupyterLab and marimo on loopback.
 
 `TEST_BROWSER=firefox` picks Firefox. Version 153 works with Playwright 1.62, but not with 1.66.
 """
 
 import contextlib
-import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -51,12 +51,33 @@ def page(browser):
     return browser.new_page(offline=True)
 
 
+@contextlib.contextmanager
+def serving(words, home, settings):
+    """Run a module as a server on a free port, and give its address once it listens."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        place = free.getsockname()
+    with open(home / "log", "w") as log:
+        command, env = [sys.executable, "-m", *words, f"--port={place[1]}"], os.environ | settings
+        process = subprocess.Popen(command, cwd=home, env=env, stdout=log, stderr=log)
+    try:
+        deadline = time.time() + PATIENCE
+        while True:
+            with contextlib.suppress(ConnectionError), socket.create_connection(place):
+                break
+            assert process.poll() is None and time.time() < deadline, (home / "log").read_text()
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{place[1]}"
+    finally:
+        process.kill()  # Asked to stop, it can hang on a kernel. The kernels end with it.
+        process.wait()
+
+
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """The address of a JupyterLab with its own settings, and the folder that it serves."""
     home, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    settings = os.environ | {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token}
+    settings = {name: str(home / name) for name in folders} | {"JUPYTER_TOKEN": token}
     nbformat.write(
         nbformat.v4.new_notebook(
             cells=[nbformat.v4.new_code_cell()],
@@ -68,25 +89,27 @@ def server(tmp_path_factory):
     quiet.mkdir(parents=True)  # Its question about news would cover the board.
     (quiet / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     flags = [
-        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"),
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1"),
         *("--expose-app-in-browser", "--LabApp.extension_manager=readonly"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.news_url=None",
     ]
-    with open(home / "log", "w") as log:
-        command = [sys.executable, "-m", "jupyterlab", *flags]
-        process = subprocess.Popen(command, cwd=home, env=settings, stdout=log, stderr=log)
-    try:
-        deadline = time.time() + PATIENCE
-        while "is running at" not in (home / "log").read_text():
-            assert process.poll() is None and time.time() < deadline, (home / "log").read_text()
-            time.sleep(0.1)
-        [info] = (home / "JUPYTER_RUNTIME_DIR").glob("jpserver-*.json")
-        port = json.loads(info.read_text())["port"]
-        yield f"http://127.0.0.1:{port}/doc/tree/test.ipynb?token={token}", home
-    finally:
-        process.kill()  # Asked to stop, it can hang on a kernel. The kernels end with it.
-        process.wait()
+    with serving(["jupyterlab", *flags], home, settings) as address:
+        yield f"{address}/doc/tree/test.ipynb?token={token}", home
+
+
+@pytest.fixture(scope="module")
+def marimo(browser, tmp_path_factory, request):
+    """A page with marimo's editor, which has run the `NOTEBOOK` of the tests' module."""
+    home, token = tmp_path_factory.mktemp("marimo"), secrets.token_hex()
+    (home / "notebook.py").write_text(request.module.NOTEBOOK)
+    (home / ".marimo.toml").write_text("[runtime]\nauto_instantiate = true")
+    settings = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), str(home))
+    flags = "--headless", "--skip-update-check", f"--token-password={token}", "--host=127.0.0.1"
+    with serving(["marimo", "edit", "notebook.py", *flags], home, settings) as address:
+        page = browser.new_page(viewport={"width": 1280, "height": 3000})
+        page.goto(f"{address}?access_token={token}")
+        yield page
 
 
 class Lab:
