@@ -13,7 +13,7 @@ MARGIN = 22
 CARD_WIDTH = PANEL_WIDTH - MARGIN
 CARD_HEIGHT = 44
 LINE_HEIGHT = 18
-SMALLEST_TEXT = 8
+SMALLEST_TEXT = 11
 TAG_HEIGHT = 17
 
 
@@ -135,11 +135,13 @@ def _move_list(
 def _fitted(
     left: float, y: float, text: str, size: float, colour: str, room: float, bold: bool = False
 ) -> Text:
-    """Text that shrinks to fit its room, and is cut only when it would become unreadable."""
-    size = max(SMALLEST_TEXT, min(size, int(room / _width(text or " ", 1.05 if bold else 1))))
-    while _width(text, size) > room:
-        text = text[:-4] + "..."
-    return Text((left, y), text, size, colour, "start", bold)
+    """Text that shrinks to fit its room, and loses its middle when it would become unreadable."""
+    room, shown, kept = room / (1.05 if bold else 1), text, len(text)
+    size = max(SMALLEST_TEXT, min(size, int(room / _width(text or " ", 1))))
+    while _width(shown, size) > room:
+        kept -= 1
+        shown = f"{text[: kept // 2]}...{text[len(text) - (kept + 1) // 2 :]}"
+    return Text((left, y), shown, size, colour, "start", bold)
 
 
 def _width(text: str, size: float) -> float:

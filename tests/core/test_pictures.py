@@ -187,10 +187,12 @@ def test_names_stay_text_in_svg_and_in_pages(tmp_path):
     assert "<script" not in record._repr_html_()
 
 
-def test_a_name_too_long_for_its_card_is_cut_but_kept_in_the_title():
-    names = ["W" * 100, "名前 ü"]
+def test_a_name_too_long_for_its_card_loses_its_middle_but_is_kept_in_the_title():
+    names = [f"run {'W' * 90} no. 7", "名前 ü"]
     picture = first_moves("thrust", 0).draw(names=names)
-    assert "WWW..." in " ".join(texts(picture)) and names[1] in texts(picture)
+    headline, card = (text for text in texts(picture) if "..." in text)
+    assert card.startswith("run ") and card.endswith("no. 7") and headline.endswith("7 to move")
+    assert names[1] in texts(picture)
     assert names[0] in ElementTree.fromstring(picture.svg())[0].text
     assert picture.pixels().shape == (624, 624, 3)
 
