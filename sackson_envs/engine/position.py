@@ -8,7 +8,7 @@ import numpy as np
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.random_streams import below, below_large
-from sackson_envs.jit.bitboards import unsigned
+from sackson_envs.jit.bitboards import count, each, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import among_first
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
 from sackson_envs.jit.instructions import aligned_zeros
@@ -22,6 +22,8 @@ NO_THROW = -1
 # Requests, which a loop over games takes in place of an action: let the bots move, leave the game
 # alone, only show it, start from the position that is in place, deal anew, wait for Python's bot.
 NO_ACTION, SKIP, SHOW, ADOPT, DEAL, WAIT = range(-1, -7, -1)
+
+_USUAL_CHOICES = 6
 
 
 def board_dtype(game: str, *fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -74,6 +76,22 @@ def legal_slots(positions: Array) -> tuple[Array, Array]:
     """For Python: positions × slots of legal actions, padded with 0, and the slots in use."""
     used = np.arange(positions["num_legal"].max(initial=1)) < positions["num_legal"][:, None]
     return (positions["legal"][:, : used.shape[1]] * used).astype(np.int64), used
+
+
+@kernel
+def list_legal(position: Position, candidates: Array, chosen: int) -> int:
+    """List the candidates that have their bit in `chosen`, and return their number.
+
+    A CPU cannot foresee where a loop ends, and a wrong guess costs more than a few needless turns.
+    Those list `candidates[MAX_LEGAL]`, past the end of the legal actions.
+    """
+    rest = chosen
+    for listed in range(_USUAL_CHOICES):
+        position.legal[listed] = candidates[lowest_cell(rest)]
+        rest &= rest - 1
+    for listed, bit in enumerate(each(rest)):
+        position.legal[_USUAL_CHOICES + unsigned(listed)] = candidates[bit]
+    return count(chosen)
 
 
 @kernel

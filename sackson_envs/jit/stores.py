@@ -25,17 +25,18 @@ FEWEST_LEVELS = CACHE_LINE // FLOAT_BYTES  # Planes are converted a line at a ti
 def _converter(items: int | None, streaming: bool) -> Any:
     """An instruction that converts so many levels from `start`, by default a cache line's worth."""
 
-    def emit(builder: Any, planes: Memory, levels: Memory, start: Any) -> None:
+    def emit(builder: Any, planes: Memory, levels: Memory | None, start: Any) -> None:
         count = items or CACHE_LINE // planes.item_size
-        source = levels.at(start, ir.VectorType(BYTE, count), count)
-        if planes.item_type == BYTE:
-            # Hidden, or the loop would become a call of `memcpy`, which is slower at these sizes.
-            value = builder.load(hidden(builder, source), align=1)
-        else:
+        value = ir.VectorType(BYTE, count)(None)
+        if isinstance(levels, Memory):
+            value = builder.load(levels.at(start, value.type, count), align=1)
+        if planes.item_type != BYTE:
             floats = ir.VectorType(ir.FloatType(), count)
-            value = builder.uitofp(builder.load(source, align=1), floats)
-            value = builder.fmul(value, floats([1 / ON] * count))
+            value = builder.fmul(builder.uitofp(value, floats), floats([1 / ON] * count))
         target = planes.at(start, value.type, count)
+        if planes.item_type == BYTE and not streaming:
+            # Or the loop would become `memcpy` or `memset`, which are slower at these sizes.
+            target = hidden(builder, target)
         store = builder.store(value, target, align=CACHE_LINE if streaming else 1)
         if streaming:
             store.set_metadata("nontemporal", builder.module.add_metadata([ir.IntType(32)(1)]))
@@ -62,7 +63,8 @@ def whole_lines(planes: Array, size: int) -> tuple[int, int, int]:
 
 
 @kernel
-def convert(planes: Array, levels: Array, size: int) -> None:
+def convert(planes: Array, levels: Array | None, size: int) -> None:
+    """Without levels, the planes become zeros."""
     start, stop, step = whole_lines(planes, size)
     _convert_line(planes, levels, 0)
     for line in range(start, stop, step):
@@ -76,20 +78,10 @@ def copy_planes(planes: Array, source: Array) -> None:
     convert(planes, source, 1)
 
 
-@instruction()
-def _clear_line(builder: Any, planes: Memory, start: Any) -> None:
-    line = ir.VectorType(BYTE, CACHE_LINE)
-    builder.store(line(None), hidden(builder, planes.at(start, line, CACHE_LINE)), align=1)
-
-
 @kernel
 def clear(planes: Array) -> None:
-    """For bytes that fill a cache line at least. At these sizes `memset` is slower."""
-    start, stop, step = whole_lines(planes, 1)
-    _clear_line(planes, 0)
-    for line in range(start, stop, step):
-        _clear_line(planes, line)
-    _clear_line(planes, len(planes) - step)
+    """For bytes that fill a cache line at least."""
+    convert(planes, None, 1)
 
 
 def by_type(for_bytes: F, for_floats: F) -> F:

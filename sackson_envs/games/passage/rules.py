@@ -8,7 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
-from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, mover
+from sackson_envs.engine.position import (
+    MAX_LEGAL,
+    PLAYING,
+    TERMINATED,
+    TRUNCATED,
+    list_legal,
+    mover,
+)
 from sackson_envs.engine.random_streams import below, draw, hash_of
 from sackson_envs.games.passage.geometry import (
     ALL_HOLES,
@@ -42,7 +49,7 @@ MOST_PER_EDGE = 5
 EDGES_AT_LIMIT = 2
 
 _COLOURS = len(COLOURS)
-_USUAL_CHOICES = 4
+_ACTIONS = np.arange(TURN + MAX_LEGAL + 1, dtype=np.uint8)
 _SET = _COLOURS * DISCS_PER_COLOUR + 1
 _DICE = np.dtype([("faces", np.int8, (DICE,))])
 _BAG = np.dtype([("discs", np.int8, (2 * _SET,))])
@@ -156,12 +163,8 @@ def score(board: Board, position: Position, player: int) -> int:
 @kernel
 def offer(position: Position, phase: int, first: int, holes: Cells) -> None:
     """Enter a phase with one action, counted from `first`, for each of the holes."""
-    rest = holes
-    for listed in range(_USUAL_CHOICES):  # Too many cost less than a mispredicted end of the loop.
-        position.legal[listed], rest = first + lowest_cell(rest), rest & rest - 1
-    for listed, hole in enumerate(each(rest)):
-        position.legal[_USUAL_CHOICES + unsigned(listed)] = first + hole
-    position.phase, position.num_legal, position.at = phase, count(holes), NO_HOLE
+    position.num_legal = list_legal(position, _ACTIONS[first:], holes)
+    position.phase, position.at = phase, NO_HOLE
 
 
 @kernel

@@ -7,8 +7,8 @@ worth, and the pieces that are known to have range 0.
 
 import numpy as np
 
-from sackson_envs.base.types import Array, Board, Position, Struct
-from sackson_envs.engine.position import mover
+from sackson_envs.base.types import Board, Position, Struct
+from sackson_envs.engine.position import MAX_LEGAL, list_legal, mover
 from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import ADVANCE, LEFT, OFF_BOARD, OTHER, PICK, RIGHT, STOP
@@ -20,7 +20,6 @@ from sackson_envs.jit.bitboards import (
     has,
     including,
     load,
-    lowest_cell,
     moved,
     no_cells,
     only_if,
@@ -31,9 +30,7 @@ from sackson_envs.jit.byte_vectors import copy_bytes, fill, words_in
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
 
-# One for each bit of a word, and one that `list_chosen` reads when it finds none.
-_CANDIDATES = np.dtype([("actions", np.int16, (65,))])
-_USUAL_CHOICES = 6
+_CANDIDATES = np.dtype([("actions", np.int16, (MAX_LEGAL + 1,))])
 
 
 @kernel
@@ -60,21 +57,6 @@ def count_worth(board: Board, position: Position) -> None:
 
 
 @kernel
-def list_chosen(position: Position, candidates: Array, chosen: int) -> int:
-    """List the `_CANDIDATES` that have their bit in `chosen`, and return their number.
-
-    A CPU cannot foresee where a loop ends, and a wrong guess costs more than a few needless turns.
-    """
-    rest, candidates[-1] = chosen, 0
-    for listed in range(_USUAL_CHOICES):
-        position.legal[listed] = candidates[lowest_cell(rest)]
-        rest &= rest - 1
-    for listed, bit in enumerate(each(rest)):
-        position.legal[_USUAL_CHOICES + unsigned(listed)] = candidates[bit]
-    return count(chosen)
-
-
-@kernel
 def action_at(view: Struct, kind: int, place: int) -> int:
     return kind * len(view.cell) + place
 
@@ -94,14 +76,14 @@ def offer_thrusts(
     Returns their number, and the cells with range 0.
     """
     pieces, candidates = occupied(position), scratch(_CANDIDATES).actions
-    sides, idle = 0, no_cells(own)
+    sides, idle, candidates[MAX_LEGAL] = 0, no_cells(own), 0
     for number, cell in enumerate(each(starts)):
         steps = range_of(view, own, cell, colour_of(position, cell) if picked is None else picked)
         sides |= rules.thrust_sides(view, pieces, cell, steps, own) << 2 * number
         idle |= only_if(own, cell, steps == 0)
         copy_bytes(candidates, 2 * number, view.thrusts[cell])
     # Listing each at once would make a piece wait for the verdict on the one before.
-    return list_chosen(position, candidates, sides), idle
+    return list_legal(position, candidates, sides), idle
 
 
 @kernel
