@@ -94,7 +94,7 @@ authoring.supply(BOARD, deal=deal, play=play, score=score, paint=paint)
 authoring.register(ConnectFour)
 
 if __name__ == "__main__":
-    api_test(pettingzoo.make("aec", "sackson/connect_four-v0"))
+    api_test(pettingzoo.make("aec", "sackson/connect_four-v0"))  # From PettingZoo 1.27.
     check_env(gymnasium.make("sackson/ConnectFour-v0", opponent="mcts:50").unwrapped)
 
     game = se.game("connect_four")

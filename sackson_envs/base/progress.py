@@ -24,5 +24,6 @@ def reporting(
     else:
         from tqdm import tqdm
 
-        with tqdm(desc=label, total=total, unit=unit, leave=False, delay=_PATIENCE) as bar:
+        shown = {"desc": label, "total": total, "unit": unit, "unit_scale": total >= 10_000}
+        with tqdm(**shown, leave=False, delay=_PATIENCE) as bar:
             yield bar.update

@@ -5,11 +5,11 @@ import json
 from collections.abc import Sequence
 
 from sackson_envs.base.checks import whole_number
+from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import one_line, tabulate
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.review import MARKED, Review, Reviewer, Verdict
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
 
@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     record, reviewer = Record.load(args.file), Reviewer(arguments.one_player(args.bot), args.seed)
     top, bot = whole_number("--top", args.top, 0), reviewer.bot.name
-    with progress_bar("Analysing", len(record.moves), " moves") as bar:
-        review = reviewer.review(record.final(), bar.update)
+    with reporting(None, "Analysing", len(record.moves), " moves") as progress:
+        review = reviewer.review(record.final(), progress)
     if args.json:
         report = {
             "release": __version__,

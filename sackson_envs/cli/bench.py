@@ -21,11 +21,11 @@ from sackson_envs.base.checks import one_of, whole_number
 from sackson_envs.base.cpus import thread_count, usable_cpus
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import tabulate
 from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
 from sackson_envs.cli.checksum import checksum
-from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.cli.timing import Work, peak_bytes, round_rates
 from sackson_envs.core.game import Game
 
@@ -83,8 +83,11 @@ def run(args: argparse.Namespace) -> None:
         print(", ".join(f"{key} {value}" for key, value in report["hardware"].items()))
         print(_LEGEND, flush=True)
     for game in games:
-        with progress_bar(game.rules.title, len(cases), " rows") as bar:
-            rows = [_measure(game, case, args.seconds, bar.update) for case in cases]
+        rows = []
+        with reporting(None, game.rules.title, len(cases), " rows") as progress:
+            for case in cases:
+                rows.append(_measure(game, case, args.seconds))
+                progress(1)
         result = {
             "game": game.name,
             "options": game.options,
@@ -125,12 +128,11 @@ def _cases(args: argparse.Namespace) -> Iterator[_Case]:
                 yield _Case(path, n, count)
 
 
-def _measure(game: Game, case: _Case, seconds: float, done: Callable[[], object]) -> dict[str, Any]:
+def _measure(game: Game, case: _Case, seconds: float) -> dict[str, Any]:
     setup, takes = _PATHS[case.path]
     make = partial(setup, game, *(getattr(case, name) for name in takes))
     rate = statistics.median(round_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case])
     memory = case.n and round(peak_bytes(make) / case.n)
-    done()
     return case._asdict() | {"steps_per_second": rate, "bytes_per_game": memory}
 
 

@@ -41,8 +41,3 @@ def announcing_compilation() -> Iterator[None]:
     say = functools.cache(lambda: tqdm.write(MESSAGE, sys.stderr))
     with NOTICE.sent_to(say), event.install_listener("numba:compile", _Interruptible()):
         yield
-
-
-def progress_bar(label: str, total: float | None, unit: str = " games") -> "tqdm[Any]":
-    """A bar that shows only on a terminal, and disappears when it is closed."""
-    return tqdm(desc=label, total=total, unit=unit, unit_scale=True, leave=False, disable=None)

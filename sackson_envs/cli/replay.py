@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import tabulate
 from sackson_envs.base.writing import require_writable
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 
@@ -29,8 +29,8 @@ def run(args: argparse.Namespace) -> None:
     record = Record.load(args.file)
     if args.output is not None:
         require_writable(args.output)
-        with progress_bar("Drawing", len(record.moves) + 1, " positions") as bar:
-            export(record, args.output, bar.update)
+        with reporting(None, "Drawing", len(record.moves) + 1, " positions") as progress:
+            export(record, args.output, progress)
     final, count = record.final(), len(record.moves)
     print(f"{arguments.describe(record.game)}: {count:,} legal move{'s' * (count != 1)}\n")
     print(f"{board_text(final, sys.stdout)}\n\n{standing(final, record.names)}")

@@ -17,10 +17,10 @@ import numpy as np
 
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.progress import reporting
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot
 from sackson_envs.cli import arguments
-from sackson_envs.cli.feedback import progress_bar
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run
@@ -112,7 +112,7 @@ def _report(
     games = steps = truncated = old_games = old_steps = 0
     scores, wins = np.zeros(game.num_players), np.zeros(game.num_players)
     began, seconds = time.perf_counter(), 0.0
-    with progress_bar(game.rules.title, count or _SECONDS, " games" if count else " s") as bar:
+    with reporting(None if count else False, game.rules.title, count or 0) as progress:
         for chunk, is_new in chain(zip(stored, repeat(False)), zip(chunks, repeat(True))):
             games += len(chunk.scores)
             steps += int(chunk.lengths.sum())
@@ -123,7 +123,7 @@ def _report(
                 seconds = time.perf_counter() - began
             else:
                 old_games, old_steps, began = games, steps, time.perf_counter()
-            bar.update((games if count else min(seconds, _SECONDS)) - bar.n)
+            progress(len(chunk.scores))
             if count is None and seconds >= _SECONDS:
                 break
     return {

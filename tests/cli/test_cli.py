@@ -63,7 +63,11 @@ def test_bad_input_gets_one_line(capsys, arguments, message):
 
 
 def test_it_says_when_it_compiles_and_shows_a_bar_only_on_a_terminal(tmp_path):
-    command = [*SACKSON, "selfplay", "thrust", "--games", "100", "--json"]
+    impatient = (
+        "from sackson_envs.base import progress; progress._PATIENCE = 0\n"
+        "import sackson_envs.cli.main as cli; cli.program()"
+    )
+    command = [sys.executable, "-c", impatient, "selfplay", "thrust", "--games", "100", "--json"]
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     cold = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
     assert cold.stderr.startswith("Compiling") and cold.stderr.count("\n") == 1
