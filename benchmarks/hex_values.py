@@ -84,7 +84,7 @@ def main():
     parser.add_argument("--steps", type=int, default=9_000_000)
     args = parser.parse_args()
     torch.set_num_threads(1)
-    policy, rng = read_weights(args.start)[0], np.random.default_rng(0)
+    (policy, header, _), rng = read_weights(args.start), np.random.default_rng(0)
     network = train.Network(policy.game, policy.width)
     network.load_state_dict({name: torch.tensor(array) for name, array in policy.arrays.items()})
     optimizer = torch.optim.Adam(network.parameters(), eps=1e-6, fused=True)
@@ -99,7 +99,8 @@ def main():
             optimizer.step()
     found = joined(policy, network)
     halves = {name: array.astype(np.float16) for name, array in found.arrays.items()}
-    replace(found, arrays=halves).save(args.export, {"steps": args.steps}, {})
+    history = {"steps": args.steps, "curve": header["curve"]}  # The curve is the policy's.
+    replace(found, arrays=halves).save(args.export, history, {})
 
 
 if __name__ == "__main__":

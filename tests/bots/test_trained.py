@@ -51,10 +51,9 @@ def test_a_search_holds_its_own_against_the_network_alone(name, games, least):
     assert win_rate(name, ["alphazero:100", alone], games) > least
 
 
-def test_each_file_of_weights_is_under_two_megabytes():
-    sizes = [path.stat().st_size for path in NETWORKS.glob("*/*.npz")]
-    assert len(sizes) == 6
-    assert max(sizes) < 2_000_000
+def test_each_file_of_weights_is_under_two_megabytes_and_holds_the_manuals_curve():
+    assert len(paths := list(NETWORKS.glob("*/*.npz"))) == 6
+    assert all(path.stat().st_size < 2_000_000 and read_weights(path)[1]["curve"] for path in paths)
 
 
 def test_networks_play_whole_games_without_python_on_any_number_of_threads():
