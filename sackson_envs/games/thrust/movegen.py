@@ -76,7 +76,8 @@ def offer_thrusts(
     Returns their number, and the cells with range 0.
     """
     pieces, candidates = occupied(position), scratch(_CANDIDATES).actions
-    sides, idle, candidates[MAX_LEGAL] = 0, no_cells(own), 0
+    candidates[MAX_LEGAL] = 0  # `list_legal` reads it, and equal games must have equal bytes.
+    sides, idle = 0, no_cells(own)
     for number, cell in enumerate(each(starts)):
         steps = range_of(view, own, cell, colour_of(position, cell) if picked is None else picked)
         sides |= rules.thrust_sides(view, pieces, cell, steps, own) << 2 * number

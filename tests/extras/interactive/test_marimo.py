@@ -27,6 +27,11 @@ def _():
 @app.cell
 def _():
     se.play("thrust", seed=0, seat=1, pause=0)
+
+@app.cell
+def _():
+    from sackson_envs.train.curve import plot_curve
+    plot_curve([(0, 0.5, 0.1), (9, 0.9, 0.6)], "PPO", 2, None)
 """
 
 
@@ -37,6 +42,10 @@ def test_environments_and_records_show_themselves(marimo):
     expect(marimo.frame_locator(".sackson-replay").locator("#caption")).to_contain_text("Start of")
     expect(outputs.nth(2).locator("iframe")).to_be_in_viewport(ratio=0.99)
     expect(outputs.nth(2).locator("img")).to_be_hidden()
+
+
+def test_a_curve_without_a_path_is_shown(marimo):
+    expect(marimo.locator(".marimo-cell").last.locator("img[src^='data:image']")).to_be_visible()
 
 
 def test_the_board_can_be_played(marimo):
