@@ -1,9 +1,8 @@
-"""What every bot has."""
+"""The base class of all bots, and the checks of the answers that users' bots give."""
 
 from abc import ABC
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,13 +22,6 @@ from sackson_envs.engine.position import NO_ACTION, PLAYING
 from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams, offshoot
 
 OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.
-
-
-class IllegalAnswerError(IllegalActionError):
-    """A bot's answers for some `games`. Of its `actions`, the illegal ones are `NO_ACTION`."""
-
-    games: Array
-    actions: Array
 
 
 class Bot(Picklable, ABC):
@@ -139,38 +131,48 @@ class Bot(Picklable, ABC):
         self._streams_used += len(positions)
         actions = np.full(len(positions), NO_ACTION, np.int64)
         if len(games):
-            actions[games] = self.act_in_positions(positions, games, streams, threads)
+            actions[games] = self.act_in_positions(positions, games, streams, threads, False)
         return actions
 
     def act_in_state(self, state: State, streams: Array) -> int:
         """For the package's own use: a legal action in a game that is not over."""
         if self._defines("act") and not self._defines("act_in_positions"):
-            return answer_in_state(self, self.act, state, streams)
+            return self._checked_answer(state, streams, False)
         # A copy, since another thread may move the state while this one runs without the GIL.
-        return self.act_in_positions(Positions.of(state), np.zeros(1, np.int64), streams, 1).item()
+        positions = Positions.of(state)
+        return self.act_in_positions(positions, np.zeros(1, np.int64), streams, 1, False).item()
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
-        """For the package's own use: a legal action in each of some positions.
+        """For the package's own use: a legal action in each position that `games` lists.
 
-        `streams` has a stream for all of them.
+        `streams` has a stream for every position. An illegal answer of a user's code raises, or
+        with `may_forfeit` becomes `NO_ACTION`.
         """
-        if self._defines("act_batch") and not self._defines("act_in_state"):
-            return legal_answers(self, self.act_batch(positions[games]), positions, games)
-        actions, first = np.full(len(games), NO_ACTION, np.int64), None
+        if self._defines("act_batch"):
+            answer = self.act_batch(positions[games])
+            return checked_actions(self, answer, positions, games, may_forfeit)
+        actions = np.empty(len(games), np.int64)
         for k, i in enumerate(games):
-            state = State(
-                positions.game, positions.array[i : i + 1].copy(), streams[i : i + 1].copy()
-            )
-            try:
-                actions[k] = self.act_in_state(state, streams[i : i + 1])
-            except IllegalAnswerError as error:
-                first = first or error
-        if first:
-            first.games, first.actions = games, actions
-            raise first
+            stream = streams[i : i + 1]
+            state = State(positions.game, positions.array[i : i + 1].copy(), stream.copy())
+            actions[k] = self._checked_answer(state, stream, may_forfeit)
         return actions
+
+    def _users_answer(self, state: State) -> Any:
+        return self.act(state)
+
+    def _checked_answer(self, state: State, streams: Array, may_forfeit: bool) -> int:
+        """Show the user's code a copy of the state with its own dice, and check the answer."""
+        copy = state.copy()
+        copy.dice = offshoot(streams)
+        answer = self._users_answer(copy)
+        try:
+            read = state.parse_action if isinstance(answer, str) else state.game.notation.action
+            return legal_answer(state, read(answer))
+        except IllegalActionError as error:
+            return forfeit_or_raise(self, error, may_forfeit)
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         """For the package's own use: what `sackson_envs.analyse` returns."""
@@ -183,66 +185,41 @@ class Bot(Picklable, ABC):
         return f"<Bot {self.name}>"
 
 
-def answer_in_state(bot: Bot, act: Callable[[State], Any], state: State, streams: Array) -> int:
-    """Ask a user's code, which gets a copy with dice of its own."""
-    copy = state.copy()
-    copy.dice = offshoot(streams)
-    answer = act(copy)
-    with blamed(bot):
-        read = state.parse_action if isinstance(answer, str) else state.game.notation.action
-        return legal_answer(state, read(answer))
-
-
 def legal_answer(state: State, action: int) -> int:
+    """Return the action if it is legal in the state, and otherwise raise with the reason."""
     if action not in state.legal_actions():
         raise state.refusal(action)
     return action
 
 
-def legal_answers(
-    bot: Bot, answer: Any, positions: Positions, games: Array, spare: int = 0
+def checked_actions(
+    bot: Bot, answer: Any, positions: Positions, games: Array, may_forfeit: bool, spare: int = 0
 ) -> Array:
-    """A user's actions for some games, checked. Those of some `spare` rows follow them."""
+    """Check a user's array of actions for the `games`, and drop the `spare` rows at its end."""
     count = len(games) + spare
     try:
-        with blamed(bot):
-            actions = positions.game.notation.actions(answer, count)[: len(games)]
-            positions.refuse_illegal(games, actions)
-    except IllegalAnswerError as error:
-        given = as_array(answer, f"The bot {bot.name} is at fault", IllegalActionError)
-        if given.shape != (count,) or given.dtype.kind not in "iu":  # A bug, and not a move.
-            raise IllegalActionError(str(error)) from None
-        given, masks = given[: len(games)], positions[games].action_mask()
-        is_legal = (masks * (np.arange(masks.shape[1]) == given[:, None])).any(axis=1)
-        error.games, error.actions = games, np.where(is_legal, given.astype(np.int64), NO_ACTION)
-        raise
-    return actions
-
-
-def actions_or_forfeits(
-    bot: Bot, positions: Positions, games: Array, streams: Array, threads: int
-) -> Array:
-    """`act_in_positions`, with `NO_ACTION` for each illegal answer of a bot that `forfeits`."""
-    try:
-        return bot.act_in_positions(positions, games, streams, threads)
-    except IllegalAnswerError as error:
-        # A user's code may have asked another bot about other games.
-        if not bot.forfeits or getattr(error, "games", None) is not games:
-            raise
-        return error.actions
-
-
-@contextmanager
-def blamed(bot: Bot) -> Iterator[None]:
-    """Name the bot in an error about its answer."""
-    try:
-        yield
+        actions = positions.game.notation.actions(answer, count)[: len(games)]
+        positions.refuse_illegal(games, actions)
+        return actions
     except IllegalActionError as error:
-        raise IllegalAnswerError(f"The bot {bot.name} is at fault. {error}") from None
+        given = as_array(answer, f"The bot {bot.name} is at fault", IllegalActionError)
+        # An array of another shape or type is a bug and not a move, so it never forfeits.
+        are_moves = given.shape == (count,) and given.dtype.kind in "iu"
+        forfeit_or_raise(bot, error, may_forfeit and are_moves)
+    given, masks = given[: len(games)], positions[games].action_mask()
+    is_legal = (masks * (np.arange(masks.shape[1]) == given[:, None])).any(axis=1)
+    return np.where(is_legal, given.astype(np.int64), NO_ACTION)
+
+
+def forfeit_or_raise(bot: Bot, reason: IllegalActionError, may_forfeit: bool) -> int:
+    """Return `NO_ACTION` for an illegal answer that forfeits, or raise with the bot's name."""
+    if not may_forfeit:
+        raise IllegalActionError(f"The bot {bot.name} is at fault. {reason}") from None
+    return NO_ACTION
 
 
 def in_play(state: object) -> State:
-    """A user's `state` argument, checked."""
+    """Check that a user's `state` argument is the state of a game that is not over."""
     if not isinstance(state, State):
         raise InvalidOptionError(f"A bot acts on a State, not on {brief(state)}.")
     if state.over:
@@ -258,11 +235,15 @@ def ask_bots(
     places: Array,
     may_forfeit: bool = False,
 ) -> Array:
-    """An action for each of the games from the bot at its place. Each bot is called once."""
+    """Ask `bots[places[k]]` for an action in `games[k]`, with one call to each bot.
+
+    With `may_forfeit`, a bot that `forfeits` gives `NO_ACTION` for an illegal answer.
+    """
     actions, positions = np.empty(len(games), np.int64), Positions(game, arrays.positions)
     for bot in dict.fromkeys(bots):
         its_turn = np.array([other is bot for other in bots])[places]
         if len(its := games[its_turn]):
-            ask = partial(actions_or_forfeits, bot) if may_forfeit else bot.act_in_positions
-            actions[its_turn] = ask(positions, its, arrays.bot_streams, arrays.threads)
+            actions[its_turn] = bot.act_in_positions(
+                positions, its, arrays.bot_streams, arrays.threads, may_forfeit and bot.forfeits
+            )
     return actions

@@ -34,7 +34,7 @@ class CompiledBot(Bot):
         return super().act_in_state(state, streams)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         game, actions = positions.game, np.empty(len(games), np.int64)
         arguments = (game.rules.board, positions.array, self.code, streams, games, actions)

@@ -43,7 +43,7 @@ class _Thinker(Bot):
     def _findings(self, state: State, halt: Array) -> _Findings: ...
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         rules, structs = positions.game.rules, positions[games].array
         actions = structs["legal"][:, 0].astype(np.int64)
@@ -165,10 +165,10 @@ class ExpertBot(Bot):
         _expert_for(game.rules)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         return _expert_for(positions.game.rules).act_in_positions(
-            positions, games, streams, threads
+            positions, games, streams, threads, may_forfeit
         )
 
     def analysis(self, state: State, streams: Array) -> Analysis:

@@ -125,9 +125,11 @@ class PredictorBot(Bot):
             ) from None
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
-        return self._player(positions.game).act_in_positions(positions, games, streams, threads)
+        return self._player(positions.game).act_in_positions(
+            positions, games, streams, threads, may_forfeit
+        )
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         return self._player(state.game).analysis(state, streams)

@@ -6,9 +6,10 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
+from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot, answer_in_state, blamed, legal_answer, legal_answers
+from sackson_envs.bots.bot import Bot, checked_actions, forfeit_or_raise, legal_answer
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State, viewer
@@ -20,7 +21,7 @@ Policy: TypeAlias = Callable[[Array, Array], Any]
 
 
 def padded(*views: Array) -> tuple[Array, ...]:
-    """The arrays with copies of their last row, up to a power of two."""
+    """Pad each array with copies of its last row, until its length is a power of two."""
     count = len(views[0])
     if count & count - 1 == 0:
         return views
@@ -49,16 +50,19 @@ class PolicyBot(Bot):
     def act_in_state(self, state: State, streams: Array) -> int:
         seen = viewer(layout_of(state.game.rules, *self._views))(state.array, state.player)
         answer = self.policy(seen["observation"][None], seen["action_mask"][None])
-        with blamed(self):
+        try:
             return legal_answer(state, int(state.game.notation.actions(answer, 1)[0]))
+        except IllegalActionError as error:
+            return forfeit_or_raise(self, error, False)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         shown = padded(games)[0] if self._pad else games
         layout = layout_of(positions.game.rules, *self._views)
         views = observe_movers(layout, positions.array, shown, threads)
-        return legal_answers(self, self.policy(*views), positions, games, len(shown) - len(games))
+        spare = len(shown) - len(games)
+        return checked_actions(self, self.policy(*views), positions, games, may_forfeit, spare)
 
 
 class StateBot(Bot):
@@ -71,7 +75,10 @@ class StateBot(Bot):
         self.player = player
 
     def act_in_state(self, state: State, streams: Array) -> int:
-        return answer_in_state(self, getattr(self.player, "act", self.player), state, streams)
+        return self._checked_answer(state, streams, False)
+
+    def _users_answer(self, state: State) -> Any:
+        return getattr(self.player, "act", self.player)(state)
 
 
 class PositionsBot(Bot):
@@ -84,10 +91,10 @@ class PositionsBot(Bot):
         self.player = player
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         answer = getattr(self.player, "act_batch", self.player)(positions[games])
-        return legal_answers(self, answer, positions, games)
+        return checked_actions(self, answer, positions, games, may_forfeit)
 
 
 def _name_of(player: object) -> str:

@@ -228,11 +228,11 @@ class _Candidate(Bot):
         self.agent.check(game)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         began = time.perf_counter()
         try:
-            return self.agent.act_in_positions(positions, games, streams, threads)
+            return self.agent.act_in_positions(positions, games, streams, threads, may_forfeit)
         finally:
             if self.calls:
                 self.moves += len(games)

@@ -19,7 +19,7 @@ from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
-from sackson_envs.bots.bot import actions_or_forfeits, in_play
+from sackson_envs.bots.bot import in_play
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.core.position_files import read_states, state_of
 from sackson_envs.core.positions import Positions
@@ -121,7 +121,8 @@ def exam(
     streams, actions = new_streams(key, FOR_BOTS, len(asked)), []
     with reporting(progress, "Exam", len(asked), " positions") as report:
         for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
-            actions += actions_or_forfeits(player, asked, group, streams, threads).tolist()
+            answers = player.act_in_positions(asked, group, streams, threads, player.forfeits)
+            actions += answers.tolist()
             report(len(group))
     all_margins, is_legal = [e.margins for e in endgames], np.array(actions) != NO_ACTION
     answered = zip(all_margins, actions, strict=True)

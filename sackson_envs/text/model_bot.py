@@ -9,9 +9,8 @@ from sackson_envs.base.checks import brief, flag
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot, IllegalAnswerError
+from sackson_envs.bots.bot import Bot, forfeit_or_raise
 from sackson_envs.core.positions import Positions
-from sackson_envs.engine.position import NO_ACTION
 from sackson_envs.text.prompts import prompt
 from sackson_envs.text.replies import Reply, parse, text_of
 
@@ -48,22 +47,19 @@ class ModelBot(Bot):
         self.function, self._legal_moves = function, legal_moves
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
-        states, fault = list(positions[games]), f"The bot {self.name} is at fault."
+        states = list(positions[games])
         replies = self.function([prompt(state, legal_moves=self._legal_moves) for state in states])
         if not isinstance(replies, list | tuple | np.ndarray) or len(replies) != len(states):
             raise IllegalActionError(
-                f"{fault} It must return a list with a reply for each of its {len(states)} "
-                f"prompts, not {brief(replies)}."
+                f"The bot {self.name} is at fault. It must return a list with a reply for each of "
+                f"its {len(states)} prompts, not {brief(replies)}."
             )
-        actions, first = np.full(len(states), NO_ACTION, np.int64), None
+        actions = np.empty(len(states), np.int64)
         for k, text in enumerate(map(text_of, replies)):  # What is no text is a bug, not a move.
             try:
                 actions[k] = parse(states[k], text)
             except IllegalActionError as error:
-                first = first or IllegalAnswerError(f"{fault} {error}")
-        if first:
-            first.games, first.actions = games, actions
-            raise first
+                actions[k] = forfeit_or_raise(self, error, may_forfeit)
         return actions

@@ -165,7 +165,7 @@ class SearchBot(Bot):
         super().__init__(f"search:{self._simulations}", seed)
 
     def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         theirs = streams[games]
         found = self._search(positions.game, positions[games].array, theirs)[0]
