@@ -31,6 +31,7 @@ from sackson_envs.bots.analysis import Solution, analyse, solve
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
 from sackson_envs.bots.specs import as_bot, bot
+from sackson_envs.compat import formats as _old_formats
 from sackson_envs.compat import names as _old_names
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch, Ended, Step
@@ -114,6 +115,7 @@ __all__ = [
 
 for _version in _versions.VERSIONS:
     _version.register()
+_old_formats.install()
 _old_names.install()
 
 

@@ -16,6 +16,8 @@ from helpers import DATA, python, same
 
 import sackson_envs as se
 from sackson_envs.base.pickling import Picklable
+from sackson_envs.envs.single import SeatEnv
+from sackson_envs.envs.vector import SeatVectorEnv
 
 SETS = {
     name: zipfile.ZipFile(DATA / "pickles" / f"{name}.zip") for name in ("unversioned", "format-1")
@@ -111,6 +113,25 @@ def test_a_saved_spec_of_passage_gains_its_rulings_and_a_direct_call_has_the_def
         env = loaded("format-1", name)
         assert env.game.options["masters"] == env.spec.kwargs["masters"] == "blocking"
         assert type(env)(game="passage").game == se.game("passage")
+
+
+@pytest.mark.parametrize("kind", [SeatEnv, SeatVectorEnv])
+def test_a_saved_spec_changes_the_rulings_without_making_the_environment_again(kind):
+    class Counted(kind):
+        made = 0
+
+        def __init__(self):
+            super().__init__("passage", variant="skill", channels_first=True)
+            self.made += 1
+
+    saved = {"game": "passage", "variant": "skill", "channels_first": True}
+    (env := Counted()).spec = EnvSpec("sackson/Passage-v0", kwargs=saved)
+    seen, twin = env.reset(seed=0)[0], kind(**env.spec.kwargs)
+    assert env.made == 1 and env.game == se.passage_v0.env(variant="skill").game
+    assert seen in env.observation_space and same(seen, twin.reset(seed=0)[0])
+    env.spec = EnvSpec("sackson/Passage-v0", kwargs=saved)
+    actions = seen["action_mask"].argmax(axis=-1)
+    assert same(env.step(actions), twin.step(actions))
 
 
 def test_a_stored_position_keeps_its_key():

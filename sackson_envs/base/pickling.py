@@ -1,18 +1,23 @@
 """Pickles as declared fields of plain data, which outlast new names and new layouts of structs."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from sackson_envs.base.checks import require_format
+from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.types import Array
 
 PICKLE_FORMAT = 2
+PICKLE_UPGRADES: dict[int, Callable[[Any, dict[str, Any]], dict[str, Any]]] = {}
+"""For each earlier format, a function from an empty object and its stored state to today's state.
+`compat/formats.py` fills it. A pickle without a version counts as format 1."""
 
 
 def to_fields(structs: Array, names: Iterable[str] = ()) -> Any:
-    """Some or all fields of an array of structs, as a dict of arrays of plain numbers."""
+    """Copy some or all fields of an array of structs into a dict of arrays of plain numbers."""
     if structs.dtype.names is None:
         return structs.copy()
     return {name: to_fields(structs[name]) for name in names or structs.dtype.names}
@@ -32,9 +37,10 @@ def _length(fields: Any) -> int:
 
 
 def stored(names: str, **others: str) -> dict[str, str]:
-    """A pickle's keys with their attributes. One in `names` has itself as a key, without its `_`.
+    """Declare what a class pickles, as a dict from the pickle's keys to the attributes' names.
 
-    A key never changes, so an attribute that is renamed moves to `others`.
+    The key of an attribute in `names` is its name without any leading `_`. A key never changes, so
+    an attribute that is renamed moves to `others`, as `key="attribute"`.
     """
     return {name.lstrip("_"): name for name in names.split()} | others
 
@@ -77,13 +83,12 @@ class Picklable:
         return {"pickle_format": PICKLE_FORMAT, "fields": self._to_data(), "others": others}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("pickle_format") != PICKLE_FORMAT:
-            from sackson_envs.compat import pickles
-
-            state = pickles.upgraded(self, state)
+        if (version := state.get("pickle_format", 1)) != PICKLE_FORMAT:
+            require_format("The pickle's format", version, PICKLE_FORMAT, InvalidFileError)
+            state = PICKLE_UPGRADES[version](self, state)
         vars(self).update(state["others"])
         self._from_data(dict(state["fields"]))
 
     def __copy__(self) -> Self:
-        """A shallow copy would share the games in progress."""
+        """Make a deep copy, since a shallow one would share the games in progress."""
         return copy.deepcopy(self)

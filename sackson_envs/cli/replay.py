@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output is not None:
         require_writable(args.output)
         with reporting(None, "Drawing", len(record.moves) + 1, " positions") as progress:
-            export(record, args.output, progress)
+            export(record.final(), record.names, args.output, progress)
     final, count = record.final(), len(record.moves)
     print(f"{arguments.describe(record.game)}: {count:,} legal move{'s' * (count != 1)}\n")
     print(f"{board_text(final, sys.stdout)}\n\n{standing(final, record.names)}")

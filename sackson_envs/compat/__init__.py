@@ -1,1 +1,1 @@
-"""All that exists because of stored data from earlier releases. Only loaders call it."""
+"""The migrations of earlier releases' stored data that need the package's classes."""

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import require_format
-from sackson_envs.base.errors import InvalidFileError
-from sackson_envs.base.pickling import PICKLE_FORMAT, declared
+from sackson_envs.base.pickling import declared
 from sackson_envs.bots.play_loop import NETWORK
 from sackson_envs.bots.trained import PredictorBot
 from sackson_envs.compat.patches import PatchWeights
@@ -32,9 +30,7 @@ class Exclusive:
 
 def upgraded(thing: Any, state: Data) -> Data:
     """Today's state for an empty object, which may become one of another class."""
-    data = dict(state)
-    version = data.pop("pickle_format", 1)
-    require_format("The pickle's format", version, PICKLE_FORMAT, InvalidFileError)
+    data = {name: value for name, value in state.items() if name != "pickle_format"}
     for base in type(thing).__mro__:
         if base.__module__.startswith("sackson_envs.") and base.__name__ in _MIGRATIONS:
             _MIGRATIONS[base.__name__](thing, data)

@@ -174,12 +174,12 @@ class Record(Picklable):
         """
         from sackson_envs.core import animation
 
-        animation.export(self, path)
+        animation.export(self._final, self._names, path)
 
     def _repr_html_(self) -> str | None:
         from sackson_envs.core import animation
 
-        return animation.notebook_html(self)
+        return animation.notebook_html(self._final, self._names)
 
     def _repr_svg_(self) -> str:
         return self._final.draw(names=self._names).svg()

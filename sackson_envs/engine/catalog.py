@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+from sackson_envs.base import old_rulings
 from sackson_envs.base.checks import brief, one_of, require_format
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.pickling import PICKLE_FORMAT
@@ -30,10 +31,8 @@ def find_ruleset(name: object, options: object) -> Ruleset:
 
 
 def stored_ruleset(name: object, options: object) -> Ruleset:
-    """That of a file's or a pickle's name and options."""
-    from sackson_envs.compat import rulings
-
-    return find_ruleset(name, rulings.spelled_out(name, options))
+    """Find the ruleset for a name and options that were read from a file or a pickle."""
+    return find_ruleset(name, old_rulings.spelled_out(name, options))
 
 
 def pickled_ruleset(version: object, name: str, options: dict[str, Any]) -> Ruleset:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from sackson_envs.base import old_rulings
 from sackson_envs.base.checks import as_integer, brief, squeezed
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import Picklable, stored
@@ -32,7 +33,7 @@ ENDS_TOO_SOON = "From the given positions, the game ended before the learner's f
 
 
 def _seat_of(game: Game, seat: object) -> int:
-    """A user's `seat` argument, checked."""
+    """Check a user's `seat` argument, and return a player's number or `ANY_SEAT`."""
     if isinstance(seat, str) and squeezed(seat) == "random":
         return ANY_SEAT
     number = as_integer(seat)
@@ -44,7 +45,7 @@ def _seat_of(game: Game, seat: object) -> int:
 
 
 class LearnerEnv(Renders, Picklable):
-    """`opponent` is one player for all other seats, or a list of them in the order of the seats."""
+    """The base of both Gymnasium environments, in which a learner has one seat against bots."""
 
     metadata = copy.deepcopy(METADATA)
     _pickled: ClassVar = stored(
@@ -55,7 +56,7 @@ class LearnerEnv(Renders, Picklable):
 
     _np_random: np.random.Generator | None
     _np_random_seed: Any
-    _process: int | None = None  # The one in which it drew its own seed. A copy has drawn none.
+    _process: int | None = None  # The id of the process in which it drew a seed. A copy has none.
 
     def __init__(
         self,
@@ -68,22 +69,28 @@ class LearnerEnv(Renders, Picklable):
         views: tuple[Any, ...],
         starts: object,
     ) -> None:
-        from sackson_envs.compat import rulings
-
-        game = game_from(name, rulings.for_starts(name, options, starts))
-        self.game, self.metadata = game, self.metadata | metadata_of(game.rules)
+        game = game_from(name, old_rulings.for_starts(name, options, starts))
+        self.metadata = self.metadata | metadata_of(game.rules)
         self._seeded, self._process = False, os.getpid()
-        self.set_opponent(opponent)
         self._wanted_seat = _seat_of(game, seat)
         self.render_mode = render_mode_of(render_mode)
         self._payoff = checked_payoff(game.rules, *rewards)
-        self._layout = layout_of(game.rules, *views)
-        self._starts = None if starts is None else start_pool(game, starts)
+        self._set_game(game, opponent, views, starts)
         draw_through_wrappers()
+
+    def _set_game(self, game: Game, opponent: Any, views: tuple[Any, ...], starts: object) -> None:
+        """Set the game, and check the arguments whose meaning depends on its rulings."""
+        self.game, self._layout = game, layout_of(game.rules, *views)
+        self._starts = None if starts is None else start_pool(game, starts)
+        self.set_opponent(opponent)
+
+    @abstractmethod
+    def _fit_to_game(self) -> None:
+        """Make the spaces and any arrays for the game and its planes."""
 
     @property
     def plane_names(self) -> tuple[str, ...]:
-        """Those that the learner sees, in order."""
+        """The names of the planes that the learner sees, in order."""
         return self._layout.names
 
     @property
@@ -93,9 +100,14 @@ class LearnerEnv(Renders, Picklable):
 
     @spec.setter
     def spec(self, spec: Any) -> None:
-        from sackson_envs.compat import rulings
-
-        rulings.follow_spec(self, spec)
+        if old_rulings.is_old_spec(spec):  # Gymnasium shows it only after the constructor has run.
+            spec.kwargs = given = old_rulings.spelled_out(self.game.name, spec.kwargs)
+            known = {option.name for option in self.game.rules.known_options}
+            game = game_from(self.game.name, {key: given[key] for key in known & given.keys()})
+            if game != self.game:
+                views = given.get("planes", "all"), self._layout.channels_first, self._layout.dtype
+                self._set_game(game, self._opponent, views, self._starts)
+                self._fit_to_game()
         vars(self)["spec"] = spec
 
     @property
@@ -114,7 +126,7 @@ class LearnerEnv(Renders, Picklable):
         self._seeded = True
 
     def _part_from_copies(self) -> None:
-        """Without a user's seed, a copy or a fork draws its own, or all would play alike."""
+        """Draw a new seed in an unseeded copy or fork, which would repeat the original's games."""
         if not self._seeded and self._process != os.getpid():
             self._np_random = self._np_random_seed = None
             self._seed_streams(key_of(self.np_random_seed))  # type: ignore[attr-defined]

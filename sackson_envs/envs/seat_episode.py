@@ -1,4 +1,7 @@
-"""One episode of the single Gymnasium environment, played in a `State` that keeps its moves."""
+"""One episode of the single Gymnasium environment, played in a `State` that keeps its moves.
+
+`LearnerGames` with one game could do this too, but a step would take a quarter longer.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +22,7 @@ from sackson_envs.envs.episode import object_to
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
 from sackson_envs.jit.compiler import entry
 
-_LOGGED_MOVES = 256  # If the bots' replies are more, Python asks them for the rest.
+_LOGGED_MOVES = 256  # If the bots make more moves in a row, Python asks them for the rest.
 _REPORTED, _WAITING, _ILLEGAL = range(3)
 _FIELDS = {
     "payoff": PAYOFF,
@@ -49,7 +52,7 @@ class SeatEpisode(Picklable):
     def play(
         self, request: int, lineup: Lineup, layout: Layout, starts: Array | None = None
     ) -> tuple[Any, ...]:
-        """The observation, the reward, the two flags and the info after an action or a request."""
+        """Carry out an action or a request, and return what Gymnasium's `step` returns."""
         state, rules = self.state, self.state.game.rules
         planes = np.empty(layout.shape, layout.dtype)
         mask, scores = np.empty(rules.num_actions, np.int8), np.empty(rules.players, np.int64)
@@ -106,7 +109,10 @@ class SeatEpisode(Picklable):
 
 @entry
 def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
-    """For no games it only compiles. An illegal action is refused until it is marked a forfeit."""
+    """Carry out a request, and let compiled opponents reply. With 0 `games` it only compiles.
+
+    An illegal action is refused, unless the episode is already marked as forfeited.
+    """
     (
         boards,
         positions,

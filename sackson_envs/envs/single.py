@@ -63,6 +63,9 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
     ) -> None:
         shared = (reward, shaping, illegal), (planes, channels_first, dtype), starts
         super().__init__(game, options, opponent, seat, render_mode, *shared)
+        self._fit_to_game()
+
+    def _fit_to_game(self) -> None:
         self.observation_space = observation_space(self._layout)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self._episode: SeatEpisode | None = None
@@ -150,7 +153,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         return self._frame(self.position)
 
     def _unseeded_key(self) -> int:
-        """So that `np_random_seed` is a seed that would give the same games."""
+        """Choose the key for a first reset without a seed, so that `np_random_seed` repeats it."""
         return key_of(self.np_random_seed) if self._first_key is None else self._first_key
 
     def _seed_streams(self, key: int) -> None:

@@ -112,6 +112,12 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._copy = flag("copy", copy)
+        self._make_games(threads)
+
+    def _fit_to_game(self) -> None:
+        self._make_games(self._arrays.threads)
+
+    def _make_games(self, threads: int | None) -> None:
         self._arrays = GameArrays(self._layout, self.num_envs, threads, _OUTPUTS_IN_MEMORY)
         self._arrays.starts = self._starts.array if self._starts else None
         self._arrays.seed(key_of(self.np_random_seed))
@@ -120,7 +126,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._started = False
+        self._started, self._buffers = False, None
 
     def reset(
         self,
@@ -230,7 +236,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         return self._games
 
     def _step(self, actions: Any) -> tuple[Outputs, dict[str, Any], int | None]:
-        """The arrays, the infos, and the first game that was forfeited, if any."""
+        """Step all games. Returns the arrays, the infos, and the first forfeited game, if any."""
         requests, out = self._requests(actions), self._outputs()
         ended, forfeited = self._play(requests, out)
         forfeit = int(self._games.episodes["forfeited"].argmax()) if forfeited else None
@@ -240,9 +246,10 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         return out, self._infos(out, self._every_game.copy()), forfeit
 
     def _play(self, requests: Array, out: Outputs) -> tuple[bool, bool]:
-        """Returns whether any game ended, and whether any was forfeited.
+        """Carry out each game's request, and play on to the learner's turn or the end.
 
-        Opponents that compiled code cannot call are asked once for each round of replies.
+        Opponents that compiled code cannot call are asked once for each round of replies. Returns
+        whether any game ended, and whether any was forfeited.
         """
         games, ended, forfeited = self._games, False, False
         requests = requests.astype(NUMBER, copy=False)  # NumPy 1 has narrower integers on Windows.
@@ -283,7 +290,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             arrays.seed(key_of(seed), chosen=chosen)
 
     def _note_seed(self, seed: Any, chosen: Array) -> None:
-        """After a list of seeds, `np_random_seed` has one for each game, as in `SyncVectorEnv`."""
+        """Update `np_random_seed`. After a list it has one for each game, as `SyncVectorEnv`'s."""
         seeds = seed if isinstance(seed, list | tuple) else [seed]
         self._seeded |= any(each is not None for each in seeds)
         if not isinstance(seed, list | tuple):

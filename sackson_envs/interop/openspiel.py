@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sackson_envs.base import old_rulings
 from sackson_envs.base.checks import brief, one_of
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.extras import require
@@ -64,10 +65,8 @@ class SpielGame(pyspiel.Game):
     _name: str
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        from sackson_envs.compat import rulings
-
         defaults = _defaults(self._name)
-        params = defaults | rulings.spiel_parameters(self._name, dict(params or {}))
+        params = defaults | old_rulings.spiel_parameters(self._name, dict(params or {}))
         chosen = {key: value for key, value in params.items() if value != defaults.get(key)}
         reward = chosen.pop("reward", defaults["reward"])
         self._planes = one_of("planes", chosen.pop("planes", "all"), ("all", "raw"))

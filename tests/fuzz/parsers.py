@@ -16,8 +16,7 @@ from pathlib import Path
 import atheris
 
 import sackson_envs as se
-from sackson_envs.base import checks, files
-from sackson_envs.compat import rulings
+from sackson_envs.base import checks, files, old_rulings
 from sackson_envs.core import record
 from sackson_envs.engine import catalog, notation, reading
 from sackson_envs.games.passage import positions as passage_positions
@@ -100,7 +99,7 @@ def seeds(target):
 
 def instrument():
     """Only the parsers: Numba cannot compile a function whose bytecode is instrumented."""
-    modules = (catalog, checks, files, notation, reading, record, replies, rulings)
+    modules = (catalog, checks, files, notation, reading, record, replies, old_rulings)
     for module in (*modules, passage_positions, thrust_positions):
         for value in list(vars(module).values()):
             for function in vars(value).values() if isinstance(value, type) else [value]:
