@@ -54,6 +54,7 @@ class Parallel(Proxy):
 
     def _emptied(self, result):
         for player, seen in enumerate(result[0].values()):
+            without_mask(seen, result[-1][f"player_{player}"])
             if player != self.position.player or not self.agents:
                 seen["action_mask"][:] = 0
         return result

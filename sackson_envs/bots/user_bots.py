@@ -13,7 +13,7 @@ from sackson_envs.bots.bot import Bot, checked_actions, forfeit_or_raise, legal_
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State, viewer
-from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import observe_movers
 
 Policy: TypeAlias = Callable[[Array, Array], Any]
@@ -45,10 +45,14 @@ class PolicyBot(Bot):
         self.policy, self._pad, self._views = policy, pad, views  # The observation options.
 
     def check(self, game: Game) -> None:
-        layout_of(game.rules, *self._views)
+        self.layout_in(game)
+
+    def layout_in(self, game: Game) -> Layout:
+        """Find the planes that the function gets in a game."""
+        return layout_of(game.rules, *self._views)
 
     def act_in_state(self, state: State, streams: Array) -> int:
-        seen = viewer(layout_of(state.game.rules, *self._views))(state.array, state.player)
+        seen = viewer(self.layout_in(state.game))(state.array, state.player)
         answer = self.policy(seen["observation"][None], seen["action_mask"][None])
         try:
             return legal_answer(state, int(state.game.notation.actions(answer, 1)[0]))
@@ -59,8 +63,7 @@ class PolicyBot(Bot):
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
         shown = padded(games)[0] if self._pad else games
-        layout = layout_of(positions.game.rules, *self._views)
-        views = observe_movers(layout, positions.array, shown, threads)
+        views = observe_movers(self.layout_in(positions.game), positions.array, shown, threads)
         spare = len(shown) - len(games)
         return checked_actions(self, self.policy(*views), positions, games, may_forfeit, spare)
 

@@ -11,13 +11,15 @@ import numpy as np
 
 from sackson_envs.base import old_rulings
 from sackson_envs.base.checks import as_integer, brief, squeezed
-from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.specs import Player, lineup
+from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.starts import start_pool
-from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import PAYOFF, checked_payoff
 from sackson_envs.envs.learner_step import ANY_SEAT
@@ -42,6 +44,18 @@ def _seat_of(game: Game, seat: object) -> int:
             f'seat must be "random" or from 0 to {game.num_players - 1}, not {brief(seat)}.'
         )
     return number
+
+
+def note_other_planes(error: Exception, game: Game, bots: Sequence[Bot], layout: Layout) -> None:
+    """Add a note to an opponent's error, if a function gets other planes than the learner does."""
+    for bot in dict.fromkeys(bots) if not isinstance(error, IllegalActionError) else ():
+        if isinstance(bot, PolicyBot) and (own := bot.layout_in(game)) != layout:
+            error.add_note(
+                f"The opponent {bot.name} gets {own.dtype} planes of shape {own.shape}, and the "
+                f"learner {layout.dtype} planes of shape {layout.shape}. The environment's planes, "
+                "channels_first and dtype are only the learner's. To give them to an opponent too, "
+                "pass se.as_bot(function, planes=..., channels_first=..., dtype=...)."
+            )
 
 
 class LearnerEnv(Renders, Picklable):

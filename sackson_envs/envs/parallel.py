@@ -1,5 +1,6 @@
 """A game under PettingZoo's parallel interface, for tools that take no other."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -17,11 +18,30 @@ from sackson_envs.envs.aec import TurnEnv
 _PASS = 0  # Libraries sample an action for every agent, and cannot from an empty mask.
 
 
+class _Info(dict[str, Any]):
+    """An agent's info, whose `action_mask` does not get in TorchRL's way.
+
+    AgileRL finds a mask only here, but TorchRL's wrapper fails on one that is both here and in the
+    observation. That wrapper reads the `items()` of a deep copy, so those leave the mask out.
+    """
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Info":
+        return _CopiedInfo(copy.deepcopy(dict(self), memo))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class _CopiedInfo(_Info):
+    def items(self) -> Any:
+        return {key: self[key] for key in self if key != "action_mask"}.items()
+
+
 class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
     """All agents observe at every step, and only the action of the one to move counts.
 
     The others' masks allow only action 0, as a pass, and their actions may be anything or be left
-    out. Each info also has `player`, the number of the one to move.
+    out. Each info also has the agent's `action_mask`, and `player`, the number of the one to move.
 
     Args:
         turns: The environment whose game it plays.
@@ -81,7 +101,8 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
         # SuperSuit marks a game's last infos so, and then writes these over them. Other resets
         # must have every key, since TorchRL takes no new ones later.
         if "terminal_observation" in last:
-            infos = {agent: {"player": info["player"]} for agent, info in infos.items()}
+            for info in infos.values():
+                del info["score"], info["scores"]
         return seen, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
@@ -126,13 +147,16 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
         return self._turns.render()
 
     def _views(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        turns, mover = self._turns, {"player": self.position.player}
+        turns, mover = self._turns, self.position.player
         seen = {agent: turns.observe(agent) for agent in self.agents}
         for agent, view in seen.items():
             waits = agent != turns.agent_selection or turns.position.truncated
             if waits and not turns.terminations[agent]:
                 view["action_mask"][_PASS] = 1
-        return seen, {agent: info | mover for agent, info in turns.infos.items()}
+        return seen, {
+            agent: _Info(info, player=mover, action_mask=seen[agent]["action_mask"])
+            for agent, info in turns.infos.items()
+        }
 
     def _repr_svg_(self) -> str | None:
         return self._turns._repr_svg_()

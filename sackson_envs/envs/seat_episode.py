@@ -19,6 +19,7 @@ from sackson_envs.engine.position import is_legal
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.rewards import PAYOFF, SHAPING_STATE
 from sackson_envs.envs.episode import object_to
+from sackson_envs.envs.learner_env import note_other_planes
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
 from sackson_envs.jit.compiler import entry
 
@@ -78,9 +79,12 @@ class SeatEpisode(Picklable):
             )
             if outcome == _REPORTED:
                 break
-            request = lineup.bots[player - (player > seat)].act_in_state(
-                state, self.learner["bot_stream"]
-            )
+            bot = lineup.bots[player - (player > seat)]
+            try:
+                request = bot.act_in_state(state, self.learner["bot_stream"])
+            except Exception as error:
+                note_other_planes(error, state.game, [bot], layout)
+                raise
         self.seat, self.ended = seat, terminated or truncated
         info = {"seat": seat, "scores": scores, "action_mask": mask}
         return {"observation": planes, "action_mask": mask}, reward, terminated, truncated, info

@@ -35,7 +35,7 @@ from sackson_envs.engine.position import ADOPT, DEAL, SHOW, SKIP, WAIT
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
 from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
-from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
+from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv, note_other_planes
 from sackson_envs.envs.learner_games import ENDED, FORFEITED, TOO_SOON, WAITS, LearnerGames, Outputs
 from sackson_envs.envs.spaces import observation_space
 
@@ -263,7 +263,12 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             waiting = np.flatnonzero(requests == WAIT)
             players = self._arrays.positions["player"][waiting]
             places = players - (players > games.episodes["seat"][waiting])
-            requests[waiting] = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
+            try:
+                answers = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
+            except Exception as error:
+                note_other_planes(error, self.game, self._opponents, self._layout)
+                raise
+            requests[waiting] = answers
 
     @cached_property
     def _every_game(self) -> Array:

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import pickle
 
 import gymnasium
 import numpy as np
@@ -130,6 +131,17 @@ def test_the_parallel_environment_passes_pettingzoos_tests(module):
     assert inspect.signature(module.parallel_env).parameters.keys() >= {"planes", "reward"}
     name = module.__name__.rpartition(".")[2]
     assert module.env().metadata["name"] == module.parallel_env().metadata["name"] == name
+
+
+def test_each_info_of_the_parallel_environment_has_the_mask_also_after_a_pipe_or_a_copy():
+    env = se.hex_thrust_v0.parallel_env(players=3, illegal="raise")
+    seen, infos = env.reset(seed=0)
+    while env.agents:
+        piped = pickle.loads(pickle.dumps(infos))  # As in AgileRL's vector, which reads items().
+        assert same(copy.deepcopy(infos), infos) and same(piped, infos)
+        masks = {agent: dict(info.items())["action_mask"] for agent, info in piped.items()}
+        assert same(masks, {agent: view["action_mask"] for agent, view in seen.items()})
+        seen, *_, infos = env.step({agent: mask.argmax() for agent, mask in masks.items()})
 
 
 @needs_registry

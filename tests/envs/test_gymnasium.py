@@ -163,6 +163,21 @@ def test_the_opponent_can_be_replaced(make):
 
 
 @pytest.mark.parametrize("make", [single, vector])
+def test_the_error_of_an_opponent_that_gets_other_planes_names_as_bot(make):
+    def broken(planes, masks):
+        raise ValueError("The shapes do not fit.")
+
+    def notes(opponent, **views):
+        with pytest.raises(ValueError, match="do not fit") as caught:
+            make(seat=1, opponent=opponent, **views).reset(seed=0)
+        return getattr(caught.value, "__notes__", [])
+
+    [note] = notes(broken, planes="raw")
+    assert "broken gets float32 planes of shape (10, 4, 17)" in note and "se.as_bot(" in note
+    assert notes(broken) == notes(se.as_bot(broken, planes="raw"), planes="raw") == []
+
+
+@pytest.mark.parametrize("make", [single, vector])
 @pytest.mark.parametrize("answer", [121, -1, 0.5])
 def test_a_step_is_undone_if_the_opponent_is_at_fault(make, answer):
     env, twin = make("thrust", seat=0, opponent="random"), make("thrust", seat=0, opponent="random")

@@ -14,6 +14,7 @@ def test_the_parallel_environment_runs_in_supersuits_vectors(processes):
         for _ in range(200):
             assert seen["action_mask"].any(axis=1).all()
             seen, rewards, terminated, _, infos = envs.step(seen["action_mask"].argmax(axis=1))
+            assert np.array_equal([info["action_mask"] for info in infos], seen["action_mask"])
             for i in np.flatnonzero(terminated):
                 assert "terminal_observation" in infos[i] and rewards[i] == -rewards[i ^ 1]
                 own, other = infos[i]["scores"][[i % 2, 1 - i % 2]]

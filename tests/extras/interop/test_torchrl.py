@@ -45,6 +45,7 @@ def test_the_pettingzoo_wrapper_meets_its_specs(name):
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
 def test_the_pettingzoo_wrapper_plays_the_parallel_environment_through_resets():
+    torch.manual_seed(0)  # For its random actions.
     env = PettingZooWrapper(se.thrust_v0.parallel_env(illegal="raise"), use_mask=True, seed=0)
     steps = env.rollout(150, break_when_any_done=False)["next"]
     ended = steps["done"][:, 0]
