@@ -20,13 +20,13 @@ _FORMULA_SIGNS = ("=", "+", "-", "@")  # A spreadsheet runs a cell that begins w
 
 
 def one_line(message: object) -> str:
-    """Without line breaks, and without the control characters that a terminal would obey."""
+    """Join a message's lines, and escape the control characters that a terminal would obey."""
     line = " ".join(str(message).split())
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def tabulate(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Aligned columns. The first `left` hold words, the others numbers."""
+    """Align the cells in columns: the first `left` to the left, and the others to the right."""
     lines = [[one_line(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
@@ -38,8 +38,10 @@ def tabulate(header: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1
     )
 
 
-def rounded(value: float | tuple[float, float] | None, form: str) -> str:
-    """A figure or an interval. One that is missing is left blank."""
+def rounded(value: str | float | tuple[float, float] | None, form: str) -> str:
+    """Format a figure or an interval. Text stays as it is, and `None` or NaN is left blank."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, tuple):
         return " to ".join(rounded(end, form) for end in value)
     return "" if value is None or math.isnan(value) else format(value, form)
@@ -75,11 +77,11 @@ class Result(ABC):
 
     @abstractmethod
     def _parts(self) -> list[str | Table]:
-        """What is shown, from top to bottom."""
+        """List the lines and tables that are shown, from top to bottom."""
 
     @abstractmethod
     def _rows(self) -> list[Row]:
-        """The figures of the main table."""
+        """List the exact figures of the main table, as a dict for each row."""
 
     def __repr__(self) -> str:
         return "\n".join(

@@ -11,7 +11,6 @@ import secrets
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from sackson_envs.base.checks import whole_number
@@ -23,11 +22,10 @@ from sackson_envs.cli import arguments
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.position_files import read_states
-from sackson_envs.matches.arena import ArenaResult, arena
+from sackson_envs.matches.arena import ArenaResult, rate_bots
 from sackson_envs.matches.ratings import CONFIDENCE
 from sackson_envs.matches.run import Run, Runner
 from sackson_envs.matches.sinks import clear_records, earlier_records, into_records
-from sackson_envs.matches.threads import play_chunks
 from sackson_envs.runs import runner_at
 
 _ROWS_AT_ONCE = 4096
@@ -60,15 +58,15 @@ def run(args: argparse.Namespace) -> None:
         for file in [] if args.overwrite else earlier_records(args.save, game, seed):
             arguments.require_new(file)
     with runner_at(args.ray, args.threads) as runner:
-        play = partial(play_chunks, runner=runner if args.save is None else _saving(runner, args))
-        result = arena(game, bots, games, seed, args.threads, source=play, starts=starts)
+        play = runner if args.save is None else _saving(runner, args)
+        result = rate_bots(game, bots, games, seed, args.threads, None, starts, play)
     sys.stdout.writelines(
         _json(game, result) if args.json else [f"{arguments.describe(game)}\n{result}\n"]
     )
 
 
 def _saving(runner: Runner, args: argparse.Namespace) -> Runner:
-    """A record's name ends in its deal's number, and in a count of the deal's rotations."""
+    """Make a runner that also saves records, named by the numbers of their deal and rotation."""
     rotations: Counter[int] = Counter()
 
     def play(run: Run) -> Iterator[Chunk]:
@@ -82,7 +80,7 @@ def _saving(runner: Runner, args: argparse.Namespace) -> Runner:
 
 
 def _json(game: Game, result: ArenaResult) -> Iterator[str]:
-    """In pieces, since the lists of all games would take many times their arrays' memory."""
+    """Yield the JSON report in pieces. Lists of all games would take far more than their arrays."""
     report: dict[str, Any] = {"game": game.name, "options": game.options, "confidence": CONFIDENCE}
     lists = {name: rows for name in ("scores", "seats") if (rows := vars(result)[name]) is not None}
     fields = dataclasses.replace(result, scores=None, seats=None).to_dict()

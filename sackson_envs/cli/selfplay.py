@@ -10,21 +10,17 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, repeat
 from typing import Any
-
-import numpy as np
 
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.version import __version__
-from sackson_envs.bots.bot import Bot
 from sackson_envs.cli import arguments
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run
-from sackson_envs.matches.selfplay import WIN_PARTS, seats_table, win_parts
+from sackson_envs.matches.selfplay import Totals
 from sackson_envs.matches.sinks import (
     check_records,
     clear_records,
@@ -91,70 +87,62 @@ def run(args: argparse.Namespace) -> None:
                 if args.overwrite and save:
                     clear_records(args.save, run)
                 chunks = into_records(new, args.save, run) if save else new
-                report = _report(game, run.bots, old, chunks, args.games)
+                totals, report = _report(run, old, chunks, args.games)
             reports.append(
                 report | {"seed": run.seed, "threads": threads, "ray": args.ray, "dataset": folder}
             )
             if not args.json:
                 end = "\n" if game is games[-1] else "\n\n"
-                print(_text(game, reports[-1]), end=end, flush=True)
+                print(_text(game, totals, reports[-1]), end=end, flush=True)
     if args.json:
         print(json.dumps(reports[0] if args.game else reports, indent=2))
 
 
 def _report(
-    game: Game, bots: list[Bot], stored: Iterable[Chunk], chunks: Iterator[Chunk], count: int | None
-) -> dict[str, Any]:
+    run: Run, stored: Iterable[Chunk], chunks: Iterator[Chunk], count: int | None
+) -> tuple[Totals, dict[str, Any]]:
     """Add up the chunks as they come, to their end or, without a count, for a few seconds.
 
     The games that a dataset held already count in the results, but not in the speed.
     """
-    games = steps = truncated = old_games = old_steps = 0
-    scores, wins = np.zeros(game.num_players), np.zeros(game.num_players)
-    began, seconds = time.perf_counter(), 0.0
-    with reporting(None if count else False, game.rules.title, count or 0) as progress:
-        for chunk, is_new in chain(zip(stored, repeat(False)), zip(chunks, repeat(True))):
-            games += len(chunk.scores)
-            steps += int(chunk.lengths.sum())
-            truncated += int(chunk.truncated.sum())
-            scores += chunk.scores.sum(axis=0)
-            wins += win_parts(chunk.scores, chunk.truncated).sum(axis=0)
-            if is_new:
-                seconds = time.perf_counter() - began
-            else:
-                old_games, old_steps, began = games, steps, time.perf_counter()
+    totals, seconds = Totals([bot.name for bot in run.bots]), 0.0
+    with reporting(None if count else False, run.game.rules.title, count or 0) as progress:
+        for chunk in stored:
+            totals.add(chunk)
+            progress(len(chunk.scores))
+        old_games, old_steps, began = totals.games, totals.steps, time.perf_counter()
+        for chunk in chunks:
+            totals.add(chunk)
+            seconds = time.perf_counter() - began
             progress(len(chunk.scores))
             if count is None and seconds >= _SECONDS:
                 break
-    return {
-        "game": game.name,
-        "options": game.options,
+    return totals, {
+        "game": run.game.name,
+        "options": run.game.options,
         "release": __version__,
-        "bots": [bot.name for bot in bots],
-        "games": games,
+        "bots": totals.names,
+        "games": totals.games,
         "games_stored_before": old_games,
-        "steps": steps,
+        "steps": totals.steps,
         "seconds": seconds,
-        "games_per_second": (games - old_games) / seconds if seconds else 0.0,
-        "steps_per_second": (steps - old_steps) / seconds if seconds else 0.0,
-        "mean_length": steps / games,
-        "truncated_rate": truncated / games,
-        "mean_scores": (scores / games).tolist(),
-        "win_rates": (wins / WIN_PARTS / games).tolist(),
+        "games_per_second": (totals.games - old_games) / seconds if seconds else 0.0,
+        "steps_per_second": (totals.steps - old_steps) / seconds if seconds else 0.0,
+        "mean_length": totals.steps / totals.games,
+        "truncated_rate": totals.truncated / totals.games,
+        "mean_scores": [seat["mean_score"] for seat in totals.rows()],
+        "win_rates": [seat["win_rate"] for seat in totals.rows()],
     }
 
 
-def _text(game: Game, report: dict[str, Any]) -> str:
-    truncated = f", {report['truncated_rate']:.1%} truncated" if report["truncated_rate"] else ""
-    seats = zip(report["bots"], report["mean_scores"], report["win_rates"], strict=True)
+def _text(game: Game, totals: Totals, report: dict[str, Any]) -> str:
     old, workers = report["games_stored_before"], "Ray workers" if report["ray"] else "threads"
-    stored = f"{report['games']:,} games in {report['dataset']}, {old:,} of them from before\n"
+    stored = f"{totals.games:,} games in {report['dataset']}, {old:,} of them from before\n"
+    speed = f"{report['games_per_second']:,.0f} games/s, {report['steps_per_second']:,.0f} steps/s"
     return (
         f"{arguments.describe(game)}\n"
         f"{stored if report['dataset'] else ''}"
-        f"{report['games'] - old:,} games in {report['seconds']:.2f} s "
+        f"{totals.games - old:,} games in {report['seconds']:.2f} s "
         f"({workers} {report['threads']}, seed {report['seed']})\n"
-        f"{report['games_per_second']:,.0f} games/s, {report['steps_per_second']:,.0f} steps/s, "
-        f"mean length {report['mean_length']:.1f} steps{truncated}\n"
-        + str(seats_table((seat, *figures) for seat, figures in enumerate(seats)))
+        + "\n".join(map(str, totals.parts(speed)))
     )

@@ -2,14 +2,15 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_ARENA_PAIRINGS, MAX_GAMES
 from sackson_envs.base.progress import reporting
@@ -18,14 +19,15 @@ from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.bots.trained import TrainedBot
-from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start, start_pool
-from sackson_envs.matches.ratings import INTERVAL, estimate, estimate_margins
+from sackson_envs.matches.columns import table_of
+from sackson_envs.matches.ratings import estimate, estimate_margins
+from sackson_envs.matches.run import Run, Runner
 from sackson_envs.matches.selfplay import WIN_PARTS
 from sackson_envs.matches.tally import Pairings, Tally
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.threads import on_threads
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Rating:
     win_rate_interval: tuple[float, float]
     seat_win_rates: tuple[float, ...]
     elo: float
-    """Above the last of the ratings."""
+    """Its Elo rating, counted from that of the last bot."""
     elo_interval: tuple[float, float]
     """An end is infinite if the games set no limit there, as when the bot won them all."""
     mean_margin: float | None = None
@@ -59,7 +61,7 @@ class ArenaResult(Result):
     """One for each different bot, in the order given. The intervals have 95% confidence."""
     games: int
     deals: int
-    """The different ones: a start that was played several times is one deal."""
+    """The number of different deals. A start that was played several times counts once."""
     truncated_rate: float
     seed: int
     matrix: Array | None = field(default=None, compare=False, repr=False)
@@ -79,40 +81,28 @@ class ArenaResult(Result):
 
     def _parts(self) -> list[str | Table]:
         seats = [f"seat {seat}" for seat in range(len(self.ratings[0].seat_win_rates))]
-        header = ["bot", "games", "mean score", *seats, "win rate", INTERVAL]
-        header += ["margin", INTERVAL, "Elo", INTERVAL]
-        rows = [_cells(rating) for rating in self.ratings]
-        rows[-1][-1] = "fixed"
+        rows = [vars(r) | dict(zip(seats, r.seat_win_rates, strict=True)) for r in self.ratings]
+        rows[-1]["elo_interval"] = "fixed"
+        fields = ["name", "games", "mean_score", *seats, "win_rate", "win_rate_interval"]
+        fields += ["mean_margin", "margin_interval", "elo", "elo_interval"]
         scored = self.limit_rate - self.truncated_rate
         ends = {"truncated": self.truncated_rate, "scored at the limit": scored}
         parts: list[str | Table] = [
             f"{self.games:,} games on {self.deals:,} deal{'s' * (self.deals != 1)}"
             + "".join(f", {rate:.1%} {end}" for end, rate in ends.items() if rate > 0)
             + f" (seed {self.seed})",
-            Table(header, rows),
+            table_of(rows, fields, ".1%"),
         ]
         parts += [
             f"Games that {rating.name} forfeited by an illegal move: {rating.illegal_moves:,}"
             for rating in self.ratings
             if rating.illegal_moves
         ]
-        if self.matrix is not None and len(names := [row[0] for row in rows]) > 2:
+        if self.matrix is not None and len(names := [r.name for r in self.ratings]) > 2:
             rates = [[rounded(rate, ".1%") for rate in row] for row in self.matrix]
             named = [[name, *row] for name, row in zip(names, rates, strict=True)]
             parts += ["", Table(["outscores", *names], named)]
         return parts
-
-
-def _cells(rating: Rating) -> list[str]:
-    return [
-        rating.name,
-        f"{rating.games:,}",
-        f"{rating.mean_score:.1f}",
-        *(f"{rate:.1%}" for rate in rating.seat_win_rates),
-        *(rounded(rate, ".1%") for rate in (rating.win_rate, rating.win_rate_interval)),
-        *(rounded(margin, "z.2f") for margin in (rating.mean_margin, rating.margin_interval)),
-        *(rounded(elo, "z.0f") for elo in (rating.elo, rating.elo_interval)),
-    ]
 
 
 def arena(
@@ -123,7 +113,6 @@ def arena(
     threads: int | None = None,
     *,
     progress: ProgressOrBar = None,
-    source: Callable[..., Iterable[Chunk]] = play_chunks,
     starts: Positions | Sequence[Start] | None = None,
 ) -> ArenaResult:
     """Rate bots against each other, with every bot in every seat of the same deals.
@@ -138,11 +127,9 @@ def arena(
         threads: The most threads to use, by default all. They do not change the result.
         progress: Is called with the number of games that have ended since its last call. By
             default a bar shows on a terminal or in a notebook, and `False` hides it.
-        source: Plays each rotation's games. It is called as `source(game, bots, deals, seed,
-            threads, first=first)`, and its chunks may come in any order.
         starts: Positions to begin from in place of deals. Every pairing takes them in order, and
             again from the first when they run out. All games from one position count as one deal
-            in the intervals. `source` then also gets the keyword `starts`.
+            in the intervals.
 
     Returns:
         A rating for each bot, and the games' results.
@@ -151,45 +138,57 @@ def arena(
         InvalidOptionError: For an argument out of range, or a bot that cannot play the game.
         IllegalActionError: For an illegal answer of a user's bot, unless that `forfeits`.
     """
-    game = as_game(game)
+    return rate_bots(as_game(game), bots, games, seed, threads, progress, starts, on_threads)
+
+
+def rate_bots(
+    game: Game,
+    bots: object,
+    games: int,
+    seed: int | None,
+    threads: int | None,
+    progress: ProgressOrBar,
+    starts: object,
+    runner: Runner,
+) -> ArenaResult:
+    """Check the arguments of `arena`, and let `runner` play its games."""
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)
     names, entrants, order = _entrants(game, bots)
     pairings = [rotations_of(pairing) for pairing in _pairings(order, game.num_players)]
     pool = None if starts is None else start_pool(game, starts)
     deals = -(-games // (orders := sum(map(len, pairings))))
+    threads = None if threads is None else thread_count(threads)
+    run = Run(game, entrants, range(deals), seed, threads, starts=pool)
     with reporting(progress, game.rules.title, deals * orders) as report:
-        named = dict(zip(names, entrants, strict=True))
-        return play_pairings(game, named, pairings, deals, seed, threads, report, source, pool)
+        return play_pairings(run, names, pairings, report, runner)
 
 
 def play_pairings(
-    game: Game,
-    bots: dict[str, Bot],
+    run: Run,
+    names: list[str],
     pairings: Pairings,
-    deals: int,
-    seed: int,
-    threads: int | None,
     progress: Callable[[int], object],
-    source: Callable[..., Iterable[Chunk]],
-    pool: Positions | None = None,
+    runner: Runner = on_threads,
 ) -> ArenaResult:
-    """Give each pairing that many deals of its own, and play them in each of its orders."""
-    entrants = list(bots.values())
+    """Play each pairing of the run's bots in each of its orders of seats, and rate the bots.
+
+    The first pairing gets the run's deals, and each later one as many of those that follow.
+    """
+    deals, pool = len(run.games), run.starts
     kinds = None if pool is None else np.unique(pool[:deals].keys(), return_inverse=True)[1]
-    tally = Tally(game, pairings, len(entrants), deals, kinds)
+    tally = Tally(run.game, pairings, len(names), deals, kinds)
     for pairing, rotations in enumerate(pairings):
-        first, given = pairing * deals, {}
-        if pool is not None:
-            given["starts"] = pool[(np.arange(len(pool)) - first) % len(pool)]
+        first = run.games.start + pairing * deals
+        starts = None if pool is None else pool[(np.arange(len(pool)) - first) % len(pool)]
+        own = replace(run, games=range(first, first + deals), starts=starts, may_forfeit=True)
         for rotation in rotations:
-            seated = [entrants[entrant] for entrant in rotation]
-            for chunk in source(game, seated, deals, seed, threads, first=first, **given):
-                tally.add(pairing, rotation, chunk)
+            for chunk in runner(replace(own, bots=[run.bots[bot] for bot in rotation])):
+                tally.add(pairing, rotation, replace(chunk, first=chunk.first - run.games.start))
                 progress(len(chunk.scores))
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
-    figures = _ratings(tally, list(bots)), played, tally.different, truncated_rate, seed
+    figures = _ratings(tally, names), played, tally.different, truncated_rate, run.seed or 0
     scores, seats = tally.listed
     return ArenaResult(*figures, tally.matrix(), scores, seats, tally.at_limit / played)
 
@@ -214,7 +213,7 @@ def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
 
 
 def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
-    """The names of the different bots, those bots, and which of them each given one is."""
+    """List the different bots' names, those bots, and for each given player its place there."""
     if isinstance(bots, str) or not isinstance(bots, Sequence | Mapping) or not bots:
         raise InvalidOptionError(
             f"bots must be a list of bots or a dict of them by name, not {brief(bots)}."
@@ -240,7 +239,7 @@ def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
 
 
 def _identity(player: Player, bot: Bot) -> object:
-    """What is equal for two mentions of one bot."""
+    """Make a key that is equal for two mentions of the same bot."""
     if bot.is_exact and not isinstance(bot, TrainedBot):  # Two networks may share a name.
         return bot.name
     return player if isinstance(player, str) else id(player)
@@ -258,5 +257,5 @@ def _pairings(order: list[int], seats: int) -> list[tuple[int, ...]]:
 
 
 def rotations_of(pairing: tuple[int, ...]) -> list[tuple[int, ...]]:
-    """The different ones only: the same order would play the same games again."""
+    """List a pairing's different rotations. A repeated order would play the same games again."""
     return list(dict.fromkeys(pairing[turn:] + pairing[:turn] for turn in range(len(pairing))))

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,15 @@ from sackson_envs.base.reports import Result, Row, Table, rounded
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.specs import Player, as_bot
+from sackson_envs.bots.specs import Player, as_bot, lineup
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
 from sackson_envs.matches.arena import play_pairings
+from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.ratings import INTERVAL, Estimate, mean_of
-from sackson_envs.matches.suite import LADDERS, SEED, SUITE, play_reserved, seatings
+from sackson_envs.matches.run import Run
+from sackson_envs.matches.suite import LADDERS, SEED, SUITE, reserved_deals, seatings
 
 _DECIMALS = 10  # Beyond these, sums of floats differ between machines.
 
@@ -42,29 +43,17 @@ class Match(Result):
     limit_rate: float
     """The share of the games that reached the limit of rounds."""
     illegal_moves: int
-    """Each forfeited its game."""
+    """The number of the player's illegal moves, each of which forfeited its game."""
 
     def _rows(self) -> list[Row]:
         return [asdict(self)]
 
     def _parts(self) -> list[str | Table]:
-        return [matches_table([self])]
+        return [_table(self._rows())]
 
 
-def matches_table(matches: list[Match]) -> Table:
-    header = "against", "games", "win rate", INTERVAL, "margin", INTERVAL, "at the limit", "illegal"
-    rows = [
-        [
-            match.opponent,
-            f"{match.games:,}",
-            *(rounded(rate, ".1%") for rate in (match.win_rate, match.win_rate_interval)),
-            *(rounded(margin, "z.2f") for margin in (match.mean_margin, match.margin_interval)),
-            f"{match.limit_rate:.1%}",
-            f"{match.illegal_moves:,}",
-        ]
-        for match in matches
-    ]
-    return Table(header, rows)
+def _table(rows: list[Row]) -> Table:
+    return table_of(rows, [each.name for each in fields(Match)])
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,7 +61,7 @@ class Evaluation(Result):
     """What `sackson_envs.evaluate` returns."""
 
     name: str
-    """That of the agent."""
+    """The agent's name."""
     game: str
     options: dict[str, Any]
     suite: int
@@ -85,11 +74,11 @@ class Evaluation(Result):
     """The mean of the rungs' win rates, from 0 to 1."""
     score_interval: tuple[float, float]
     matches: dict[str, Match]
-    """By opponent, from the weakest to the strongest."""
+    """The matches by their opponents' names, from the weakest to the strongest."""
     exam: ExamResult | None
-    """Only THRUST with its default options has one."""
+    """The result of the exam, which only THRUST with its default options has."""
     illegal_moves: int
-    """In the matches and the exam."""
+    """The number of the agent's illegal moves in the matches and the exam."""
     seconds_per_move: float = field(compare=False)
     """The agent's mean time for an action, without its first call, which may compile."""
 
@@ -109,7 +98,7 @@ class Evaluation(Result):
             + f". Not the standard: {changes}" * (not self.standard),
             f"Score {self.score:.3f} ({INTERVAL} {rounded(self.score_interval, '.3f')})",
             "",
-            matches_table(list(self.matches.values())),
+            _table(self._rows()),
             "",
         ]
         if result := self.exam:
@@ -170,7 +159,7 @@ def evaluate(
     if is_default and game.name == "thrust":
         bar = False if callable(progress) else progress  # A user's function counts games.
         examined = exam(candidate, seed=SEED, threads=threads, progress=bar)
-        examined = replace(examined, points_lost_interval=_even(examined.points_lost_interval))
+        examined = replace(examined, points_lost_interval=_portable(examined.points_lost_interval))
     rates = np.array([(match.win_rate, *match.win_rate_interval) for match in matches.values()])
     score, interval = mean_of(Estimate(*rates.T))
     return Evaluation(
@@ -181,8 +170,8 @@ def evaluate(
         release=__version__,
         quick=quick,
         standard=is_default and not quick,
-        score=_even(score),
-        score_interval=_even(interval),
+        score=_portable(score),
+        score_interval=_portable(interval),
         matches=matches,
         exam=examined,
         illegal_moves=sum(each.illegal_moves for each in (*matches.values(), examined) if each),
@@ -199,19 +188,19 @@ def play_match(
     threads: int | None,
     progress: Callable[[int], object],
 ) -> Match:
-    """At least that many games against copies of the opponent, on a reserved block of deals."""
-    bots, deals = {"agent": bot, "opponent": opponent}, -(-games // game.num_players)
-    pairings, source = seatings(game.num_players), partial(play_reserved, block)
-    result = play_pairings(game, bots, pairings, deals, SEED, threads, progress, source)
+    """Play at least that many games against copies of the opponent, on a reserved block's deals."""
+    deals = reserved_deals(block, -(-games // game.num_players))
+    run = Run(game, lineup(game, [bot, opponent], 2, "bots"), deals, SEED, threads)
+    result = play_pairings(run, ["agent", "opponent"], seatings(game.num_players), progress)
     own = result.ratings[0]
-    wins = _even(own.win_rate), _even(own.win_rate_interval)
-    margins = _even(own.mean_margin), _even(own.margin_interval)
+    wins = _portable(own.win_rate), _portable(own.win_rate_interval)
+    margins = _portable(own.mean_margin), _portable(own.margin_interval)
     return Match(opponent.name, result.games, *wins, *margins, result.limit_rate, own.illegal_moves)
 
 
-def _even(figure: Any) -> Any:
-    """A number or an interval, as it is on every machine."""
-    return tuple(map(_even, figure)) if isinstance(figure, tuple) else round(figure, _DECIMALS)
+def _portable(figure: Any) -> Any:
+    """Round a number or an interval to the digits that are the same on every machine."""
+    return tuple(map(_portable, figure)) if isinstance(figure, tuple) else round(figure, _DECIMALS)
 
 
 class _Candidate(Bot):

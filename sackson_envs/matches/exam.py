@@ -16,7 +16,7 @@ from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError, OrderError
 from sackson_envs.base.limits import MAX_NODES
 from sackson_envs.base.progress import reporting
-from sackson_envs.base.reports import Result, Row, Table, rounded
+from sackson_envs.base.reports import Result, Row, Table
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
 from sackson_envs.bots.bot import in_play
@@ -27,7 +27,8 @@ from sackson_envs.core.starts import Start
 from sackson_envs.core.state import State
 from sackson_envs.engine.position import NO_ACTION
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
-from sackson_envs.matches.ratings import CONFIDENCE, INTERVAL
+from sackson_envs.matches.columns import table_of
+from sackson_envs.matches.ratings import CONFIDENCE
 
 _RESAMPLES = 2000
 
@@ -63,18 +64,11 @@ class ExamResult(Result):
 
 
 def exam_table(results: Sequence[ExamResult], parts: Sequence[str] = ()) -> Table:
-    """With the mean loss in each of some equal `parts` of the positions."""
-    rows = [
-        [
-            result.name,
-            *(rounded(lost, ".2f") for lost in (result.points_lost, result.points_lost_interval)),
-            f"{result.best_rate:.1%}",
-            f"{result.illegal_moves:,}",
-            *(f"{x.mean():.2f}" for x in np.array_split(result.losses, len(parts) or 1) if parts),
-        ]
-        for result in results
-    ]
-    return Table(["bot", "points lost a move", INTERVAL, "best moves", "illegal", *parts], rows)
+    """Tabulate exams, with a column for the mean loss in each of some equal, named `parts`."""
+    rows = [result._rows()[0] for result in results]
+    for row, result in zip(rows, results, strict=True) if parts else ():
+        row.update(zip(parts, map(np.mean, np.array_split(result.losses, len(parts))), strict=True))
+    return table_of(rows, list(rows[0]), ".2f")
 
 
 def exam(

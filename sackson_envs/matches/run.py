@@ -34,7 +34,7 @@ class Run:
 
     @classmethod
     def of(cls, game: object, bots: object, games: object, seed: object, threads: object) -> "Run":
-        """From a user's arguments, checked."""
+        """Check a user's arguments, and make the run that they describe."""
         game = as_game(game)
         return cls(
             game,
@@ -46,12 +46,13 @@ class Run:
 
     @property
     def unit(self) -> int:
-        """Chunks end at multiples of this, if a network may play.
+        """The number of games at whose multiples chunks must end.
 
-        Its output can differ in the last bits with the size of its input, so that size is fixed.
+        A network's output can differ in the last bits with the size of its input, so that size is
+        fixed if one may play.
         """
         return 1 if all(bot.is_exact for bot in self.bots) else 256
 
 
 Runner: TypeAlias = Callable[[Run], Iterator[Any]]
-"""Compiles before it returns, and then gives the run's chunks in order."""
+"""A function that plays a run. It compiles before it returns, and yields the chunks in order."""

@@ -3,16 +3,10 @@
 Whatever changes one of its games or the exam, be it here or in a rung's play, needs a new `SUITE`.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-from sackson_envs.bots.specs import Player
-from sackson_envs.core.chunk import Chunk
-from sackson_envs.core.game import Game
 from sackson_envs.matches.arena import rotations_of
 from sackson_envs.matches.tally import Pairings
-from sackson_envs.matches.threads import play_chunks
 
 SUITE = 1
 SEED = 0
@@ -50,7 +44,7 @@ LADDERS = {
 
 
 def seatings(players: int) -> Pairings:
-    """Of bot 0 against copies of bot 1.
+    """List the orders of seats in which bot 0 plays against copies of bot 1.
 
     Two players replay each deal with the seats swapped, which cancels much of its luck. Among more
     players a new deal for each seat tells more.
@@ -59,17 +53,6 @@ def seatings(players: int) -> Pairings:
     return [orders] if players == 2 else [[order] for order in orders]
 
 
-def play_reserved(
-    block: int,
-    game: Game,
-    bots: Sequence[Player],
-    deals: int,
-    seed: int,
-    threads: int | None,
-    *,
-    first: int,
-) -> Iterator[Chunk]:
-    """Given its `block`, a `source` for the arena whose deals no other block or user's run has."""
-    offset = (block + 1) * _GAMES_APART
-    for chunk in play_chunks(game, bots, deals, seed, threads, first=offset + first):
-        yield replace(chunk, first=chunk.first - offset)
+def reserved_deals(block: int, count: int) -> range:
+    """Give the numbers of a block's first deals, which no other block and no user's run has."""
+    return range(first := (block + 1) * _GAMES_APART, first + count)

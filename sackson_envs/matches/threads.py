@@ -15,14 +15,13 @@ from sackson_envs.bots.play_loop import MOVE, play_on
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
-from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import ADOPT, DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import NOBODY, write_scores
 from sackson_envs.jit.compiler import entry
-from sackson_envs.matches.run import Run, Runner
+from sackson_envs.matches.run import Run
 
 _CHUNK_SECONDS = 0.25
 _LARGEST_CHUNK, _LARGEST_LOGGED_CHUNK = 2**16, 2**11
@@ -30,7 +29,7 @@ _LOG_MOVES = 2**16
 
 
 def on_threads(run: Run) -> Iterator[Any]:
-    """The `Runner` of this process. Its chunks take under a second each."""
+    """Play a run on this process's threads, as a `Runner`. A chunk takes under a second."""
     key, threads = key_of(run.seed), thread_count(run.threads)
     _play_chunk(run, key, range(0), threads)
 
@@ -57,13 +56,10 @@ def play_chunks(
     *,
     first: int = 0,
     log: bool = False,
-    starts: Positions | None = None,
-    runner: Runner = on_threads,
 ) -> Iterator[Chunk]:
-    """Games `first` to `first + games - 1` of a seed's run. This is the arena's `source`."""
+    """Play a seed's games from number `first` on in this process, and yield them in chunks."""
     run = Run.of(game, bots, games, seed, threads)
-    numbers = range(first, first + len(run.games))
-    return runner(replace(run, games=numbers, log=log, may_forfeit=True, starts=starts))
+    return on_threads(replace(run, games=range(first, first + len(run.games)), log=log))
 
 
 def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:

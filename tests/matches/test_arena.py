@@ -13,7 +13,9 @@ from helpers import same
 import sackson_envs as se
 from sackson_envs.cli.arena import _json
 from sackson_envs.cli.main import main
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.core.game import as_game
+from sackson_envs.matches.arena import rate_bots
+from sackson_envs.matches.threads import on_threads
 
 
 def first_legal(planes, masks):
@@ -24,11 +26,11 @@ def seatings(game, bots, games):
     """The result, and the names and first deal of every seating that was played."""
     played = []
 
-    def source(game, seated, deals, seed, threads, first):
-        played.append((" ".join(bot.name for bot in seated), first))
-        return play_chunks(game, seated, deals, seed, threads, first=first)
+    def runner(run):
+        played.append((" ".join(bot.name for bot in run.bots), run.games.start))
+        return on_threads(run)
 
-    return se.arena(game, bots, games, seed=0, source=source), played
+    return rate_bots(as_game(game), bots, games, 0, None, None, None, runner), played
 
 
 def test_seats_rotate_on_the_deals_of_selfplay():
@@ -95,12 +97,13 @@ def test_a_truncated_game_has_no_winner_and_is_a_tie_for_elo():
 
 
 def test_the_seed_fixes_the_result_whatever_the_threads_and_the_order_of_chunks():
-    def backwards(*args, **kwargs):
-        return reversed(list(play_chunks(*args, **kwargs)))
+    def backwards(run):
+        return reversed(list(on_threads(run)))
 
     counts = []
     result = se.arena("thrust", ["greedy", "random"], 300, threads=1, progress=counts.append)
-    again = se.arena("thrust", ["greedy", "random"], 300, result.seed, 3, source=backwards)
+    arguments = se.game("thrust"), ["greedy", "random"], 300, result.seed, 3, None, None
+    again = rate_bots(*arguments, backwards)
     assert result == again == pickle.loads(pickle.dumps(result))
     assert sum(counts) == 300
     assert result.ratings != se.arena("thrust", ["greedy", "random"], 300).ratings

@@ -11,7 +11,8 @@ import sackson_envs as se
 from sackson_envs.cli.main import main
 from sackson_envs.matches import suite
 from sackson_envs.matches.ratings import Estimate, mean_of
-from sackson_envs.matches.suite import LADDERS, Rung
+from sackson_envs.matches.suite import LADDERS
+from sackson_envs.matches.threads import Rung, play_chunks
 
 # A version's checksums never change. Raise SUITE, add its line, and run benchmarks/baselines.py.
 CHECKSUMS = {1: {"thrust": "778c25f79b78", "hex_thrust": "b064f7665ac3", "passage": "ddaa4123f186"}}
@@ -36,7 +37,8 @@ def test_the_suite_has_not_changed_without_a_new_version(name):
     for block, rung in enumerate(LADDERS[name]):
         bots = ["greedy", *[rung.opponent] * (game.num_players - 1)]
         deals = 1 if (name, rung.opponent) == ("hex_thrust", "expert") else 4
-        chunks = list(suite.play_reserved(block, game, bots, deals, suite.SEED, 1, first=0))
+        first = suite.reserved_deals(block, deals).start
+        chunks = list(play_chunks(game, bots, deals, suite.SEED, 1, first=first))
         digest.update(repr([(c.scores.tolist(), c.lengths.tolist()) for c in chunks]).encode())
     assert digest.hexdigest()[:12] == CHECKSUMS[suite.SUITE][name]
 

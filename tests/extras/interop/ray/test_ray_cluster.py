@@ -8,6 +8,7 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import psutil
@@ -21,7 +22,7 @@ import sackson_envs as se
 from sackson_envs.cli.main import main
 from sackson_envs.interop.ray import tasks as ray_tasks
 from sackson_envs.interop.ray.cluster import joined, loopback_only
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import Run
 
 
 @pytest.fixture(scope="module")
@@ -107,16 +108,14 @@ class TestJoined:
         monkeypatch.setattr(ray_tasks, "_LARGEST_LOGGED_TASK", 5)
         in_store = ray._private.worker.global_worker.core_worker.get_all_reference_counts
         before, passed_on, held = len(in_store()), [], []
-        for chunk in play_chunks(
-            se.game("thrust"), "random", 1000, 0, log=True, runner=ray_tasks.on_ray
-        ):
+        for chunk in ray_tasks.on_ray(replace(Run.of("thrust", "random", 1000, 0, None), log=True)):
             passed_on.append(weakref.ref(chunk))
             held.append(len(in_store()) - before + sum(bool(old()) for old in passed_on))
         assert len(held) >= 200
         assert 3 < max(held) < 20
 
     def test_stopping_early_frees_the_workers(self, cluster):
-        endless = play_chunks(se.game("thrust"), "random", 10**12, 0, runner=ray_tasks.on_ray)
+        endless = ray_tasks.on_ray(Run.of("thrust", "random", 10**12, 0, None))
         assert next(endless).first == 0
         whole_second_node = ray.remote(num_cpus=2)(lambda: "free")
         assert ray.get(whole_second_node.remote(), timeout=120) == "free"
