@@ -25,7 +25,7 @@ from sackson_envs.core.position_files import read_states
 from sackson_envs.matches.arena import ArenaResult, rate_bots
 from sackson_envs.matches.ratings import CONFIDENCE
 from sackson_envs.matches.run import Run, Runner
-from sackson_envs.matches.sinks import clear_records, earlier_records, into_records
+from sackson_envs.matches.sinks import RecordWriter
 from sackson_envs.runs import runner_at
 
 _ROWS_AT_ONCE = 4096
@@ -55,26 +55,25 @@ def run(args: argparse.Namespace) -> None:
         if args.save.lower().endswith(".json"):
             raise InvalidOptionError("--save writes a file for each game, so it takes a folder.")
         require_writable_folder(args.save)
-        for file in [] if args.overwrite else earlier_records(args.save, game, seed):
-            arguments.require_new(file)
+    writer = None if args.save is None else arguments.record_writer(args, game, seed)
     with runner_at(args.ray, args.threads) as runner:
-        play = runner if args.save is None else _saving(runner, args)
+        play = _saving(runner, writer) if writer else runner
         result = rate_bots(game, bots, games, seed, args.threads, None, starts, play)
+    if writer:
+        writer.finish()
     sys.stdout.writelines(
         _json(game, result) if args.json else [f"{arguments.describe(game)}\n{result}\n"]
     )
 
 
-def _saving(runner: Runner, args: argparse.Namespace) -> Runner:
+def _saving(runner: Runner, writer: RecordWriter) -> Runner:
     """Make a runner that also saves records, named by the numbers of their deal and rotation."""
     rotations: Counter[int] = Counter()
 
     def play(run: Run) -> Iterator[Chunk]:
         chunks = runner(dataclasses.replace(run, log=True))
-        if args.overwrite and not rotations:
-            clear_records(args.save, run)
         rotations[run.games.start] += 1
-        return into_records(chunks, args.save, run, f"-{rotations[run.games.start]}")
+        return writer.write(chunks, run, f"-{rotations[run.games.start]}")
 
     return play
 

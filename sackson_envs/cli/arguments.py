@@ -15,6 +15,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import SPECS, as_bot
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.engine.catalog import RULESETS
+from sackson_envs.matches.sinks import RecordWriter
 
 BOTS = f"one of {SPECS}, or MODULE:NAME for your own"
 _OPTIONS = {option.name: option for r in RULESETS.values() for option in r.known_options}
@@ -68,6 +69,14 @@ def add_overwrite(parser: argparse.ArgumentParser, what: str) -> None:
 def require_new(path: str | os.PathLike[str]) -> None:
     if os.path.isfile(path):
         raise InvalidOptionError(f"{path} exists. Choose another name, or pass --overwrite.")
+
+
+def record_writer(args: argparse.Namespace, game: Game, seed: int | None) -> RecordWriter:
+    """Make the writer for `--save`, and refuse to replace records without `--overwrite`."""
+    writer = RecordWriter(args.save, game, seed)
+    if writer.earlier and not args.overwrite:
+        require_new(min(writer.earlier))
+    return writer
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Any]:

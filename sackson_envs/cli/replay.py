@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import tabulate
@@ -20,15 +21,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PICTURE",
         help="draw every move to a .gif or .html file, or the end to a .svg or .png file",
     )
+    arguments.add_overwrite(parser, "an .html file even if it is not a replay")
 
 
 def run(args: argparse.Namespace) -> None:
     from sackson_envs.core.animation import export
     from sackson_envs.core.scenes import board_text
+    from sackson_envs.render.slideshow import is_slideshow
 
     record = Record.load(args.file)
     if args.output is not None:
-        require_writable(args.output)
+        require_writable(path := Path(args.output))
+        if path.suffix.lower() == ".html" and not args.overwrite and not is_slideshow(path):
+            arguments.require_new(path)
         with reporting(None, "Drawing", len(record.moves) + 1, " positions") as progress:
             export(record.final(), record.names, args.output, progress)
     final, count = record.final(), len(record.moves)

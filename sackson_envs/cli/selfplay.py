@@ -21,13 +21,7 @@ from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run
 from sackson_envs.matches.selfplay import Totals
-from sackson_envs.matches.sinks import (
-    check_records,
-    clear_records,
-    earlier_records,
-    into_records,
-    through_dataset,
-)
+from sackson_envs.matches.sinks import check_records, through_dataset
 from sackson_envs.runs import runner_at
 
 _SECONDS = 2.0
@@ -70,24 +64,22 @@ def run(args: argparse.Namespace) -> None:
     runs = [Run.of(game, bots, count, seed, args.threads) for game in games]
     if save := args.save is not None:
         check_records(args.save, games, args.games)
-        for game in [] if args.overwrite else games:
-            for file in earlier_records(args.save, game, seed):
-                arguments.require_new(file)
+    writers = [arguments.record_writer(args, game, seed) if save else None for game in games]
     threads, reports = thread_count(args.threads), []
     with runner_at(args.ray, args.threads) as runner:
         if args.ray is not None:
             from sackson_envs.interop.ray.tasks import usable_workers
 
             threads = usable_workers(args.threads)
-        for game, planned in zip(games, runs, strict=True):
+        for game, planned, writer in zip(games, runs, writers, strict=True):
             folder = args.dataset
             if folder and not args.game:
                 folder = os.path.join(folder, game.name)
             with through_dataset(replace(planned, log=save), runner, folder) as (run, old, new):
-                if args.overwrite and save:
-                    clear_records(args.save, run)
-                chunks = into_records(new, args.save, run) if save else new
+                chunks = writer.write(new, run) if writer else new
                 totals, report = _report(run, old, chunks, args.games)
+            if writer:
+                writer.finish()
             reports.append(
                 report | {"seed": run.seed, "threads": threads, "ray": args.ray, "dataset": folder}
             )

@@ -47,7 +47,8 @@ class Rating:
     elo_interval: tuple[float, float]
     """An end is infinite if the games set no limit there, as when the bot won them all."""
     mean_margin: float | None = None
-    """The environments' default reward: the lead over the mean of the others."""
+    """The environments' default reward: the lead over the mean of the others. Like its interval,
+    it is `None` if each of the bot's games was truncated, or forfeited by another."""
     margin_interval: tuple[float, float] | None = None
     illegal_moves: int = 0
     """The games that it forfeited."""
@@ -205,7 +206,7 @@ def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
             *rate.of(i),
             tuple((tally.seat_wins[i] / WIN_PARTS / tally.seat_games[i]).tolist()),
             *elo.of(i),
-            *margin.of(i),
+            *(margin.of(i) if tally.has_margin[i] else (None, None)),
             int(tally.forfeits[:, :, i].sum()),
         )
         for i, name in enumerate(names)

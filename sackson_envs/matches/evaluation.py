@@ -1,5 +1,6 @@
 """`evaluate`: a player's report on the benchmark's suite."""
 
+import json
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -37,9 +38,10 @@ class Match(Result):
     win_rate: float
     """Ties are shared, so an equal player has 1 / players."""
     win_rate_interval: tuple[float, float]
-    mean_margin: float
-    """The environments' default reward: the lead over the mean of the others."""
-    margin_interval: tuple[float, float]
+    mean_margin: float | None
+    """The environments' default reward: the lead over the mean of the others. Like its interval,
+    it is `None` if every game was truncated, or forfeited by the opponent."""
+    margin_interval: tuple[float, float] | None
     limit_rate: float
     """The share of the games that reached the limit of rounds."""
     illegal_moves: int
@@ -83,11 +85,10 @@ class Evaluation(Result):
     """The agent's mean time for an action, without its first call, which may compile."""
 
     def _rows(self) -> list[Row]:
-        whose = "name", "game", "suite", "release", "standard", "score", "score_interval"
-        return [
-            {name: getattr(self, name) for name in whose} | asdict(match)
-            for match in self.matches.values()
-        ]
+        whose = "name game options suite release quick standard score score_interval"
+        shared = {name: getattr(self, name) for name in whose.split()}
+        shared["options"] = json.dumps(self.options)
+        return [shared | asdict(match) for match in self.matches.values()]
 
     def _parts(self) -> list[str | Table]:
         game = as_game(self.game)
@@ -200,7 +201,9 @@ def play_match(
 
 def _portable(figure: Any) -> Any:
     """Round a number or an interval to the digits that are the same on every machine."""
-    return tuple(map(_portable, figure)) if isinstance(figure, tuple) else round(figure, _DECIMALS)
+    if isinstance(figure, tuple):
+        return tuple(map(_portable, figure))
+    return None if figure is None else round(figure, _DECIMALS)
 
 
 class _Candidate(Bot):

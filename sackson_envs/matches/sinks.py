@@ -27,7 +27,7 @@ _CHECKED_GAMES = 32
 
 
 def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
-    """Refuse, before any game is played, what `into_records` could not write."""
+    """Refuse, before any game is played, a path that `RecordWriter` could not write."""
     if not _is_file(path):
         if count is None:
             raise InvalidOptionError(
@@ -41,31 +41,35 @@ def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
     (require_writable if _is_file(path) else require_writable_folder)(path)
 
 
-def earlier_records(path: str, game: Game, seed: int | None) -> list[Path]:
-    """The files that a run's records would replace, or could not be told from."""
-    if _is_file(path):
-        return [Path(path)] if Path(path).is_file() else []
-    name = re.compile(rf"{re.escape(game.name)}-seed{seed}-\d{{6,}}(-\d+)?\.json")
-    return sorted(file for file in Path(path).iterdir() if name.fullmatch(file.name))
+class RecordWriter:
+    """Writes one run's records to a `.json` file or into a folder.
 
+    Attributes:
+        earlier: The files of another run of this game and seed that it has not replaced yet.
+    """
 
-def clear_records(path: str, run: Run) -> None:
-    """Remove those from a folder, where a run with fewer games would leave some."""
-    for file in [] if _is_file(path) else earlier_records(path, run.game, run.seed):
-        file.unlink()
+    def __init__(self, path: str, game: Game, seed: int | None) -> None:
+        self._path, self._stem = path, f"{game.name}-seed{seed}"
+        name = re.compile(rf"{re.escape(self._stem)}-\d{{6,}}(-\d+)?\.json")
+        if _is_file(path):
+            self.earlier = {Path(path)} if Path(path).is_file() else set()
+        else:
+            self.earlier = {file for file in Path(path).iterdir() if name.fullmatch(file.name)}
 
+    def write(self, chunks: Iterator[Chunk], run: Run, suffix: str = "") -> Iterator[Chunk]:
+        """Pass logged chunks on, and write their games on the way."""
+        names, is_file = [bot.name[-MAX_NAME_LENGTH:] for bot in run.bots], _is_file(self._path)
+        for chunk in chunks:
+            for i in range(chunk.first == 0 if is_file else len(chunk.scores)):
+                name = "" if is_file else f"{self._stem}-{chunk.first + i:06}{suffix}.json"
+                Record.of(chunk.final_state(run.game, i), names).save(Path(self._path, name))
+                self.earlier.discard(Path(self._path, name))
+            yield chunk
 
-def into_records(chunks: Iterator[Chunk], path: str, run: Run, suffix: str = "") -> Iterator[Chunk]:
-    """Pass logged chunks on, and write their games on the way."""
-    game, names = run.game, [bot.name[-MAX_NAME_LENGTH:] for bot in run.bots]
-    for chunk in chunks:
-        if not _is_file(path):
-            for i in range(len(chunk.scores)):
-                file = Path(path, f"{game.name}-seed{run.seed}-{chunk.first + i:06}{suffix}.json")
-                Record.of(chunk.final_state(game, i), names).save(file)
-        elif chunk.first == 0:
-            Record.of(chunk.final_state(game, 0), names).save(path)
-        yield chunk
+    def finish(self) -> None:
+        """Once all games are written, remove the earlier records that none of them replaced."""
+        for file in self.earlier:
+            file.unlink(missing_ok=True)
 
 
 def _is_file(path: str) -> bool:
@@ -76,7 +80,7 @@ def _is_file(path: str) -> bool:
 def through_dataset(
     run: Run, runner: Runner, folder: object
 ) -> Iterator[tuple[Run, Iterable[Chunk], Iterator[Chunk]]]:
-    """The run with its seed, the games that the dataset holds, and the rest as they are played.
+    """Give the run with its seed, the games that a dataset holds, and the rest as they are played.
 
     Without a folder, all are played and none is stored.
     """

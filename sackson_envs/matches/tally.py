@@ -37,6 +37,7 @@ class Tally:
         samples = max(_SAMPLES // len(pairings), 0 if kinds is None else _LEAST_SHARED)
         shape = (len(pairings), min(each, samples))
         self.games, self.truncated = np.zeros((2, *shape), np.int64)
+        self.has_margin = np.zeros(bots, np.bool_)  # Whether it was ever scored, or forfeited.
         self.wins, self.leads, self.forfeits = np.zeros((3, *shape, bots), np.int64)
         by_seat = np.zeros((3, bots, len(pairings[0][0])), np.int64)
         self.seat_games, self.seat_wins, self.seat_scores = by_seat
@@ -63,7 +64,8 @@ class Tally:
         ranks = np.where(forfeits, chunk.scores.min(initial=0) - 1, chunk.scores)
         wins = win_parts(ranks, chunk.truncated)
         leads = len(rotation) * chunk.scores - chunk.scores.sum(axis=1, keepdims=True)
-        leads[chunk.truncated | (offenders != NOBODY)] = 0
+        leads[unscored := chunk.truncated | (offenders != NOBODY)] = 0
+        self.has_margin[np.array(rotation)[forfeits.any(axis=0) | ~unscored.all()]] = True
         self.at_limit += int((chunk.truncated if chunk.at_limit is None else chunk.at_limit).sum())
         np.add.at(self.games[pairing], samples, 1)
         np.add.at(self.truncated[pairing], samples[chunk.truncated], 1)
@@ -91,6 +93,6 @@ class Tally:
         return Results(self.seats, self.rotations, self.games, wins, self.truncated)
 
     def margins(self) -> Array:
-        """Pairings × samples × bots: the sums of what the environments would have paid."""
+        """Sum up what the environments would have paid, as pairings × samples × bots."""
         unit = (self.rules.players - 1) * float(self.rules.board["margin_unit"][0])
         return self.leads / unit + self.forfeits * self.rules.lowest_margin

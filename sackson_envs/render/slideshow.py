@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 from sackson_envs.render import compact, svg
@@ -47,6 +48,11 @@ def page(slides: Iterable[tuple[Scene, Standing, str]], title: str) -> str:
         last=len(shown) - 1,
         data=data.replace("<", "\\u003c"),  # so that nothing in it can end its script element
     )
+
+
+def is_slideshow(path: Path) -> bool:
+    """Whether a file holds a page that `page` made, in this release or in an earlier one."""
+    return path.is_file() and b'aria-label="Move">\n  <output id="caption">' in path.read_bytes()
 
 
 def embedded(html: str, scene: Scene, title: str, still: str) -> str:

@@ -168,6 +168,14 @@ def test_replay_prints_the_end_and_draws_what_is_asked_for(sackson, tmp_path):
     assert re.search(rf"0 +{score} +<script>\n1 +0 +a & b\nWinner: <script>\n$", out)
 
 
+def test_replay_replaces_its_own_page_but_no_other_unasked(sackson, tmp_path):
+    (page := tmp_path / "index.HTML").write_text("<p>Mine</p>")
+    command = ["replay", str(SAMPLE), "-o", page.name]
+    assert "--overwrite" in sackson(command, status=2) and page.read_text() == "<p>Mine</p>"
+    assert sackson([*command, "--overwrite"]) == sackson(command)
+    assert page.read_text().startswith("<!DOCTYPE html>")
+
+
 def test_replay_names_an_illegal_move_and_draws_nothing(sackson, tmp_path):
     data = json.loads(SAMPLE.read_text())
     data["moves"][2] = "turn 000"

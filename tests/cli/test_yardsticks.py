@@ -115,6 +115,20 @@ def test_a_folder_never_mixes_two_runs_of_a_seed(sackson, tmp_path, command):
     assert len(files()) == 4 and other.items() < files().items() and "greedy" not in str(files())
 
 
+def illegal(planes, masks):
+    return masks.argmin(axis=1)
+
+
+@pytest.mark.parametrize("command", ["arena thrust {} random", "selfplay thrust --bots {} random"])
+def test_a_run_that_fails_loses_no_record(sackson, tmp_path, command):
+    command += " --save recs --seed 1 --games 4"
+    sackson(command.format("greedy"))
+    before = {path: path.read_text() for path in (tmp_path / "recs").iterdir()}
+    error = sackson(command.format(f"{__name__}:illegal") + " --overwrite", status=2)
+    assert "is at fault" in error and len(before) == 4
+    assert {path: path.read_text() for path in (tmp_path / "recs").iterdir()} == before
+
+
 def test_analyse_marks_the_moves_that_lost_most(sackson):
     *_, end = random_game(se.game("thrust"), 0)
     (record := se.Record.of(end, ["Ada", "Bo"])).save("game.json")

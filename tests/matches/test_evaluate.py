@@ -1,5 +1,6 @@
 """The benchmark's suite, and the reports on it."""
 
+import csv
 import hashlib
 import json
 from importlib.resources import files
@@ -11,8 +12,8 @@ import sackson_envs as se
 from sackson_envs.cli.main import main
 from sackson_envs.matches import suite
 from sackson_envs.matches.ratings import Estimate, mean_of
-from sackson_envs.matches.suite import LADDERS
-from sackson_envs.matches.threads import Rung, play_chunks
+from sackson_envs.matches.suite import LADDERS, Rung
+from sackson_envs.matches.threads import play_chunks
 
 # A version's checksums never change. Raise SUITE, add its line, and run benchmarks/baselines.py.
 CHECKSUMS = {1: {"thrust": "778c25f79b78", "hex_thrust": "b064f7665ac3", "passage": "ddaa4123f186"}}
@@ -60,6 +61,14 @@ def test_no_deal_of_the_suite_is_a_users_or_another_rungs(name, monkeypatch):
     assert (len(seen), len(set(seen))) == (games, games // 2 if game.num_players == 2 else games)
     users = np.concatenate([game.deal(1000, seed).keys() for seed in range(100)])
     assert not set(seen) & set(users.tolist())
+
+
+def test_the_csv_tells_the_options_and_a_quick_run_apart(tmp_path):
+    game = se.game("passage", max_rounds=1, at_limit="truncate")
+    se.evaluate("random", game, quick=True).to_csv(tmp_path / "report.csv")
+    rows = list(csv.DictReader((tmp_path / "report.csv").read_text().splitlines()))
+    assert [json.loads(row["options"]) for row in rows] == [game.options] * 5
+    assert {(row["quick"], row["mean_margin"]) for row in rows} == {("True", "")}
 
 
 def test_a_report_is_the_same_on_any_number_of_threads(short):

@@ -84,6 +84,16 @@ def test_an_offender_loses_even_while_it_leads():
     assert (result.ratings[0].win_rate, result.matrix[1, 0]) == (0, 1)
 
 
+def test_games_without_a_score_give_no_margin():
+    (quitter := se.as_bot(lambda planes, masks: np.full(len(masks), -1))).forfeits = True
+    result = se.arena("thrust", [quitter, "random"], 20, seed=0)
+    offender, other = result.ratings
+    assert offender.mean_margin == pytest.approx(-3.96) and np.ptp(offender.margin_interval) > 0
+    assert other.mean_margin is other.margin_interval is None and "0.00" not in str(result)
+    game = se.game("passage", max_rounds=1, at_limit="truncate")
+    assert [r.mean_margin for r in se.arena(game, ["greedy", "random"], 4).ratings] == [None] * 2
+
+
 def test_only_the_arena_and_the_exam_let_a_bot_forfeit_and_only_if_it_says_so():
     with pytest.raises(se.IllegalActionError, match="Quitter is at fault"):
         se.selfplay("thrust", Quitter(), 20, seed=0)
