@@ -9,7 +9,7 @@ import griffe
 
 from sackson_envs.base.docstrings import arguments_as_in
 
-SOURCES = {"Game.batch": "core.game.Game.batch", "Recipe": "train.recipe.Recipe"}
+SOURCES = {"Game.batch": "core.game.Game.batch", "Settings": "train.settings.Settings"}
 
 
 def within(parent):

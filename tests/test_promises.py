@@ -158,8 +158,8 @@ def test_a_new_pickle_holds_no_raw_record(name):
 def test_a_pickle_from_a_later_release_is_refused(name, monkeypatch):
     thing = loaded("unversioned", f"{name}-thrust")
     with monkeypatch.context() as later:
-        later.setattr("sackson_envs.base.pickling.PICKLE_FORMAT", 3)
-        later.setattr("sackson_envs.core.game.PICKLE_FORMAT", 3)
+        later.setattr("sackson_envs.base.pickling.PICKLE_FORMAT", 99)
+        later.setattr("sackson_envs.core.game.PICKLE_FORMAT", 99)
         data = pickle.dumps(thing)
     with pytest.raises(se.InvalidFileError, match="Upgrade sackson-envs"):
         pickle.loads(data)

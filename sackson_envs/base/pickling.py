@@ -10,7 +10,7 @@ from sackson_envs.base.checks import require_format
 from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.types import Array
 
-PICKLE_FORMAT = 2
+PICKLE_FORMAT = 3
 PICKLE_UPGRADES: dict[int, Callable[[Any, dict[str, Any]], dict[str, Any]]] = {}
 """For each earlier format, a function from an empty object and its stored state to today's state.
 `compat/formats.py` fills it. A pickle without a version counts as format 1."""

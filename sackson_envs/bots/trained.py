@@ -2,7 +2,7 @@
 
 import functools
 from importlib.resources import as_file, files
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
-from sackson_envs.bots.networks.weights import MODULE, SPARSE, Weights, read_weights
+from sackson_envs.bots.networks.weights import Weights, read_weights
 from sackson_envs.bots.play_loop import NETWORK
 from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.alphazero import SearchBot
@@ -48,17 +48,13 @@ def _packed(weights: Weights, game: Game) -> Array:
     return (weights if weights.game == game else _refitted(weights, game)).packed
 
 
-def network_bot(name: str, weights: Any, simulations: int, seed: int | None) -> Bot:
-    """A sparse network plays in compiled code, and any other through its own `predict`."""
-    if weights.network == MODULE:
-        raise InvalidOptionError(
-            f"The file of the bot {name} holds the weights of a user's own module, and not its "
-            "code. Play train.PPO(game, network=module, start=FILE).bot(), or AlphaZero's."
-        )
+def network_bot(name: str, weights: Weights, simulations: int, seed: int | None) -> Bot:
+    """Make a bot of a file's weights."""
+    predict = weights.predictor(name)
     require_chances(name, weights.recipe, simulations)
-    if weights.network == SPARSE:
+    if predict is None:
         return TrainedBot(name, weights, simulations, seed)
-    return PredictorBot(name, weights.game, weights.predict, simulations, seed)
+    return PredictorBot(name, weights.game, predict, simulations, seed)
 
 
 class TrainedBot(CompiledBot):
@@ -98,7 +94,7 @@ class TrainedBot(CompiledBot):
 
 
 class PredictorBot(Bot):
-    """The same for any function from planes and masks to logits and to logits of who wins."""
+    """Plays like a `TrainedBot`, with a function from planes and masks to logits and values."""
 
     _pickled: ClassVar = stored("_game _predict _simulations _views")
 
@@ -150,7 +146,7 @@ class PredictorBot(Bot):
 
 
 def with_chances(logits: Array, values: Array) -> tuple[Array, Array]:
-    """A network's outputs as a search takes them."""
+    """Turn a network's values, which are logits of who wins, into the chances a search takes."""
     odds = np.exp(values - values.max(axis=1, keepdims=True))
     return logits, odds / odds.sum(axis=1, keepdims=True)
 
@@ -164,7 +160,7 @@ def require_chances(name: str, recipe: str, simulations: int) -> None:
 
 
 def require_game(name: str, learned: Game | None, game: Game, planes: Planes) -> None:
-    """A network on a list of planes takes any number of players."""
+    """Refuse a game that a network cannot play. One on a list of planes takes any players."""
     free = _FREE_OPTIONS
     if learned and not isinstance(planes, str) and learned.num_players != game.num_players:
         free = free | dict.fromkeys(("players", "edges"))

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
         )
     train = require("sackson_envs.train", "train")
     require("torch", "train").set_num_threads(threads)
-    game = train.checkpoints.game_of(game.name, args.file, **arguments.given_options(args))
+    game = train.checkpoint.game_of(game.name, args.file, **arguments.given_options(args))
     kind = train.PPO if name == train.PPO.name else train.AlphaZero
     settings = {} if args.seed is None else {"seed": args.seed}
     settings |= dict(_setting(kind, game, text) for text in args.set)

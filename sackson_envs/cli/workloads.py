@@ -17,7 +17,7 @@ from sackson_envs import kernels
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks import sparse
-from sackson_envs.bots.networks.weights import SPARSE, Weights
+from sackson_envs.bots.networks.weights import Weights
 from sackson_envs.bots.specs import Player, bot
 from sackson_envs.bots.trained import TrainedBot
 from sackson_envs.cli.timing import Work
@@ -140,7 +140,7 @@ def network(game: Game, threads: int | None = None) -> Work:
     except InvalidOptionError:
         rng, shapes = np.random.default_rng(0), sparse.array_shapes(game.rules, _WIDTH)
         arrays = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
-        player = TrainedBot("untrained", Weights(game, _WIDTH, "ppo", arrays, SPARSE))
+        player = TrainedBot("untrained", Weights(game, _WIDTH, "ppo", arrays))
     return playouts(game, threads, player)
 
 

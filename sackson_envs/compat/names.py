@@ -27,6 +27,7 @@ _MOVED = {
     "games.thrust.symmetries": {"ThrustSymmetry": "core.symmetry:Symmetry"},
     "interop.dataset": {"Dataset Samples": "datasets.reader"},
     "interop.parquet": {"Part Source": "datasets.parquet"},
+    "train.learner": {"Model": "train.model"},
     "train.patches": {"PatchNetwork": "compat.patch_network"},
 }
 

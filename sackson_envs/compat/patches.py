@@ -1,196 +1,58 @@
-"""The network of weights format 1, computed by NumPy. `patch_network` is the same in PyTorch.
-
-It reads the planes: an overview of the board, and a patch of cells around each one that has a legal
-action. The recipes make it only to go on from a file of that format.
-"""
+"""The weights of format 1, which NumPy plays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks.weights import Weights
-from sackson_envs.compat import passage_hints, thrust_hints
+from sackson_envs.compat import patch_layers
 from sackson_envs.core.game import Game
 from sackson_envs.engine.facts import ILLEGAL
-from sackson_envs.engine.layout import layout_of
-from sackson_envs.engine.observations import checked_views
 
 _MOST_RADIUS = 8
 _CHUNK = 1024  # Positions computed at once, which bounds the memory for their patches.
-_LANDING_RADIUS = 1
-_HINT_SCALE = 3  # A few hints must be heard beside hundreds of entries of a patch.
-_WHOLE_BOARD = 48  # A grid of more cells is summed along its rows and along its columns.
-
-
-class Features(NamedTuple):
-    """Of `n` positions, in which `m` cells have a legal action. Levels go from 0 to 255."""
-
-    overview: Array
-    """`n` × lines × planes: every cell of a small board, or the rows and columns of a large one."""
-    extras: Array
-    """The masks of the actions that belong to no cell."""
-    patches: Array
-    """`m` × the cells around one, and around where its legal leaps land × planes."""
-    hints: Array
-    """`m` × what the game's rules add about the cell."""
-    games: Array
-    """The position of each patch, ascending."""
-    cells: Array
-    """The middle of each patch, as a place in a flat plane."""
-    weights: Array
-    """`n` × 1: a patch's share in its position's average, which also shows their number."""
-
-
-def _hints_of(game: Game) -> Any:
-    return passage_hints if game.name == "passage" else thrust_hints
-
-
-def action_planes(game: Game) -> int:
-    """Actions begin with this many grids, and the rest belong to no cell."""
-    return _hints_of(game).ACTION_PLANES
-
-
-def overview_lines(game: Game) -> int:
-    rows, columns = game.rules.grid
-    return rows * columns if rows * columns <= _WHOLE_BOARD else rows + columns
-
-
-def patch_distances(game: Game, radius: int) -> Array:
-    """How far each cell of a patch lies from the middle of its square."""
-    radii = [radius] + [_LANDING_RADIUS] * _hints_of(game).LEAPING_PLANES
-    offsets = [np.abs(np.arange(-each, each + 1)) for each in radii]
-    return np.concatenate([np.maximum.outer(each, each).ravel() for each in offsets])
-
-
-def extra_actions(game: Game) -> int:
-    rows, columns = game.rules.grid
-    return game.num_actions - action_planes(game) * rows * columns
-
-
-def features(game: Game, radius: int, *views: object) -> Features:
-    """Of a user's planes and masks."""
-    planes, masks = checked_views(layout_of(game.rules), *views)
-    n, rows, columns, depth = planes.shape
-    grids, margin = action_planes(game), max(radius, _LANDING_RADIUS)
-    on_cells = masks[:, : grids * rows * columns].reshape(n, grids, rows * columns)
-    games, cells = np.divmod(np.flatnonzero(on_cells.any(axis=1)), rows * columns)
-
-    padded = np.zeros((n, rows + 2 * margin, columns + 2 * margin, depth), np.uint8)
-    padded[:, margin : margin + rows, margin : margin + columns] = planes
-    # With a row's cells and planes as one axis, a square is copied a whole row at a time.
-    lines = padded.reshape(n, rows + 2 * margin, (columns + 2 * margin) * depth)
-
-    def around(middles: Array, reach: int) -> Array:
-        side, shift = 2 * reach + 1, margin - reach
-        windows = sliding_window_view(lines, (side, side * depth), axis=(1, 2))  # type: ignore[call-overload]
-        squares = windows[games, middles // columns + shift, (middles % columns + shift) * depth]
-        return squares.reshape(len(games), side * side, depth)
-
-    patches = [around(cells, radius)]
-    by_spot = planes.reshape(n, rows * columns, depth)
-    for kind, ends in enumerate(_hints_of(game).landings(game.rules, by_spot, games, cells).T):
-        legal = on_cells[games, kind, cells] != 0
-        patches.append(around(ends, _LANDING_RADIUS) * legal[:, None, None])
-
-    if overview_lines(game) == rows * columns:
-        overview = by_spot
-    else:
-        by_row = np.ascontiguousarray(planes.swapaxes(1, 2)).sum(axis=1, dtype=np.uint16)
-        overview = np.concatenate([by_row, planes.sum(axis=1, dtype=np.uint16)], axis=1)
-    return Features(
-        overview.astype(np.float32),
-        masks[:, grids * rows * columns :].astype(np.float32),
-        np.concatenate(patches, axis=1, dtype=np.float32),
-        _HINT_SCALE * _hints_of(game).hints(game.rules, by_spot, games, cells),
-        games,
-        cells,
-        1 / (1 + np.bincount(games, minlength=n)[:, None]).astype(np.float32),
-    )
-
-
-def layer_sizes(game: Game, width: int, radius: int) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each linear layer."""
-    depth, extras = game.observation_shape[2], extra_actions(game)
-    return {
-        "overview": (overview_lines(game) * depth + extras, width),
-        "context": (width, width),
-        "patch": (len(patch_distances(game, radius)) * depth, width),
-        "hints": (_hints_of(game).count(game.rules), width),
-        "cell": (width, width),
-        "summary": (2 * width, width),
-        "position": (width, width),
-        "cell_logits": (width, action_planes(game)),
-        "extra_logits": (width, extras),
-        "value": (width, game.num_players),
-    }
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PatchWeights(Weights):
-    network: str = "patches"
-    radius: int = 0
     _pickled: ClassVar = stored("radius")
 
+    network = "patches"
+    radius: int = 0
+
+    @classmethod
+    def described(cls, header: Mapping[str, Any]) -> Self:
+        radius = whole_number("radius", header.get("radius"), 0, _MOST_RADIUS)
+        return replace(super().described(header), radius=radius)
+
+    def predictor(self, name: str) -> Any:
+        return self.predict
+
+    def own_module(self, game: Game, width: int) -> Any:
+        from sackson_envs.compat.patch_network import PatchNetwork  # It needs an extra.
+
+        return PatchNetwork(game, width, self.radius)
+
+    def fitted_to(self, game: Game) -> Weights:
+        return self
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        rows, columns, depth = self.game.observation_shape
-        shapes: dict[str, tuple[int, ...]] = {
-            "overview_scale": (depth,),
-            "patch_scale": (len(patch_distances(self.game, self.radius)), depth),
-            "places": (rows * columns, self.width),
-        }
-        for name, (ins, outs) in layer_sizes(self.game, self.width, self.radius).items():
-            shapes |= {f"layers.{name}.weight": (outs, ins), f"layers.{name}.bias": (outs,)}
-        return shapes
+        return patch_layers.shapes(self.game, self.width, self.radius)
 
     def predict(self, planes: Array, masks: Array) -> tuple[Array, Array]:
-        """The logits and the values."""
+        """The logits and the values for some planes and masks."""
         chunks = (slice(start, start + _CHUNK) for start in range(0, max(len(planes), 1), _CHUNK))
-        parts = [_forward(self.game, self.radius, self.arrays, planes[k], masks[k]) for k in chunks]
+        inputs = (
+            patch_layers.features(self.game, self.radius, planes[k], masks[k]) for k in chunks
+        )
+        parts = [patch_layers.forward(self.game, seen, self.arrays) for seen in inputs]
         logits, values = map(np.concatenate, zip(*parts, strict=True))
-        return logits, values
+        return np.where(masks, logits, np.float32(ILLEGAL)), values
 
     def header(self) -> dict[str, Any]:
         return super().header() | {"radius": self.radius}
-
-
-def described(header: dict[str, Any], game: Game, width: int, recipe: str) -> PatchWeights:
-    """What a header with this network describes, as yet without its arrays."""
-    radius = whole_number("radius", header.get("radius"), 0, _MOST_RADIUS)
-    return PatchWeights(game, width, recipe, {}, radius=radius)
-
-
-def _forward(
-    game: Game, radius: int, arrays: Mapping[str, Array], planes: Array, masks: Array
-) -> tuple[Array, Array]:
-    def layer(name: str, x: Array) -> Array:
-        return x @ arrays[f"layers.{name}.weight"].T + arrays[f"layers.{name}.bias"]
-
-    def relu(x: Array) -> Array:
-        return np.maximum(x, 0)
-
-    def scaled(x: Array, scale: str) -> Array:
-        return (x * arrays[scale]).reshape(len(x), x.shape[1] * x.shape[2])
-
-    seen = features(game, radius, planes, masks)
-    board = np.hstack([scaled(seen.overview, "overview_scale"), seen.extras])
-    board = relu(layer("overview", board))
-    cells = layer("patch", scaled(seen.patches, "patch_scale")) + layer("hints", seen.hints)
-    cells = relu(cells + arrays["places"][seen.cells] + layer("context", board)[seen.games])
-    cells += relu(layer("cell", cells))
-    total = np.zeros_like(board)
-    games, firsts = np.unique(seen.games, return_index=True)
-    total[games] = np.add.reduceat(cells, firsts)
-    whole = relu(layer("summary", np.hstack([board, total * seen.weights])))
-    whole += relu(layer("position", whole))
-
-    kinds, places = action_planes(game), len(arrays["places"])
-    grids = np.zeros((len(planes), kinds, places), np.float32)
-    grids[seen.games, :, seen.cells] = layer("cell_logits", cells)
-    logits = np.hstack([grids.reshape(-1, kinds * places), layer("extra_logits", whole)])
-    return np.where(masks, logits, np.float32(ILLEGAL)), layer("value", whole)

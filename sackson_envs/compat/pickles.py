@@ -1,7 +1,8 @@
-"""Pickles of format 1 and those without a version, which both hold an object's attributes.
+"""Pickles of earlier formats.
 
-Those without a version hold raw structs, which are read by the names of their fields. A migration
-here gives each field the name of its key, with a `_` in front if its attribute is private.
+Those of format 1 and those without a version both hold an object's attributes. The latter hold raw
+structs, which are read by the names of their fields. A migration of either gives each field the
+name of its key, with a `_` in front if its attribute is private. Format 2 holds declared fields.
 """
 
 from typing import Any
@@ -31,9 +32,22 @@ class Exclusive:
 def upgraded(thing: Any, state: Data) -> Data:
     """Today's state for an empty object, which may become one of another class."""
     data = {name: value for name, value in state.items() if name != "pickle_format"}
+    if state.get("pickle_format", 1) == 1:
+        data = _declared_fields(thing, data)
+    data = {part: dict(data[part]) for part in ("fields", "others")}
+    _migrate(_SINCE_FORMAT_2, thing, data)
+    return data
+
+
+def _migrate(migrations: dict[str, Any], thing: Any, data: Data) -> None:
     for base in type(thing).__mro__:
-        if base.__module__.startswith("sackson_envs.") and base.__name__ in _MIGRATIONS:
-            _MIGRATIONS[base.__name__](thing, data)
+        if base.__module__.startswith("sackson_envs.") and base.__name__ in migrations:
+            migrations[base.__name__](thing, data)
+
+
+def _declared_fields(thing: Any, data: Data) -> Data:
+    """Turn the attributes that a pickle of format 1 holds into the fields of format 2."""
+    _migrate(_MIGRATIONS, thing, data)
     keys, ours = declared(type(thing))
     names = {key: "_" * name.startswith("_") + key for key, name in keys.items()}
     fields = {key: data.pop(name) for key, name in names.items() if name in data}
@@ -153,6 +167,20 @@ def _recipe(_: Any, data: Data) -> None:
     _change(data, {"_stamp": None, "_play": {}})
 
 
+def _recipe_state(_: Any, data: Data) -> None:
+    """A recipe held the parts of its state one by one. In format 1 they are not declared fields."""
+    from sackson_envs.train.checkpoint import adam_arrays  # It needs an extra.
+
+    fields, others = data["fields"], data["others"]
+    steps, curve, updates, optimizer, play = (
+        fields.pop(name.lstrip("_")) if name not in others else others.pop(name)
+        for name in ("steps", "curve", "_updates", "_optimizer", "_play")
+    )
+    header = {"format": 3, "steps": steps, "updates": updates, "curve": list(map(list, curve))}
+    fields["state"] = header, adam_arrays(optimizer.state_dict()["state"], others["network"]) | play
+
+
+_SINCE_FORMAT_2 = {"Recipe": _recipe_state}
 _MIGRATIONS = {
     "Batch": _batch,
     "Bot": _changes(_choices="_stream"),

@@ -162,23 +162,19 @@ def rate_bots(
     threads = None if threads is None else thread_count(threads)
     run = Run(game, entrants, range(deals), seed, threads, starts=pool)
     with reporting(progress, game.rules.title, deals * orders) as report:
-        return play_pairings(run, names, pairings, report, runner)
+        return result_of(play_pairings(run, pairings, report, runner), names, seed)
 
 
 def play_pairings(
-    run: Run,
-    names: list[str],
-    pairings: Pairings,
-    progress: Callable[[int], object],
-    runner: Runner = on_threads,
-) -> ArenaResult:
-    """Play each pairing of the run's bots in each of its orders of seats, and rate the bots.
+    run: Run, pairings: Pairings, progress: Callable[[int], object], runner: Runner = on_threads
+) -> Tally:
+    """Play each pairing of the run's bots in each of its orders of seats.
 
     The first pairing gets the run's deals, and each later one as many of those that follow.
     """
     deals, pool = len(run.games), run.starts
     kinds = None if pool is None else np.unique(pool[:deals].keys(), return_inverse=True)[1]
-    tally = Tally(run.game, pairings, len(names), deals, kinds)
+    tally = Tally(run.game, pairings, len(run.bots), deals, kinds)
     for pairing, rotations in enumerate(pairings):
         first = run.games.start + pairing * deals
         starts = None if pool is None else pool[(np.arange(len(pool)) - first) % len(pool)]
@@ -187,9 +183,14 @@ def play_pairings(
             for chunk in runner(replace(own, bots=[run.bots[bot] for bot in rotation])):
                 tally.add(pairing, rotation, replace(chunk, first=chunk.first - run.games.start))
                 progress(len(chunk.scores))
+    return tally
+
+
+def result_of(tally: Tally, names: list[str], seed: int) -> ArenaResult:
+    """Rate the bots by their games."""
     played = int(tally.games.sum())
     truncated_rate = float(tally.truncated.sum() / played)
-    figures = _ratings(tally, names), played, tally.different, truncated_rate, run.seed or 0
+    figures = _ratings(tally, names), played, tally.different, truncated_rate, seed
     scores, seats = tally.listed
     return ArenaResult(*figures, tally.matrix(), scores, seats, tally.at_limit / played)
 

@@ -19,7 +19,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, as_bot, lineup
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
-from sackson_envs.matches.arena import play_pairings
+from sackson_envs.matches.arena import play_pairings, result_of
 from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.ratings import INTERVAL, Estimate, mean_of
@@ -192,7 +192,8 @@ def play_match(
     """Play at least that many games against copies of the opponent, on a reserved block's deals."""
     deals = reserved_deals(block, -(-games // game.num_players))
     run = Run(game, lineup(game, [bot, opponent], 2, "bots"), deals, SEED, threads)
-    result = play_pairings(run, ["agent", "opponent"], seatings(game.num_players), progress)
+    tally = play_pairings(run, seatings(game.num_players), progress)
+    result = result_of(tally, ["agent", "opponent"], SEED)
     own = result.ratings[0]
     wins = _portable(own.win_rate), _portable(own.win_rate_interval)
     margins = _portable(own.mean_margin), _portable(own.margin_interval)

@@ -84,6 +84,10 @@ class Tally:
                 chunk.scores
             )
 
+    def win_rates(self) -> Array:
+        """Each bot's share of the wins for a seat held."""
+        return self.seat_wins.sum(axis=1) / WIN_PARTS / self.seat_games.sum(axis=1)
+
     def matrix(self) -> Array:
         met = (self.meetings > 0) & ~np.eye(len(self.meetings), dtype=np.bool_)
         return np.where(met, self.half_points / np.maximum(2 * self.meetings, 1), np.nan)

@@ -2,13 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
-import torch
 from torch.nn.functional import cross_entropy
 
-from sackson_envs.base.checks import as_array, one_of
+from sackson_envs.base.checks import one_of, real_number, whole_number
 from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
@@ -16,27 +14,26 @@ from sackson_envs.base.memory import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.guided import bot_settings
-from sackson_envs.bots.trained import with_chances
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.engine.random_streams import FOR_BOTS, new_streams
 from sackson_envs.train.credit import value_targets
-from sackson_envs.train.learner import entropy_of
-from sackson_envs.train.progress import Window, slots
+from sackson_envs.train.model import Search, entropy_of
 from sackson_envs.train.recipe import Recipe
+from sackson_envs.train.replay import Window, slots
 from sackson_envs.train.sampling import sample
-from sackson_envs.train.settings import Check, real, whole
+from sackson_envs.train.settings import Settings, setting
 
 
-@arguments_as_in(Recipe)
+@arguments_as_in(Settings)
 @dataclass(eq=False, kw_only=True)
 class AlphaZero(Recipe):
     """AlphaZero. A step is one searched action. The network's values are logits of who wins.
 
     Args:
-        game, checkpoint, start, network, device, callback, snapshots: As in `Recipe`.
-        seed, width, planes, channels_first, starts, reward, games, minibatch: As in `Recipe`.
-        learning_rate, decay_steps, test_games, opponents, selfplay: As in `Recipe`.
+        game, checkpoint, start, network, device, callback, snapshots: As in `Settings`.
+        seed, width, planes, channels_first, starts, reward, games, minibatch: As in `Settings`.
+        learning_rate, decay_steps, test_games, opponents, selfplay: As in `Settings`.
         simulations: The number of simulations in the search for each action.
         method: How the search chooses at its root: "gumbel" or "puct".
         exploration: The constant of PUCT in self-play.
@@ -48,25 +45,15 @@ class AlphaZero(Recipe):
     """
 
     name = "alphazero"
-    _checks: ClassVar[dict[str, Check]] = Recipe._checks | {
-        "simulations": whole(2, MAX_SIMULATIONS),
-        "method": lambda name, value: one_of(name, value, batched.METHODS),
-        "exploration": real(0, 1000),
-        "noise": real(0, 1),
-        "rollout": whole(1, 100_000),
-        "value_lambda": real(0, 1),
-        "window": whole(1, MAX_GAMES),
-        "reuse": real(0, 1000),
-    }
 
-    simulations: int = 32
-    method: str = "gumbel"
-    exploration: float = 0.4
-    noise: float = 0.25
-    rollout: int = 32
-    value_lambda: float = 0.8
-    window: int = 100_000
-    reuse: float = 8.0
+    simulations: int = setting(32, whole_number, 2, MAX_SIMULATIONS)
+    method: str = setting("gumbel", one_of, batched.METHODS)
+    exploration: float = setting(0.4, real_number, 0, 1000)
+    noise: float = setting(0.25, real_number, 0, 1)
+    rollout: int = setting(32, whole_number, 1, 100_000)
+    value_lambda: float = setting(0.8, real_number, 0, 1)
+    window: int = setting(100_000, whole_number, 1, MAX_GAMES)
+    reuse: float = setting(8.0, real_number, 0, 1000)
 
     def _prepare(self) -> None:
         if self.reward != "outcome":
@@ -94,43 +81,37 @@ class AlphaZero(Recipe):
         Returns:
             The logits, and each player's chance to win with the mover first.
         """
-        model, seen = self._model, as_array(planes, "The planes are not an array")
-        if seen.shape[1:] == self.game.observation_shape:
-            seen = model.layout.chosen_from(seen)
-        logits, values = model.predict(seen, masks)
-        return with_chances(logits, values[:, : self.game.num_players])
+        return self._training.model.evaluate(planes, masks)
 
     def _round(self, rng: np.random.Generator) -> int:
-        played = self._played(lambda positions: self._decide(positions, rng), rng)
+        training = self._training
+        search = training.model.search(self.evaluate)
+        played = training.rollout(lambda positions: self._decide(search, positions, rng), rng)
         (policies, searched), own = played.notes, played.seats >= 0
         values = np.full(played.rewards.shape, np.nan, np.float32)
         values[own] = searched
         timeline = played.seats, values, played.rewards, played.ends
         chances = value_targets(*timeline, self.value_lambda)[own]
         fresh = Window(played.positions, policies, chances)
-        window = self._play.window.extended(fresh, self.window)
-        self._play = self._play._replace(window=window)
-        symmetries = self._model.symmetries()
+        window = training.play.window.extended(fresh, self.window)
+        training.play = training.play._replace(window=window)
+        symmetries = training.model.symmetries()
         self.network.train()
         for _ in range(math.ceil(self.reuse * len(policies) / self.minibatch)):
             rows = rng.integers(len(window.positions), size=self.minibatch)
             self._learn(window.rows(rows), symmetries[rng.integers(len(symmetries))])
         return len(policies)
 
-    def _decide(self, positions: Array, rng: np.random.Generator) -> tuple[Array, ...]:
-        """The actions, the policy targets and the searches' values."""
+    def _decide(
+        self, search: Search, positions: Array, rng: np.random.Generator
+    ) -> tuple[Array, ...]:
+        """Search the positions. Returns the actions, the policy targets and the values."""
         rules, by_gumbel = self.game.rules, self.method == "gumbel"
         streams = new_streams(int(rng.integers(2**63)), FOR_BOTS, len(positions))
         settings = batched.Settings(*bot_settings(rules.players, self.simulations))
         settings = settings._replace(exploration=self.exploration, by_gumbel=by_gumbel)
         found = batched.new_findings(positions, streams, 0 if by_gumbel else self.noise, by_gumbel)
-        if (network := self._packed()) is None:
-            batched.search_with_function(rules, positions, streams, self.evaluate, settings, found)
-        else:
-            threads = torch.get_num_threads()
-            batched.search_with_network(
-                rules, positions, streams, network, settings, found, threads
-            )
+        search(positions, streams, settings, found)
         actions, policies = found["action"], found["policy"][:, : slots(self.game)].copy()
         if not by_gumbel:
             # Squaring keeps most play near the best, so that values are those of good play.
@@ -138,7 +119,7 @@ class AlphaZero(Recipe):
         return actions, policies, found["values"][:, : rules.players].astype(np.float32)
 
     def _learn(self, minibatch: Window, symmetry: Symmetry) -> None:
-        (positions, policies, chances), model = minibatch, self._model
+        (positions, policies, chances), model = minibatch, self._training.model
         logits, values = model.outputs(positions.array, symmetry)
         logits, targets = logits.log_softmax(dim=1), model.tensor(policies[:, : logits.shape[1]])
         policy_loss = -(targets * logits).sum() / len(targets)

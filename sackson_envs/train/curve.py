@@ -1,22 +1,20 @@
 """Learning curves: measuring a point, reading points back, and plotting them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from sackson_envs.base.checks import brief, one_of, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
-from sackson_envs.base.types import Array
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.specs import as_bot
 from sackson_envs.core.game import Game
-from sackson_envs.matches.selfplay import WIN_PARTS, win_parts
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.arena import play_pairings, rotations_of
+from sackson_envs.matches.run import Run
 
 _YARDSTICKS = ("random", "greedy")
 _FEWEST_POINTS, _MOST_POINTS = 2, 8  # For each doubling of the steps.
@@ -42,21 +40,17 @@ def is_point_due(before: int, steps: int, test_games: int) -> bool:
 
 
 def measure(game: Game, bot: Bot, steps: int, games: int, seed: int, threads: int) -> CurvePoint:
-    """The win rates that an arena would give, without the intervals, which take longer."""
-    players = game.num_players
-
-    def wins(other: str) -> Iterator[Array]:
-        for seat in range(players):
-            bots = [bot if each == seat else other for each in range(players)]
-            for chunk in play_chunks(game, bots, -(-games // players), seed, threads):
-                yield win_parts(chunk.scores, chunk.truncated)[:, seat] / WIN_PARTS
-
-    rates = (np.concatenate(list(wins(other))).mean().item() for other in _YARDSTICKS)
+    """Find the win rates that an arena would give, without the intervals, which take longer."""
+    players, rates = game.num_players, []
+    orders = [rotations_of((0, *[1] * (players - 1)))]
+    for other in _YARDSTICKS:
+        run = Run(game, [bot, as_bot(other)], range(-(-games // players)), seed, threads)
+        rates.append(play_pairings(run, orders, lambda _: None).win_rates()[0].item())
     return CurvePoint(steps, *rates)
 
 
 def read_curve(data: object) -> list[CurvePoint]:
-    """Points from their JSON form."""
+    """Check the points of a curve as a file holds them, and return them."""
     if not isinstance(data, list) or not all(isinstance(p, list) and len(p) == 3 for p in data):
         raise InvalidOptionError(f"curve must be a list of triples, not {brief(data)}.")
     return [
@@ -71,7 +65,7 @@ def read_curve(data: object) -> list[CurvePoint]:
 def plot_curve(
     curve: Sequence[CurvePoint], title: str, players: int, path: str | os.PathLike[str] | None
 ) -> None:
-    """Without a path, pyplot shows it. With one, pyplot and its windows stay out of it."""
+    """Show a curve through pyplot, or with a path save it without pyplot and its windows."""
     if path is None:
         pyplot = require("matplotlib.pyplot", "train")
         _draw(pyplot.figure(**_FIGURE), curve, title, players)

@@ -1,6 +1,5 @@
 """The network that the recipes train. `bots/networks/sparse.py` computes the same, compiled."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from sackson_envs.base.limits import MAX_WIDTH
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.networks.sparse import array_shapes
-from sackson_envs.bots.networks.weights import Weights, checked_planes, input_layout
+from sackson_envs.bots.networks.weights import checked_planes, input_layout
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.engine.facts import ILLEGAL
 from sackson_envs.engine.layout import layout_of
@@ -103,7 +102,7 @@ class Network(Picklable, nn.Module):
         return by_slot.view(used.shape), values
 
     def judge_planes(self, planes: Array, actions: Array, used: Array) -> tuple[Tensor, Tensor]:
-        """For the package's own use: the same from bytes, for some actions in each position."""
+        """For the package's own use: the logits of `actions` and the values, from byte planes."""
         games, slots = map(self._tensor, (used.nonzero()[0], np.flatnonzero(used)))
         sums = sum_rows(self.facts, *entry_lists(planes, actions[used]))
         mover, rows = sums.split([len(planes), len(slots)])
@@ -115,10 +114,6 @@ class Network(Picklable, nn.Module):
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.facts.device)
-
-    def as_weights(self, recipe: str, arrays: Mapping[str, Array]) -> Weights:
-        """For the package's own use."""
-        return Weights(self.game, self.width, recipe, arrays, planes=self.planes)
 
     def _from_data(self, data: dict[str, Any]) -> None:
         super()._from_data(data)

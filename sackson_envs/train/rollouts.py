@@ -1,6 +1,6 @@
 """The games that a recipe learns from: self-play, and games against opponents.
 
-A game's number in the run fixes its deal, its dice, its opponent and the learner's seat. So the
+A game's number in the run fixes its deal, its dice, its opponent and the network's seat. So the
 actions alone bring the games back, and no position is ever taken from a file.
 """
 
@@ -25,7 +25,7 @@ EARLIER = "earlier"
 
 class Rollout(NamedTuple):
     positions: Positions
-    """Before each of the learner's own moves, in the order of `seats`."""
+    """Before each of the network's own moves, in the order of `seats`."""
     notes: list[Array]
     """What else its decisions returned, in the same order."""
     seats: Array
@@ -49,19 +49,19 @@ class History(NamedTuple):
         return cls(np.array(0), np.zeros((0, games), np.bool_), np.zeros((0, games), np.int16))
 
 
-def checked_opponents(players: Any) -> tuple[Any, ...]:
+def checked_opponents(name: str, players: Any) -> tuple[Any, ...]:
     if isinstance(players, str) or not isinstance(players, Sequence):
         raise InvalidOptionError(
-            f"opponents must be a list of bot specs, bots or functions, not {brief(players)}."
+            f"{name} must be a list of bot specs, bots or functions, not {brief(players)}."
         )
     return tuple(players)
 
 
 def opposing_bots(game: Game, players: Any) -> dict[int, Bot]:
-    """A user's `opponents` by their places. Those that are `EARLIER` are left out."""
+    """Make a bot of each of a user's `opponents` but the `EARLIER` ones, keyed by its place."""
     bots = {
         place: as_bot(each)
-        for place, each in enumerate(checked_opponents(players))
+        for place, each in enumerate(checked_opponents("opponents", players))
         if not (isinstance(each, str) and squeezed(each) == EARLIER)
     }
     for bot in bots.values():
@@ -70,15 +70,15 @@ def opposing_bots(game: Game, players: Any) -> dict[int, Bot]:
 
 
 class Games:
-    """Games side by side, with a history that reaches back to the learner's last `kept` moves."""
+    """Games side by side, with a history that reaches back to the network's last `kept` moves."""
 
     def __init__(self, batch: Batch, reward: str, key: int, groups: range, kept: int) -> None:
         self._batch, self._reward, self._key, self._kept = batch, reward, key, kept
         self._groups, self._step, self._dealt = groups, batch.reset(), 0
-        # Group 0 is pure self-play. In each other group the learner has one seat against a bot.
+        # Group 0 is pure self-play. In each other group the network has one seat against a bot.
         self._group, self._seat = np.zeros((2, len(batch)), np.int64)
         self._ended = np.ones(len(batch), np.bool_)
-        self._moves: list[int] = []  # The learner's, at each step of the history.
+        self._moves: list[int] = []  # The network's, at each step of the history.
         self.history = History.empty(len(batch))
 
     def play(
@@ -89,7 +89,7 @@ class Games:
         rng: np.random.Generator,
         threads: int,
     ) -> Rollout:
-        """From position structs, `decide` gives their actions and any more arrays."""
+        """Play `length` steps. `decide` maps position structs to actions and any more arrays."""
         game, arrays = self._batch.game, self._batch.ready()
         arrays.threads = threads
         arrays.bot_streams[:] = new_streams(int(rng.integers(2**63)), FOR_BOTS, arrays.n)
@@ -118,7 +118,7 @@ class Games:
         return Rollout(Positions.concatenate(seen), notes, seats, rewards, ends)
 
     def replay(self, history: History) -> Positions:
-        """Take up a history. Returns the positions before the learner's last `kept` moves."""
+        """Take up a history. Returns the positions before the network's last `kept` moves."""
         known, seen, count = np.zeros_like(self._ended), deque([self._positions()[:0]]), 0
         self._dealt, self.history = int(history.dealt), history
         for begins, actions in zip(history.begins, history.actions, strict=True):
@@ -142,7 +142,7 @@ class Games:
         return Positions(self._batch.game, self._batch.arrays.positions)
 
     def _deal(self, begins: Array) -> Array:
-        """Begin the run's next games in some places. Returns where the learner is to move."""
+        """Begin the run's next games in some places. Returns where the network is to move."""
         if count := int(np.count_nonzero(begins)):
             self._batch.arrays.dice[begins] = new_streams(self._key, FOR_DICE, count, self._dealt)
             turn, place = np.divmod(self._dealt + np.arange(count), len(self._groups))

@@ -93,9 +93,9 @@ def test_it_learns_through_the_symmetries():
 
     zero, positions = small(train.AlphaZero, ByGain(), learning_rate=0.05), THRUST.deal(9, seed=0)
     assert zero.train(3000, progress=False).network.weight > 0.3
-    plain = zero._model.outputs(positions.array)[0]
+    plain = zero._training.model.outputs(positions.array)[0]
     for symmetry in THRUST.symmetries:
-        assert torch.equal(zero._model.outputs(positions.array, symmetry)[0], plain)
+        assert torch.equal(zero._training.model.outputs(positions.array, symmetry)[0], plain)
 
 
 def test_a_file_fits_only_its_own_module():

@@ -341,7 +341,7 @@ def test_an_export_replaces_only_its_own_runs_earlier_one(capsys, tmp_path):
 def test_the_command_trains_plots_and_exports(capsys):
     assert main(command(200, "opponents=random,greedy", "--export", "bot.npz")) == 0
     output = capsys.readouterr()
-    assert "wins against random" in output.err
+    assert not output.err  # A redirected log gets no bar.
     assert "against greedy" in output.out
     assert Image.open("run.png").size == (500, 320)
     assert read_weights("bot.npz")[1]["settings"]["opponents"] == ["random", "greedy"]

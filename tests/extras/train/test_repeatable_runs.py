@@ -85,7 +85,7 @@ def test_ctrl_c_keeps_every_whole_round(kind):
         if step.count(3) == 2:  # After the second gradient step of the fourth round.
             raise KeyboardInterrupt
 
-    run._optimizer.register_step_post_hook(interrupt)
+    run._training.optimizer.register_step_post_hook(interrupt)
     with pytest.raises(KeyboardInterrupt):
         run.train(900, progress=False)
     resumed = kind(THRUST, network=Conv(), checkpoint=shutil.copy("run.npz", "copy.npz"))
@@ -204,7 +204,7 @@ def test_a_checkpoint_of_format_3_goes_on_with_its_games():
     run = train.AlphaZero(THRUST, checkpoint=path)
     assert (run.planes, run.opponents, len(run.starts)) == ("raw", ("earlier", "greedy"), 3)
     expected = json.loads((DATA / "trainings" / "results-format-3.json").read_text())
-    assert run._play.window.positions.scores().sum() == expected["scores"]
+    assert run._training.play.window.positions.scores().sum() == expected["scores"]
     values = run.evaluate(run.starts.observe(), run.starts.action_mask())[1]
     assert values[:, 0] == pytest.approx(expected["values"], abs=1e-5)
     assert run.train(run.steps + 1, progress=False).steps > expected["steps"]

@@ -1,4 +1,4 @@
-"""What a run has besides its weights, and that as a checkpoint's arrays."""
+"""The window of a run's latest positions, and the earlier copies of its network."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import nn
-from torch.optim import Adam
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
@@ -15,17 +14,16 @@ from sackson_envs.base.types import Array
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.position import MAX_LEGAL
-from sackson_envs.train.learner import parameters_of, state_of, to_array
+from sackson_envs.train.model import parameters_of, state_of, to_array
 from sackson_envs.train.rollouts import Games, History
 
-COPIES = 10  # Of the learner, the latest that are kept.
-_MOMENTS = ("exp_avg", "exp_avg_sq")  # Adam's state for each parameter, beside its count of steps.
+COPIES = 10  # How many of the latest copies of the network are kept.
 _LONG_GAME = 5000  # In actions.
-_HIGHEST = float(np.finfo(np.float32).max)
+HIGHEST = float(np.finfo(np.float32).max)
 
 
 class Window(NamedTuple):
-    """The learner's latest positions, with the targets for each. A new one replaces it."""
+    """The latest positions in which the network moved, with the targets for each."""
 
     positions: Positions
     policies: Array
@@ -42,7 +40,7 @@ class Window(NamedTuple):
         return Window(self.positions[rows], self.policies[rows], self.chances[rows])
 
     def arrays(self) -> dict[str, Array]:
-        """The history brings the positions back."""
+        """The targets, for a checkpoint. The positions follow from the history of the games."""
         return {"window.policies": self.policies[self._used()], "window.chances": self.chances}
 
     @classmethod
@@ -67,7 +65,7 @@ class Play(NamedTuple):
     history: History
     window: Window
     copies: tuple[dict[str, Any], ...]
-    """The latest states of the learner."""
+    """The `state_dict` of the network at the latest regular points of the curve."""
 
     def with_copy(self, network: nn.Module) -> "Play":
         return self._replace(copies=(*self.copies, deepcopy(state_of(network)))[-COPIES:])
@@ -80,7 +78,7 @@ class Play(NamedTuple):
 
     @classmethod
     def read(cls, arrays: Mapping[str, Array], games: Games, network: nn.Module) -> "Play":
-        """Also brings new `games` to where the run's were. What is missing begins anew."""
+        """Read a checkpoint's arrays, and replay new `games` up to where the run's were."""
         history = games.history
         if any(name.startswith("games.") for name in arrays):
             begins = checked(arrays, "games.begins", (None, history.begins.shape[1]), "b")
@@ -94,6 +92,7 @@ class Play(NamedTuple):
 
 
 def slots(game: Game) -> int:
+    """The most legal actions that a position of the game can have."""
     return min(game.rules.position_dtype["legal"].shape[0], MAX_LEGAL)
 
 
@@ -109,9 +108,9 @@ def checked(
     shape: tuple[Any, ...],
     kinds: str = "biuf",
     low: float | None = None,
-    high: float = _HIGHEST,
+    high: float = HIGHEST,
 ) -> Array:
-    """One of a file's arrays. `None` in the shape stands for any length."""
+    """Take one of a file's arrays, and check it. `None` in the shape stands for any length."""
     if name not in arrays:
         raise InvalidOptionError(f"it lacks the array {name}.")
     array = arrays[name]
@@ -131,29 +130,7 @@ def _read_copies(arrays: Mapping[str, Array], network: nn.Module) -> tuple[dict[
     count = min(max((*found[0].shape, 1)[0], 1), COPIES)
     learned, stacks = parameters_of(network), {}
     for name, tensor in state_of(network).items():
-        low = -_HIGHEST if name in learned else None
+        low = -HIGHEST if name in learned else None
         stack = checked(arrays, f"earlier.{name}", (count, *tensor.shape), low=low)
         stacks[name] = torch.tensor(stack).to(tensor.dtype)
     return tuple({name: stack[k] for name, stack in stacks.items()} for k in range(count))
-
-
-def adam_arrays(optimizer: Adam, network: nn.Module) -> dict[str, Array]:
-    states = {name: optimizer.state.get(p, {}) for name, p in parameters_of(network).items()}
-    moments = {
-        f"{moment}.{name}": to_array(states[name].get(moment, torch.zeros_like(parameter)))
-        for name, parameter in parameters_of(network).items()
-        for moment in _MOMENTS
-    }
-    return moments | {"adam_steps": np.array([int(s.get("step", 0)) for s in states.values()])}
-
-
-def read_adam(arrays: Mapping[str, Array], network: nn.Module) -> dict[int, Any]:
-    """Adam's `state`. Fused, it needs each moment in its parameter's strides."""
-    parameters, state = parameters_of(network), {}
-    steps = checked(arrays, "adam_steps", (len(parameters),), "i", 0, MAX_TRAINING_STEPS)
-    for number, (name, parameter) in enumerate(parameters.items()):
-        state[number] = {"step": torch.tensor(float(steps[number]))}
-        for moment, low in zip(_MOMENTS, (-_HIGHEST, 0), strict=True):
-            array = checked(arrays, f"{moment}.{name}", parameter.shape, low=low)
-            state[number][moment] = torch.empty_like(parameter).copy_(torch.tensor(array))
-    return state

@@ -1,0 +1,352 @@
+"""The state of a run, and its checkpoint.
+
+One `StateDict` serves to undo a round, to save the run and to pickle it.
+"""
+
+import copy
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.optim import Adam
+
+from sackson_envs.base.archive import read_archive
+from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.errors import (
+    DivergedError,
+    InvalidFileError,
+    InvalidOptionError,
+    OrderError,
+    SacksonError,
+)
+from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES, MAX_TRAINING_STEPS
+from sackson_envs.base.types import Array
+from sackson_envs.base.writing import require_writable, sole_writer
+from sackson_envs.bots.networks.weights import WEIGHTS_FORMAT, Weights, read_weights
+from sackson_envs.core.game import Game, game_from
+from sackson_envs.engine.random_streams import key_of
+from sackson_envs.train import model, settings
+from sackson_envs.train.curve import CurvePoint, read_curve
+from sackson_envs.train.network import Network
+from sackson_envs.train.replay import COPIES, HIGHEST, Play, bytes_of_play, checked
+from sackson_envs.train.rollouts import EARLIER, Games, Rollout, opposing_bots
+from sackson_envs.train.settings import Settings
+
+_FOR_DEALS, _FOR_ROUNDS = 1, 2  # The purposes of the run's random streams.
+_MOMENTS = {"exp_avg": -HIGHEST, "exp_avg_sq": 0}  # Adam's, each with its lowest value.
+_BYTES_PER_ENTRY, _HEADER_BYTES = 1000, 2**20  # Room for what an archive adds.
+_OTHER_ARRAYS = 7  # Adam's steps, the games, the window and the starts.
+
+
+class StateDict(NamedTuple):
+    """All that training changes."""
+
+    steps: int
+    updates: int
+    curve: list[CurvePoint]
+    play: Play
+    adam: dict[int, Any]
+    network: dict[str, Any]
+
+
+class Source(NamedTuple):
+    """The file that a run begins with. Only a checkpoint has a header and arrays to go on from."""
+
+    path: str | os.PathLike[str]
+    weights: Weights
+    header: dict[str, Any] | None = None
+    arrays: Mapping[str, Array] = {}
+
+
+def read_source(run: Settings, resumes: bool) -> Source | None:
+    """Read the checkpoint, or else the start, and take from it the settings that were not given."""
+    if (path := run.checkpoint if resumes else run.start) is None:
+        return None
+    weights, header, arrays = read_weights(path)
+    if not resumes:
+        names = "width", "planes", "channels_first"
+        settings.fill_in(run, {name: getattr(weights, name) for name in names})
+        return Source(path, weights.fitted_to(run.game))
+    if (weights.recipe, weights.game) != (run.name, run.game) or "updates" not in header:
+        kind = "a checkpoint" if "updates" in header else "exported weights"
+        raise InvalidFileError(
+            f"{path} holds {kind} of {weights.recipe} for {weights.game}, not a checkpoint of "
+            f"{run.name} for {run.game}. To begin with its network, give it as start."
+        )
+    with blamed(path):
+        settings.take_from_checkpoint(run, header, arrays)
+    return Source(path, weights, header, arrays)
+
+
+def adam_arrays(adam: Mapping[int, Any], network: torch.nn.Module) -> dict[str, Array]:
+    """Adam's state as a checkpoint's arrays. A parameter without a gradient so far has zeros."""
+    arrays, steps = {}, []
+    for number, (name, parameter) in enumerate(model.parameters_of(network).items()):
+        state, zeros = adam.get(number, {}), torch.zeros_like(parameter)
+        arrays |= {f"{k}.{name}": model.to_array(state.get(k, zeros)) for k in _MOMENTS}
+        steps.append(int(state.get("step", 0)))
+    return arrays | {"adam_steps": np.array(steps)}
+
+
+class Training:
+    """A run's network, optimiser, games and learning curve.
+
+    It learns again from its latest `kept` positions. A user's network changes only if the whole of
+    the `source` is sound.
+    """
+
+    def __init__(self, run: Settings, kept: int, source: Source | None = None) -> None:
+        self.run, self._kept, self._bots = run, kept, opposing_bots(run.game, run.opponents)
+        self.meets_itself, self.is_whole = len(self._bots) < len(run.opponents), True
+        if source and source.header:
+            self._require_same_run(source.path, source.header)
+        with model.seeded(key_of(run.seed), run.device):
+            if (network := run.network) is None:
+                network = source and source.weights.own_module(run.game, run.width)
+                network = network or Network(run.game, run.width, planes=run.planes)
+            views = run.planes, run.channels_first
+            self.model = model.model_of(run.game, network, torch.device(run.device), *views)
+            self.model.check()
+        if source:
+            self.model.require_fit(source.path, source.weights)
+        if not any(parameter.requires_grad for parameter in network.parameters()):
+            raise InvalidOptionError("The network has no parameter to train.")
+        self.optimizer = Adam(
+            network.parameters(), eps=1e-5, fused=self.model.device.type in ("cpu", "cuda")
+        )
+        if run.checkpoint is not None:
+            more = bytes_of_play(run.game, run.games, run.rollout, kept)
+            more += sum(array.nbytes for array in self._starts.values())
+            require_storable(network, COPIES * self.meets_itself, more)
+        games = self._new_games()
+        state = StateDict(0, 0, [], Play.read({}, games, network), {}, model.state_of(network))
+        if source and source.header:
+            with blamed(source.path):
+                state = self.read_state(source.header, source.arrays, games)
+        if source:
+            tensors = {name: torch.tensor(array) for name, array in source.weights.arrays.items()}
+            state = state._replace(network=tensors)
+        self.load_state_dict(state, games)
+
+    def _require_same_run(self, path: object, header: Mapping[str, Any]) -> None:
+        """Refuse a setting that differs from the one with which the checkpoint's run began."""
+        theirs, ours = header["settings"], self._settings()
+        names = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
+        if differences := [f"{k}={brief(theirs[k])}, not {brief(ours[k])}" for k in names]:
+            raise InvalidFileError(
+                f"{path} holds a run with {', and '.join(differences)}. To begin a changed run "
+                "from its weights, give this file as start= (or --start), and choose another "
+                "checkpoint."
+            )
+
+    def state_dict(self) -> StateDict:
+        """A copy of the state, which later training does not change."""
+        tensors = self.optimizer.state_dict()["state"], model.state_of(self.model.network)
+        return StateDict(
+            self.steps, self.updates, self.curve.copy(), self.play, *copy.deepcopy(tensors)
+        )
+
+    def load_state_dict(self, state: StateDict, games: Games | None = None) -> None:
+        """Go on from a state. Without its `games`, the next rollout replays their history."""
+        self.steps, self.updates, self.curve, self.play = state[:4]
+        self._games = games
+        model.load_state(self.model.network, state.network)
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.adam})
+
+    @contextmanager
+    def whole_round(self) -> Iterator[np.random.Generator]:
+        """Seed a round from the run's seed and steps, and undo the round if it fails."""
+        before = self.state_dict()
+        rng = np.random.default_rng([_FOR_ROUNDS, self.steps, key_of(self.run.seed)])
+        self.is_whole = False  # It stays so if a second Ctrl-C stops the undoing.
+        try:
+            with model.seeded(int(rng.integers(2**63)), self.model.device):
+                yield rng
+        except BaseException:
+            self.load_state_dict(before)
+            self.is_whole = True
+            raise
+        self.is_whole = True
+
+    def rollout(
+        self, decide: Callable[[Array], Sequence[Array]], rng: np.random.Generator
+    ) -> Rollout:
+        """Play on in all games. `decide` maps position structs to actions and any more arrays."""
+        if self._games is None:
+            self._games = self._new_games()
+            self._games.replay(self.play.history)
+        run, copies = self.run, self.play.copies
+        bots = [
+            self._bots.get(place)
+            or self.model.bot(run.name, 0, run.seed, copies[rng.integers(len(copies))])
+            for place in range(len(run.opponents))
+        ]
+        played = self._games.play(run.rollout, bots, decide, rng, torch.get_num_threads())
+        self.play = self.play._replace(history=self._games.history)
+        return played
+
+    def _new_games(self) -> Games:
+        if not ((run := self.run).selfplay or run.opponents):
+            raise InvalidOptionError("selfplay=False needs opponents.")
+        options: dict[str, Any] = {"reward": run.reward, "shaping": True, "starts": run.starts}
+        batch = run.game.batch(
+            run.games, 0, 1, np.uint8, False, illegal="raise", planes="raw", **options
+        )
+        key = int(np.random.default_rng([_FOR_DEALS, key_of(run.seed)]).integers(2**63))
+        groups = range(not run.selfplay, 1 + len(run.opponents))
+        return Games(batch, run.reward, key, groups, self._kept)
+
+    # The state as a file holds it.
+
+    def weights(self) -> Weights:
+        return replace(self.model.weights(), recipe=self.run.name, width=self.run.width)
+
+    def header(self) -> dict[str, Any]:
+        """What both an export and a checkpoint say about the run."""
+        are_specs = all(isinstance(each, str) for each in self.run.opponents)
+        header = {"format": WEIGHTS_FORMAT, "steps": self.steps, "settings": self._settings()}
+        return header | {"own_opponents": not are_specs, "curve": list(map(list, self.curve))}
+
+    def _settings(self) -> dict[str, Any]:
+        places = range(len(self.run.opponents))
+        names = [self._bots[k].name if k in self._bots else EARLIER for k in places]
+        return settings.as_json(self.run, names)
+
+    @cached_property
+    def _starts(self) -> dict[str, Array]:
+        return settings.starts_array(self.run)
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The state without the network, as the header and the arrays of a checkpoint."""
+        state = self.state_dict()
+        arrays = adam_arrays(state.adam, self.model.network) | state.play.arrays()
+        return self.header() | {"updates": state.updates}, arrays
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        header, arrays = self.stored()
+        self.weights().save(path, header, arrays | self._starts)
+
+    def read_state(
+        self, header: Mapping[str, Any], arrays: Mapping[str, Array], games: Games | None = None
+    ) -> StateDict:
+        """Check what `stored` gave, and make a state of it with the network as it is."""
+        network, adam = self.model.network, {}
+        steps, updates = (
+            whole_number(name, header.get(name), 0, MAX_TRAINING_STEPS)
+            for name in ("steps", "updates")
+        )
+        curve, parameters = read_curve(header.get("curve")), model.parameters_of(network)
+        counts = checked(arrays, "adam_steps", (len(parameters),), "i", 0, MAX_TRAINING_STEPS)
+        for number, (name, parameter) in enumerate(parameters.items()):
+            adam[number] = {"step": torch.tensor(float(counts[number]))}
+            for moment, low in _MOMENTS.items():
+                array = checked(arrays, f"{moment}.{name}", parameter.shape, low=low)
+                # Fused Adam needs each moment in the strides of its parameter.
+                adam[number][moment] = torch.empty_like(parameter).copy_(torch.tensor(array))
+        play = Play.read(arrays, games or self._new_games(), network)
+        return StateDict(steps, updates, curve, play, adam, model.state_of(network))
+
+
+def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """A mark that changes whenever the file is written, or `None` if there is no file."""
+    return ((found := os.stat(path)).st_ino, found.st_mtime_ns) if os.path.exists(path) else None
+
+
+@contextmanager
+def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator[None]:
+    """Keep other runs off a checkpoint, if there is one."""
+    if path is None:
+        yield
+        return
+    require_writable(path)
+    target = Path(path).resolve()
+    with sole_writer(path, target.with_name(f".{target.name}.lock"), "train"):
+        if stamp(path) not in (None, last_stamp):
+            raise OrderError(
+                f"Another run wrote {path} after this recipe was made. To go on from its work, "
+                "make the recipe anew."
+            )
+        yield
+
+
+@contextmanager
+def blamed(path: object) -> Iterator[None]:
+    """Name the file in an error about what it holds."""
+    try:
+        yield
+    except SacksonError as error:
+        raise InvalidFileError(f"{path}: {error}") from None
+
+
+def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The header of a checkpoint or an export. For any other file, or none, it is empty."""
+    with suppress(InvalidFileError):
+        if isinstance(header := read_archive(path)[0], dict):
+            return header
+    return {}
+
+
+def game_of(game: object, path: str | os.PathLike[str] | None, **options: Any) -> Game:
+    """Make a named game with the given options, and for the rest those of the checkpoint."""
+    if isinstance(game, Game):
+        return game
+    chosen = game_from(game, options)
+    if path is not None and header_of(path).get("game") == chosen.name:
+        return game_from(game, read_weights(path)[0].game.options | options)
+    return chosen
+
+
+def is_export_of(path: str | os.PathLike[str], header: dict[str, Any]) -> bool:
+    """Whether a file has a run's game and settings, and a curve with which the run's begins."""
+    ours, theirs = json.loads(json.dumps(header)), header_of(path)
+    if "updates" in theirs or not isinstance(curve := theirs.get("curve"), list) or not curve:
+        return False
+    ours["curve"] = ours["curve"][: len(curve)]
+    if isinstance(settings := theirs.get("settings"), dict):  # It need not name them all.
+        theirs["settings"] = ours["settings"] | {
+            k: settings[k] for k in settings.keys() & ours["settings"]
+        }
+    return all(ours[k] == theirs.get(k) for k in ("recipe", "game", "options", "settings", "curve"))
+
+
+def require_no_checkpoint(path: str | os.PathLike[str], own: Any, overwrite: bool) -> None:
+    """Refuse an export onto the run's `own` checkpoint, or unasked onto another run's."""
+    if own is not None and Path(path).resolve() == Path(own).resolve():
+        raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
+    if not overwrite and "updates" in header_of(path):
+        raise InvalidOptionError(
+            f"{path} is another run's checkpoint. Choose another name, or pass overwrite=True."
+        )
+
+
+def halved(weights: Weights, names: Iterable[str]) -> Weights:
+    """A copy of the weights with the named arrays in half precision."""
+    with np.errstate(over="ignore"):
+        halves = {name: weights.arrays[name].astype(np.float16) for name in names}
+    if not all(np.isfinite(array).all() for array in halves.values()):
+        raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
+    return replace(weights, arrays={**weights.arrays, **halves})
+
+
+def require_storable(network: torch.nn.Module, copies: int, more_bytes: int) -> None:
+    """Refuse a run whose checkpoint could not be read again."""
+    state, parameters = model.state_of(network), list(network.parameters())
+    if odd := [k for k, value in state.items() if getattr(value, "is_complex", lambda: True)()]:
+        raise InvalidOptionError(f"A checkpoint holds real tensors, and {brief(odd[0])} is none.")
+    count = len(state) * (1 + bool(copies)) + 2 * len(parameters) + _OTHER_ARRAYS
+    tensors = [*state.values()] * (1 + copies) + 2 * parameters
+    size = sum(max(t.element_size(), 4) * t.numel() for t in tensors)
+    size += count * _BYTES_PER_ENTRY + more_bytes
+    if count >= MAX_ARCHIVE_ARRAYS or size + _HEADER_BYTES > MAX_ARCHIVE_BYTES:
+        raise InvalidOptionError(
+            f"The checkpoint would have {count:,} arrays and {size >> 20} MiB, and the limits are "
+            f"{MAX_ARCHIVE_ARRAYS:,} and {MAX_ARCHIVE_BYTES >> 20} MiB. It holds the network with "
+            f"{copies} earlier copies, and {more_bytes >> 20} MiB of games, starts and window."
+        )
