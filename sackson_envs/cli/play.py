@@ -15,7 +15,7 @@ from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
 from sackson_envs.base.reports import one_line, tabulate
 from sackson_envs.cli import arguments
-from sackson_envs.cli.replay import standing
+from sackson_envs.cli.replay import score_table
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.engine.catalog import RULESETS
@@ -152,7 +152,7 @@ class _Dialogue:
                 print(f"{self._who(seat)}: {', '.join(move for _, move in moves)}")
             print(f"\n{board_text(match.state, sys.stdout)}")
             if match.state.over:
-                print(f"\n{standing(match.state, match.names)}")
+                print(f"\n{score_table(match.state, match.names)}")
             else:
                 print(f"Legal: {', '.join(self._legal())}")
         finally:

@@ -38,10 +38,10 @@ def run(args: argparse.Namespace) -> None:
             export(record.final(), record.names, args.output, progress)
     final, count = record.final(), len(record.moves)
     print(f"{arguments.describe(record.game)}: {count:,} legal move{'s' * (count != 1)}\n")
-    print(f"{board_text(final, sys.stdout)}\n\n{standing(final, record.names)}")
+    print(f"{board_text(final, sys.stdout)}\n\n{score_table(final, record.names)}")
 
 
-def standing(state: State, names: Sequence[str] | None) -> str:
+def score_table(state: State, names: Sequence[str] | None) -> str:
     """A table of the scores, and the result or whose turn it is."""
     from sackson_envs.core.names import shown_names
     from sackson_envs.core.scenes import headline

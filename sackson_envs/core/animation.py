@@ -10,7 +10,7 @@ from sackson_envs.base.types import Progress
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.picture import file_kind
-from sackson_envs.core.scenes import scene, scenes, standing
+from sackson_envs.core.scenes import panel_of, scene, scenes
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import turn_numbers
 from sackson_envs.render import slideshow, svg
@@ -63,8 +63,8 @@ def _scenes(final: State, names: Names, progress: Progress) -> Iterator[Scene]:
 
 
 def _page(final: State, names: Names, progress: Progress = None) -> str:
-    standings = (standing(state, names) for state in final.retrace())
-    slides = zip(_scenes(final, names, progress), standings, _captions(final, names), strict=True)
+    panels = (panel_of(state, names) for state in final.retrace())
+    slides = zip(_scenes(final, names, progress), panels, _captions(final, names), strict=True)
     return slideshow.page(slides, _title(final, names))
 
 

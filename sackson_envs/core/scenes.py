@@ -14,7 +14,7 @@ from sackson_envs.engine.drawing import Played, View, drawing_of
 from sackson_envs.engine.rewards import win_shares
 from sackson_envs.render import palette
 from sackson_envs.render.shapes import Scene, Shape
-from sackson_envs.render.sheet import TAG_HEIGHT, Standing, sheet, tag
+from sackson_envs.render.sheet import TAG_HEIGHT, Panel, sheet, tag
 from sackson_envs.render.terminal import takes_colour
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def scene(
     if marked is None:
         [(_, last_turn)] = deque(_turns(state), maxlen=1)
         marked = [last_turn]
-    panel, rules = standing(state, names), state.game.rules
+    panel, rules = panel_of(state, names), state.game.rules
     if marked and (last_turn := marked[-1]):
         moves = [before.action_name(action) for before, action in last_turn]
         panel = replace(panel, last_mover=mover(last_turn), last_moves=moves)
@@ -66,8 +66,8 @@ def scenes(final: "State", names: Sequence[str] | None) -> Iterator[Scene]:
     return (scene(state, names, marked=[last_turn]) for state, last_turn in _turns(final))
 
 
-def standing(state: "State", names: Sequence[str] | None) -> Standing:
-    return Standing(
+def panel_of(state: "State", names: Sequence[str] | None) -> Panel:
+    return Panel(
         headline=headline(state, names),
         names=shown_names(state.game.num_players, names),
         scores=state.scores(),

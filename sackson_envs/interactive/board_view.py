@@ -67,7 +67,7 @@ def board_view(
     return {
         "svg": svg.document(scene),
         "boardWidth": compact.board_width(scene),
-        "scores": "".join(compact.scores(scenes.standing(state, match.names))),
+        "scores": "".join(compact.scores(scenes.panel_of(state, match.names))),
         "line": labelling and ", ".join(labelling[2]),
         "spots": [
             {"name": name, "x": x, "y": y, "radius": radius}

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from sackson_envs.render import svg
 from sackson_envs.render.shapes import Scene
-from sackson_envs.render.sheet import PANEL_WIDTH, Standing
+from sackson_envs.render.sheet import PANEL_WIDTH, Panel
 from sackson_envs.render.tokens import token
 
 SCRIPT = files(__package__).joinpath("compact.js").read_text("utf-8")
@@ -20,12 +20,12 @@ def board_width(scene: Scene) -> int:
     return scene.width - PANEL_WIDTH - 14
 
 
-def scores(standing: Standing) -> Iterator[str]:
+def scores(panel: Panel) -> Iterator[str]:
     """The items of a list of the class `sackson-scores`, each in a fixed and a changing half."""
-    item = '<li class="whole-row">' if max(map(len, standing.names)) > _SHORT else "<li>"
-    for player, (name, score) in enumerate(zip(standing.names, standing.scores, strict=True)):
+    item = '<li class="whole-row">' if max(map(len, panel.names)) > _SHORT else "<li>"
+    for player, (name, score) in enumerate(zip(panel.names, panel.scores, strict=True)):
         piece = "".join(map(svg.element, token(player, (12, 12), 7.5)))
         halves = f"<span>{escape(name[:-_KEPT])}</span><span>{escape(name[-_KEPT:])}</span>"
         yield f'{item}<svg viewBox="0 0 24 24">{piece}</svg>{halves}'
-        mark = f"<i>{'wins' if standing.over else 'to move'}</i>" * (player in standing.marked)
+        mark = f"<i>{'wins' if panel.over else 'to move'}</i>" * (player in panel.marked)
         yield f"{mark}<b>{score}</b></li>"

@@ -1,4 +1,4 @@
-"""A sheet of paper with a board on the left and the standing of the game on the right."""
+"""A sheet of paper with a board on the left and a panel of names and scores on the right."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -32,7 +32,9 @@ class Diagram:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Panel:
+    """What is written beside the board: the players, their scores and some moves."""
+
     headline: str
     names: Sequence[str]
     scores: Sequence[int]
@@ -49,7 +51,7 @@ def paper(width: int, height: int) -> Shape:
     return Polygon(box(0.5, 0.5, width - 1, height - 1), palette.PAPER, palette.PAPER_EDGE, 1, 16)
 
 
-def sheet(diagram: Diagram, standing: Standing) -> Scene:
+def sheet(diagram: Diagram, panel: Panel) -> Scene:
     width, left = diagram.width + PANEL_WIDTH, diagram.width
     shapes = [
         paper(width, diagram.height),
@@ -58,25 +60,25 @@ def sheet(diagram: Diagram, standing: Standing) -> Scene:
         Text((left, 40), diagram.title, 27, palette.INK, "start", bold=True),
         _fitted(left, 68, diagram.subtitle, 13, palette.FAINT_INK, CARD_WIDTH),
         Line(((left, 88), (left + CARD_WIDTH, 88)), palette.PAPER_EDGE),
-        _fitted(left, 112, standing.headline, 17, palette.INK, CARD_WIDTH, bold=True),
+        _fitted(left, 112, panel.headline, 17, palette.INK, CARD_WIDTH, bold=True),
         _fitted(left, 134, diagram.task, 13, palette.FAINT_INK, CARD_WIDTH),
     ]
     top = 156
     for player, note in enumerate(diagram.notes):
-        shapes += _card(left, top, player, note, standing)
+        shapes += _card(left, top, player, note, panel)
         top += CARD_HEIGHT + 6
     top += 18
-    if standing.last_mover is not None:
-        shapes += token(standing.last_mover, (left + 100, top), 6.5)
-        shapes += _move_list(left, top, standing.heading, standing.last_moves, palette.LAST_MOVE, 3)
-    if standing.legal_moves:
+    if panel.last_mover is not None:
+        shapes += token(panel.last_mover, (left + 100, top), 6.5)
+        shapes += _move_list(left, top, panel.heading, panel.last_moves, palette.LAST_MOVE, 3)
+    if panel.legal_moves:
         top += 4 * LINE_HEIGHT + 12
         lines = (diagram.height - MARGIN - top) // LINE_HEIGHT
         shapes += _move_list(
-            left, top, standing.legal_heading, standing.legal_moves, palette.LEGAL, lines
+            left, top, panel.legal_heading, panel.legal_moves, palette.LEGAL, lines
         )
-    scores = ", ".join(f"{s} for {n}" for n, s in zip(standing.names, standing.scores, strict=True))
-    description = f"{diagram.title}. {standing.headline}. Scores: {scores}."
+    scores = ", ".join(f"{s} for {n}" for n, s in zip(panel.names, panel.scores, strict=True))
+    description = f"{diagram.title}. {panel.headline}. Scores: {scores}."
     return Scene(width, diagram.height, tuple(shapes), description, 1 + len(diagram.backdrop))
 
 
@@ -90,18 +92,18 @@ def tag(at: Point, text: str, colour: str) -> list[Shape]:
     ]
 
 
-def _card(left: int, top: int, player: int, note: str, standing: Standing) -> list[Shape]:
+def _card(left: int, top: int, player: int, note: str, panel: Panel) -> list[Shape]:
     area, middle = box(left, top, CARD_WIDTH, CARD_HEIGHT), top + CARD_HEIGHT / 2
     shapes: list[Shape]
-    if player not in standing.marked:
+    if player not in panel.marked:
         shapes = [Polygon(area, palette.CARD, rounding=10)]
-    elif standing.over:
+    elif panel.over:
         gold = palette.mix(palette.LAST_MOVE_GLOW, palette.WHITE, 0.55)
         shapes = [Polygon(area, gold, palette.INK, 2, 10)]
     else:
         pointer = (left - 12, middle - 7), (left - 3, middle), (left - 12, middle + 7)
         shapes = [Polygon(area, palette.WHITE, palette.INK, 2, 10), Polygon(pointer, palette.INK)]
-    name, score = standing.names[player], str(standing.scores[player])
+    name, score = panel.names[player], str(panel.scores[player])
     room = CARD_WIDTH - 62 - _width(score, 21)
     return [
         *shapes,

@@ -9,14 +9,14 @@ from string import Template
 
 from sackson_envs.render import compact, svg
 from sackson_envs.render.shapes import Scene
-from sackson_envs.render.sheet import Standing
+from sackson_envs.render.sheet import Panel
 
 CONTROLS_HEIGHT = 92
 LEAST_HEIGHT = 560  # Of a frame. In a narrow one the scores stand below the board.
 
 
-def page(slides: Iterable[tuple[Scene, Standing, str]], title: str) -> str:
-    """`slides` are scenes of one size, each with its standing and its caption.
+def page(slides: Iterable[tuple[Scene, Panel, str]], title: str) -> str:
+    """`slides` are scenes of one size, each with its panel and its caption.
 
     Each distinct piece of markup is stored once. A slide lists its pieces as runs (first, count).
     """
@@ -33,8 +33,8 @@ def page(slides: Iterable[tuple[Scene, Standing, str]], title: str) -> str:
         return runs
 
     shown = []
-    for scene, standing, caption in slides:
-        shapes, scores = runs_of(map(svg.element, scene.shapes)), runs_of(compact.scores(standing))
+    for scene, panel, caption in slides:
+        shapes, scores = runs_of(map(svg.element, scene.shapes)), runs_of(compact.scores(panel))
         shown.append([shapes, scores, caption, scene.description])
     data = json.dumps({"pieces": list(numbers), "slides": shown}, separators=(",", ":"))
     template = Template(files(__package__).joinpath("slideshow.html").read_text("utf-8"))

@@ -91,18 +91,31 @@ def test_passage_margins_are_in_points_and_truncation_gives_nothing():
     assert endings == {True, False}
 
 
+def shaping_so_far(state, reward):
+    """The change in the standings since the start of a PASSAGE for two, on the reward's scale."""
+    ends = se.Positions.of([state.start(), state]).array
+    standings = [[se.kernels.evaluate(state.game.tables, end, p) for p in (0, 1)] for end in ends]
+    gains = np.diff(standings, axis=0)[0]
+    leads = gains - gains[::-1]
+    return {"score": gains, "margin": leads, "outcome": leads / 10}[reward]
+
+
 @every_game
 @pytest.mark.parametrize("reward", ["margin", "outcome", "score"])
-def test_shaping_pays_on_the_way_and_leaves_the_return_unchanged(name, reward):
+def test_shaping_pays_on_the_way_and_only_a_truncation_keeps_it(name, reward):
+    truncated = []
     for seed in range(3):
         runs = []
         for shaping in (False, True):
             env = make(name, reward=reward, shaping=shaping, **short(name))
             env.reset(seed=seed)
             runs.append(play_out(env, seed))
-        assert env.position.truncated or runs[1][1] == pytest.approx(runs[0][1], abs=1e-9)
+        truncated.append(env.position.truncated)
+        kept = shaping_so_far(env.position, reward) if truncated[-1] else 0
+        assert runs[1][1] == pytest.approx(np.add(runs[0][1], kept), abs=1e-9)
         plain, shaped = ([last[2] for last in seen if not any(last[3:5])] for seen, _ in runs)
         assert not any(plain) and any(shaped)
+    assert set(truncated) == {False, name == "passage"}
 
 
 @pytest.mark.parametrize(
