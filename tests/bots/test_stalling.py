@@ -14,18 +14,23 @@ import sackson_envs as se
         ("dice", "expert", 0.99),
         ("dice", "trained", 0.99),
         ("dice", "alphazero:50", 0.99),
-        ("dice", "mcts:200", 0.99),
         ("skill", "expert", 0.99),
         ("skill", "mcts:200", 0.9),
         ("skill", "alphabeta:1000", 0.9),
     ],
 )
-def test_a_bot_beats_a_player_who_lays_no_peg(variant, bot, least, idler, request):
-    if (variant, bot, idler.raids) == ("dice", "mcts:200", False):
-        reason = "In one game of the 16 it waits beside the lone Master, for fear of a raid."
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_a_bot_beats_a_player_who_lays_no_peg(variant, bot, least, idler):
     game = se.game("passage", variant=variant)
     assert se.arena(game, [bot, idler], 16, seed=7).ratings[0].win_rate >= least
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("idler", "ties"), zip(IDLERS, (1, 0), strict=True), ids=["waits", "raids"])
+def test_a_small_search_with_dice_beats_such_a_player_or_waits_out_one_game(idler, ties):
+    """In the tied game it stays beside the lone Master until the limit, for fear of a raid."""
+    result = se.arena("passage", ["mcts:200", idler], 16, seed=7)
+    leads = result.scores[result.seats == 0] - result.scores[result.seats == 1]
+    assert [(leads > 0).sum(), (leads == 0).sum()] == [16 - ties, ties]
 
 
 @pytest.mark.slow
