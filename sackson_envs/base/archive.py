@@ -44,7 +44,7 @@ def write_archive(
 
 
 def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
-    """The header, and the arrays. Those in half precision become float32."""
+    """Read a file's header and its arrays. Arrays in half precision become float32."""
     if not os.path.isfile(path):
         raise InvalidFileError(f"There is no file {os.fspath(path)!r}.")
     _require_size(path, os.path.getsize(path))
@@ -90,7 +90,7 @@ def _members(path: object, archive: zipfile.ZipFile) -> dict[str, bytes]:
 
 
 def _array(path: object, name: str, data: bytes) -> Array:
-    """`numpy.load` would allocate whatever size the array's header claims."""
+    """Read an array after checking its size. `numpy.load` would allocate what its header claims."""
     stream = io.BytesIO(data)
     npy.read_magic(stream)
     shape, by_column, dtype = npy.read_array_header_1_0(stream)

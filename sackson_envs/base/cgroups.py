@@ -7,7 +7,7 @@ ROOT = Path("/sys/fs/cgroup")
 
 
 def numbers(*files: Path) -> list[int]:
-    """The numbers in control-group files; none if one is missing or says "max"."""
+    """Read the numbers in control-group files, or none if one is missing or says "max"."""
     try:
         return [int(word) for file in files for word in file.read_text().split()]
     except (OSError, ValueError):
@@ -15,7 +15,7 @@ def numbers(*files: Path) -> list[int]:
 
 
 def own_groups() -> Iterator[Path]:
-    """This process's version 2 control group and those above it, whose limits all apply."""
+    """List this process's version 2 control group and those above it, whose limits all apply."""
     try:
         own = Path("/proc/self/cgroup").read_text().partition("0::/")[2].strip()
     except OSError:

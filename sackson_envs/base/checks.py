@@ -12,7 +12,7 @@ from sackson_envs.base.types import Array
 
 
 def brief(value: object) -> str:
-    """A value as an error message quotes it: short and on one line."""
+    """Quote a value for an error message, short and on one line."""
     if isinstance(value, int) and value.bit_length() > 256:
         return "a huge number"
     try:
@@ -22,7 +22,7 @@ def brief(value: object) -> str:
 
 
 def as_integer(value: Any) -> int | None:
-    """The value of an integer of Python, NumPy or a tensor library. Booleans are not integers."""
+    """Convert an integer of Python, NumPy or a tensor library. A boolean, like text, gives None."""
     if type(value) is int:
         return value
     if isinstance(value, np.integer):
@@ -42,7 +42,7 @@ def whole_number(
     high: int | None = None,
     error: type[SacksonError] = InvalidOptionError,
 ) -> int:
-    """`value` as an integer from `low` to `high`, both included."""
+    """Check that `value` is an integer from `low` to `high`, both included, and return it."""
     number = as_integer(value)
     if number is None or number < low or (high is not None and number > high):
         span = f"of {low} or more" if high is None else f"from {low} to {high}"
@@ -51,7 +51,7 @@ def whole_number(
 
 
 def require_format(name: str, value: object, newest: int, error: type[SacksonError]) -> int:
-    """The version of some stored data, if it is one that this release reads."""
+    """Check that this release reads the version of some stored data, and return that version."""
     version = as_integer(value) or 0
     if not 1 <= version <= newest:
         advice = (
@@ -65,7 +65,7 @@ def require_format(name: str, value: object, newest: int, error: type[SacksonErr
 
 
 def squeezed(text: str) -> str:
-    """Typed text without its spaces and capitals."""
+    """Remove the spaces from typed text, and turn it into lower case."""
     return "".join(text.split()).lower()
 
 
@@ -75,21 +75,21 @@ def one_of(
     allowed: Collection[str],
     error: type[SacksonError] = InvalidOptionError,
 ) -> str:
-    """`value` as one of the `allowed` words, in any letter case and with `-` for `_`."""
+    """Find `value` among the `allowed` words, in any letter case and with `-` for `_`."""
     if isinstance(value, str) and (word := squeezed(value).replace("-", "_")) in allowed:
         return word
     raise error(f"{name} must be one of {', '.join(allowed)}, not {brief(value)}.")
 
 
 def flag(name: str, value: object) -> bool:
-    """`value` as a boolean. Text such as "false" is refused rather than read as true."""
+    """Check that `value` is a boolean. Text such as "false" is refused rather than read as true."""
     if not isinstance(value, bool | np.bool_):
         raise InvalidOptionError(f"{name} must be True or False, not {brief(value)}.")
     return bool(value)
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
-    """`value` as a float from `low` to `high`, both included."""
+    """Check that `value` is a number from `low` to `high`, both included, and return a float."""
     number = value if isinstance(value, float | np.floating) else as_integer(value)
     if number is None or not low <= number <= high:
         raise InvalidOptionError(
@@ -99,7 +99,7 @@ def real_number(name: str, value: object, low: float, high: float) -> float:
 
 
 def as_array(value: Any, complaint: str, error: type[SacksonError] = InvalidOptionError) -> Array:
-    """`value` as NumPy reads it. A tensor may be on any device."""
+    """Convert `value` to a NumPy array, or raise `error`. A tensor may be on any device."""
     try:
         return np.asarray(value.cpu() if hasattr(value, "cpu") else value)
     except (TypeError, ValueError, RuntimeError) as cause:
@@ -107,19 +107,19 @@ def as_array(value: Any, complaint: str, error: type[SacksonError] = InvalidOpti
 
 
 def with_fixed(options: dict[str, Any], fixed: dict[str, Any], library: str) -> dict[str, Any]:
-    """A user's keywords, with those that a library depends on."""
+    """Add the `fixed` keywords that a library depends on to a user's, who may not choose them."""
     if chosen := sorted(fixed.keys() & options):
         raise InvalidOptionError(f"{chosen[0]} cannot be chosen for {library}.")
     return options | fixed
 
 
 def checked_index(index: object, count: int) -> int:
-    """A game's place among `count`. It may be counted from the end."""
+    """Check the index of one of `count` games. A negative one counts from the end."""
     return whole_number("The game's index", index, -count, count - 1) % count
 
 
 def game_mask(name: str, value: object, count: int) -> Array:
-    """A copy of a boolean for each of some games. `None` stands for all of them."""
+    """Check and copy an array with a boolean for each game. `None` chooses all of them."""
     mask = np.ones(count, np.bool_) if value is None else as_array(value, f"{name} is no array")
     if mask.dtype != np.bool_ or mask.shape != (count,):
         raise InvalidOptionError(

@@ -11,7 +11,7 @@ _POINTER = re.compile(r"^( +)([\w, ]+): As in `[\w.]+`\.$", re.MULTILINE)
 
 
 def described_arguments(thing: Any) -> dict[str, str]:
-    """The entries of one line under `Args` in a docstring."""
+    """Read the arguments that a docstring describes in one line each, as a dict by name."""
     return dict(re.findall(r"^ +([a-z_]+): (.*)$", inspect.getdoc(thing) or "", re.MULTILINE))
 
 

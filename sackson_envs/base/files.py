@@ -16,12 +16,12 @@ _VALUE = re.compile(r"[^\s\ufeff]")  # Files that were joined may each begin wit
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:
-    """The JSON value in a file, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    """Read a file's JSON value, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     return parse_json(_read(path), str(path))
 
 
 def read_json_items(path: str | os.PathLike[str]) -> Iterator[Any]:
-    """The JSON values that follow each other in a file, with an array's items in its place."""
+    """Yield the JSON values that follow each other in a file, and for an array its items."""
     data, decoder, end = _read(path), json.JSONDecoder(object_pairs_hook=_without_repeats), 0
     with _blaming(str(path)):
         text = data.decode(json.detect_encoding(data))
@@ -41,7 +41,7 @@ def _read(path: str | os.PathLike[str]) -> bytes:
 
 
 def parse_json(data: bytes | str, source: str) -> Any:
-    """The JSON value in `data`. Errors call it `source`."""
+    """Parse the JSON value in `data`. An error names `source` as what is at fault."""
     with _blaming(source):
         return json.loads(data, object_pairs_hook=_without_repeats)
 

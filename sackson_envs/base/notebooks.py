@@ -15,7 +15,7 @@ def in_marimo() -> bool:
 
 
 def notebook_shell() -> Any:
-    """The IPython shell, if this process is a notebook's kernel. Imports nothing."""
+    """Find the IPython shell, if this process is a notebook's kernel, without importing IPython."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     return shell if hasattr(shell, "kernel") else None
 
@@ -26,7 +26,7 @@ def is_watched() -> bool:
 
 
 def scaling_image(svg: str, label: str) -> str:
-    """HTML that shrinks a picture to the page. JupyterLab would cut off the SVG itself."""
+    """Make HTML that shrinks a picture to the page. JupyterLab would cut off the SVG itself."""
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
     image = f'<img class="sackson-image" src="{source}" alt="{escape(label)}"'
     return f'{image} style="max-width:100%">{_WHOLE_IN_MARIMO * in_marimo()}'

@@ -46,7 +46,7 @@ def stored(names: str, **others: str) -> dict[str, str]:
 
 
 def declared(kind: type) -> tuple[dict[str, str], set[str]]:
-    """The keys of a class's pickle, and all the attributes that it and its bases declare."""
+    """Collect the keys of a class's pickle, and all attributes that it and its bases declare."""
     bases = [vars(base) for base in kind.__mro__]
     keys = {key: name for base in bases for key, name in base.get("_pickled", {}).items()}
     derived = " ".join(base.get("_derived", "") for base in bases)

@@ -23,7 +23,7 @@ unfinished_files: set[Path] = set()
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A binary file that appears at `path` only when the block ends without an error.
+    """Open a binary file that appears at `path` only when the block ends without an error.
 
     It takes the permissions of any file that it replaces. A later write to the folder removes the
     hidden part that a killed process left.
@@ -51,7 +51,7 @@ def require_writable(path: str | os.PathLike[str]) -> None:
 
 
 def require_writable_folder(path: str | os.PathLike[str]) -> None:
-    """The same for the files of a folder, which is made if need be."""
+    """Make a folder if need be, and refuse one in which `atomic_write` could not write."""
     with _naming(path):
         Path(path).mkdir(parents=True, exist_ok=True)
         require_writable(Path(path, secrets.token_hex(8)))
@@ -70,7 +70,7 @@ _sweep_once = functools.lru_cache(maxsize=256)(sweep)
 
 @contextmanager
 def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
-    """The file that a path leads to, and a name beside it that is free again after the block."""
+    """Give the file that a path leads to, and a temporary name beside it for the block's use."""
     if "\0" in os.fspath(path):
         raise InvalidFileError("A file's name cannot hold a null character.")
     target = Path(os.path.realpath(path))

@@ -22,7 +22,7 @@ _OPTIONS = {option.name: option for r in RULESETS.values() for option in r.known
 
 
 def add_game(parser: argparse.ArgumentParser, optional: bool = False) -> None:
-    """GAME, and a flag for every option of any game."""
+    """Add the argument GAME, and a flag for every option of any game."""
     names = ", ".join(RULESETS)
     parser.add_argument("game", metavar="GAME", nargs="?" if optional else None, help=names)
     group = parser.add_argument_group("options of the games")
@@ -44,7 +44,7 @@ def _span(allowed: range | tuple[str, ...]) -> str:
 
 
 def add_run(parser: argparse.ArgumentParser, seed: bool = True) -> None:
-    """The flags of a command that plays many games and reports on them."""
+    """Add the flags of a command that plays many games and reports on them."""
     if seed:
         parser.add_argument("--seed", type=int, help="fixes deals, dice and bots (default: random)")
     parser.add_argument("--threads", type=int, help="default: all CPUs that the process may use")
@@ -88,7 +88,7 @@ def chosen_game(args: argparse.Namespace) -> Game:
 
 
 def chosen_games(args: argparse.Namespace) -> list[Game]:
-    """The named game, or all of them."""
+    """List the game that the arguments name, or all games if they name none."""
     if args.game is not None:
         return [chosen_game(args)]
     if given := given_options(args):
@@ -98,19 +98,19 @@ def chosen_games(args: argparse.Namespace) -> list[Game]:
 
 
 def bot_specs(words: list[str]) -> list[str]:
-    """Bots may be set apart by spaces or commas."""
+    """Split the arguments into bots' specs, which may be set apart by spaces or commas."""
     return [spec.strip() for word in words for spec in word.split(",") if spec.strip()]
 
 
 def players(words: list[str]) -> list[Any]:
-    """The built-in specs as they are, and a bot for each MODULE:NAME."""
+    """List the named players: a built-in spec as it is, and each MODULE:NAME as a loaded bot."""
     specs = bot_specs(words)
     own = {spec: _imported(spec) for spec in dict.fromkeys(specs) if _names_an_object(spec)}
     return [own.get(spec, spec) for spec in specs]
 
 
 def one_or_each(words: list[str]) -> Any:
-    """One player for all seats, or a list with one for each."""
+    """Give the one player that is named for all seats, or a list with one for each."""
     found = players(words)
     return found[0] if len(found) == 1 else found
 
@@ -126,7 +126,7 @@ def _names_an_object(spec: str) -> bool:
 
 
 def _imported(spec: str) -> Bot:
-    """Only what is typed on the command line comes here. No file can name code to run."""
+    """Load the bot MODULE:NAME. Only the command line comes here: no file can name code to run."""
     folder, top = os.getcwd(), re.split("[.:]", spec)[0]
     if sys.path[:1] != [folder]:  # First, as `python -m` has it.
         sys.path.insert(0, folder)

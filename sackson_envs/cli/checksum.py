@@ -9,7 +9,7 @@ from sackson_envs.matches.threads import play_chunks
 
 
 def checksum(game: Game, threads: int | None = None) -> str:
-    """A digest of fixed games: their deals, dice, moves, planes, masks, rewards and bots' choices.
+    """Hash fixed games: their deals, dice, moves, planes, masks, rewards and bots' choices.
 
     It holds only whole numbers and correctly rounded ones, so it is the same on every machine.
     """

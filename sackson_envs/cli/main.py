@@ -89,7 +89,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def program() -> NoReturn:
-    """`main` as a whole process. After Ctrl-C, Python need not take its modules apart.
+    """Run `main` as a whole process, which after Ctrl-C ends without taking its modules apart.
 
     With Numba, PyTorch or Ray among them, that would take up to a second.
     """

@@ -109,12 +109,12 @@ class _Dialogue:
         return "undo, save or quit> " if state.over else f"{self._who(state.player)}> "
 
     def _who(self, seat: int) -> str:
-        """With the name that the text board uses."""
+        """Name a seat's player, together with the `player_N` that the text board uses."""
         name = self._match.names[seat]
         return f"player_{seat}" if name == f"Player {seat}" else f"{name} (player_{seat})"
 
     def _ask(self, prompt: str) -> str | None:
-        """The next line, or None at the end of the input."""
+        """Read the next line, or return `None` at the end of the input."""
         try:
             line = input(prompt)
         except EOFError:
@@ -135,7 +135,7 @@ class _Dialogue:
             self._go_on()
 
     def _completed(self, line: str) -> str:
-        """The legal move of which the line is the cell or the digits, if there is just one."""
+        """Complete a typed cell or digits to the one legal move that fits, or leave the line be."""
         typed = squeezed(line)
         fitting = [name for name in self._legal() if typed in (name.split()[-1], name.rstrip("LR"))]
         if len(fitting) > 1:

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def score_table(state: State, names: Sequence[str] | None) -> str:
-    """A table of the scores, and the result or whose turn it is."""
+    """Write a table of the scores, and below it the result or whose turn it is."""
     from sackson_envs.core.names import shown_names
     from sackson_envs.core.scenes import headline
 

@@ -11,7 +11,7 @@ Key = TypeVar("Key")
 
 
 def round_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[Key, list[float]]:
-    """Steps a second in each round. The works take turns, after a first call that may compile."""
+    """Measure each work's steps a second, in turns, after a first call that may compile."""
     for work in works.values():
         work()
     rates: dict[Key, list[float]] = {key: [] for key in works}
@@ -27,7 +27,7 @@ def round_rates(works: Mapping[Key, Work], rounds: int, seconds: float) -> dict[
 
 
 def peak_bytes(make: Callable[[], Work]) -> int:
-    """The most memory that setting up and doing some work holds at once. Compile it before."""
+    """Measure the peak memory of setting up and doing some work, which must be compiled already."""
     tracemalloc.start()
     try:
         make()()

@@ -42,7 +42,7 @@ def _pick(mask: Array, rng: random.Random) -> int:
 
 
 def pettingzoo_loop(env: Any) -> Work:
-    """One game of any AEC environment with an int8 action mask."""
+    """Set up the work of playing one game of any AEC environment with an int8 action mask."""
     rng = random.Random(0)
     env.reset(seed=0)
 
@@ -66,12 +66,12 @@ def aec(game: Game) -> Work:
 
 
 def env_spec(game: Game) -> EnvSpec:
-    """The newest version's, whose options give way to those that it is made with."""
+    """Find the spec of a game's newest version. Options given to `make` replace the spec's own."""
     return gymnasium.spec(newest(game.name).gymnasium_id)
 
 
 def single(game: Game) -> Work:
-    """The learner's steps in one episode against `random`."""
+    """Set up the work of one episode against `random`, which counts the learner's steps."""
     env = gymnasium.make(env_spec(game), opponent="random", **game.options)
     rng = random.Random(0)
     env.reset(seed=0)
@@ -87,7 +87,7 @@ def single(game: Game) -> Work:
 
 
 def vector_loop(envs: Any) -> Work:
-    """The learner's steps in any vector environment that resets on the next step."""
+    """Set up one step of any vector environment that resets on the next step."""
     rng, rows = np.random.default_rng(0), np.arange(envs.num_envs + 1)
     masks = envs.reset(seed=0)[0]["action_mask"]
 
@@ -134,7 +134,7 @@ def playouts(game: Game, threads: int | None = None, bots: Player = "random") ->
 
 
 def network(game: Game, threads: int | None = None) -> Work:
-    """Self-play by the package's network, or for other options by one of its size."""
+    """Set up self-play by the package's network, or for other options by a random one as large."""
     try:
         (player := bot("trained")).check(game)
     except InvalidOptionError:
@@ -145,7 +145,7 @@ def network(game: Game, threads: int | None = None) -> Work:
 
 
 def search(game: Game) -> Work:
-    """Simulations of searches from the first position of a game."""
+    """Set up searches from games' first positions, which count their simulations."""
     searcher, seeds = bot(f"mcts:{SIMULATIONS}", 0), itertools.count()
 
     def work() -> int:
@@ -165,7 +165,7 @@ def in_mid_game(game: Game, n: int) -> Positions:
 
 
 def expand(game: Game, threads: int | None = None) -> Work:
-    """The children of 10,000 positions."""
+    """Set up the work of making the children of 10,000 positions."""
     positions = in_mid_game(game, 10_000)
     return lambda: len(positions.expand(0, threads=threads)[0])
 
@@ -184,14 +184,14 @@ def _perft(tables: Tables, stack: Array, ply: int, depth: int) -> int:
 
 
 def perft(game: Game) -> Work:
-    """The lines of five actions from each of 100 positions, with one throw wherever dice fall."""
+    """Set up counting the lines of five actions from 100 positions, with one throw for any dice."""
     positions = in_mid_game(game, 100)
     stacks = itertools.cycle([positions[[i] * 6].array for i in range(len(positions))])
     return lambda: sum(_perft(game.tables, next(stacks), 0, 5) for _ in range(len(positions)))
 
 
 def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Work:
-    """The limit for a default batch: making its planes and masks, and filling them with zeros.
+    """Set up what bounds a default batch: making its planes and masks, and zeroing them.
 
     By default the zeros are streamed past the CPU's cache if the batch's planes would be.
     """

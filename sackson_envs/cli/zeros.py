@@ -23,7 +23,7 @@ def _zero(target: Array, zeros: Array, streaming: bool) -> None:
 def zero_rows(
     planes: Array, masks: Array, games: int, streaming: bool, start: int, stop: int
 ) -> None:
-    """Planes and masks are flat bytes."""
+    """Write zeros to some games' rows of the planes and masks, which are given as flat bytes."""
     zeros = scratch(CANVAS).bytes
     fill(zeros, 0)
     for target in (planes, masks):

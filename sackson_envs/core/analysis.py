@@ -23,11 +23,11 @@ class Analysis(Drawn):
     exact: bool
     """Whether the values are proven: the mover's final lead in points, under best play."""
     unit: str
-    """Of the values: "points", "pegs" or "chance to win"."""
+    """The unit of the values: "points", "pegs" or "chance to win"."""
 
     @property
     def line_names(self) -> list[str]:
-        """The `line` as the names of its moves."""
+        """The names of the moves in `line`."""
         state, names = self.state.copy(), []
         for action in self.line:
             names.append(state.action_name(action))

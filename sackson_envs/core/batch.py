@@ -39,7 +39,7 @@ class Step(NamedTuple):
     action_mask: Array
     player: Array
     rewards: Array
-    """Games × players."""
+    """Each player's reward for this step, as games × players."""
     terminated: Array
     truncated: Array
 
@@ -48,11 +48,11 @@ class Ended(NamedTuple):
     """Arrays over the games that a batch's last step ended."""
 
     games: Array
-    """Their indices in the batch, ascending."""
+    """The games' indices in the batch, ascending."""
     scores: Array
-    """Games × players."""
+    """The final scores, as games × players."""
     lengths: Array
-    """The steps since each began."""
+    """The number of steps that each game took."""
     positions: Positions
     """Their last positions. After a forfeit, that is the one in which the action was not legal."""
 
@@ -122,7 +122,7 @@ class Batch(Picklable):
 
     @property
     def observation_shape(self) -> tuple[int, int, int]:
-        """That of one game's planes, under the batch's options."""
+        """The shape of one game's planes, under the batch's options."""
         return self.arrays.layout.shape
 
     @property
@@ -262,13 +262,13 @@ class Batch(Picklable):
             )
 
     def ready(self) -> GameArrays:
-        """For the package's own use: the arrays, once they hold games."""
+        """For the package's own use: return the arrays, or raise if there was no reset yet."""
         if not self._started:
             raise OrderError("The batch has no games yet. Call reset() first.")
         return self.arrays
 
     def _outputs(self) -> tuple[Step, tuple[Array, ...]]:
-        """A step to fill in, and its arrays with one flat row of planes for each game."""
+        """Make an empty step, and views of its arrays with one flat row of planes for each game."""
         arrays, n = self.arrays, self.arrays.n
         planes, masks = arrays.new_views()
         players, rewards = np.empty(n, np.int64), np.empty((n, arrays.rules.players), np.float32)

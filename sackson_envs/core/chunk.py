@@ -33,7 +33,7 @@ class Chunk:
         return self.starts, self.actions, self.throws
 
     def final_state(self, game: Game, i: int) -> State:
-        """The end of the chunk's game `i`, as a state that holds its start and its moves."""
+        """Replay the chunk's game `i`, and return its last state, with its start and its moves."""
         starts, actions, throws = self.log
         moves = slice(begin := int(self.lengths[:i].sum()), begin + int(self.lengths[i]))
         state = State(game, starts[i : i + 1].copy(), game.new(0).dice)

@@ -40,9 +40,9 @@ class Game:
     observation_shape: tuple[int, int, int]
     plane_names: tuple[str, ...]
     raw_plane_names: tuple[str, ...]
-    """Those that show only the position itself, as `planes="raw"` gives them."""
+    """The names of the planes that show only the position itself, as `planes="raw"` gives them."""
     max_actions: int
-    """No game has more actions than this."""
+    """The most actions that one game can take, from the deal to the end."""
 
     def __init__(self, rules: Ruleset) -> None:
         same = ("name", "num_actions", "observation_shape", "plane_names", "max_actions")
@@ -52,7 +52,7 @@ class Game:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Every option, defaults included, but `range` only where it differs."""
+        """All the options, defaults included. Only `range` is left out where it is the default."""
         return dict(self.rules.options)
 
     @cached_property
@@ -196,12 +196,12 @@ def game_from(name: object, options: object) -> Game:
 
 
 def stored_game(name: object, options: object) -> Game:
-    """That of a file's or a pickle's name and options."""
+    """Find the game for a name and options that were read from a file or a pickle."""
     return _game_of(stored_ruleset(name, options))
 
 
 def as_game(value: object) -> Game:
-    """A game, or the name of one with its default options."""
+    """Return a game as it is, or find the game of a name with its default options."""
     return value if isinstance(value, Game) else game_from(value, {})
 
 

@@ -9,7 +9,7 @@ from sackson_envs.base.limits import MAX_NAME_LENGTH
 
 
 def player_names(players: int, names: object) -> tuple[str, ...] | None:
-    """A user's `names`, checked."""
+    """Check a user's `names` argument, which is `None` or a name for each player."""
     if names is None:
         return None
     if not isinstance(names, list | tuple) or len(names) != players:
@@ -27,12 +27,12 @@ def player_names(players: int, names: object) -> tuple[str, ...] | None:
 
 
 def _is_control(letter: str) -> bool:
-    """Whether a terminal would obey it, or XML refuse it."""
+    """Whether a character is one that a terminal would obey, or that XML would refuse."""
     return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or letter in "\ufffe\uffff"
 
 
 def shown_names(players: int, names: Sequence[str] | None) -> Sequence[str]:
-    """Players who share a name, as bots do, are told apart by their numbers."""
+    """List the names to display. Players who share one, as bots do, also get their numbers."""
     if not names:
         return [f"Player {player}" for player in range(players)]
     return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names)]

@@ -83,7 +83,7 @@ class Picture(Drawn, Picklable):
 
 
 def file_kind(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:
-    """The ending of a file's name, in lower case."""
+    """Check that a file's name has one of the `allowed` endings, and return that in lower case."""
     if (ending := Path(path).suffix.lower()) not in allowed:
         raise InvalidOptionError(
             f"Cannot draw to {path}: the name must end in one of {', '.join(allowed)}."

@@ -13,7 +13,7 @@ from sackson_envs.core.state import State
 
 
 def read_states(path: str | os.PathLike[str], game: Game | None = None) -> list[State]:
-    """The states in a file of positions or records, all of one game, and none of them over."""
+    """Read a file of positions or records. Its states must be of one game, and none over."""
     states = []
     for number, item in enumerate(read_json_items(path), 1):
         try:
@@ -27,7 +27,7 @@ def read_states(path: str | os.PathLike[str], game: Game | None = None) -> list[
 
 
 def state_of(item: object) -> State:
-    """From a state, a position's dict, a dict with one as `position`, or a record's dict.
+    """Make a state from a position's dict, a dict with one as `position`, or a record's dict.
 
     A record stands for the position in which it stopped, or for its start if its game is over.
     """

@@ -265,7 +265,7 @@ class Positions(Drawn, Picklable):
         return keys
 
     def checked(self, part: slice = slice(None)) -> Array:
-        """For the package's own use: the structs, unless users' code has left one unfit."""
+        """For the package's own use: return the structs, or raise if users' code spoiled one."""
         structs = self._array[part]
         if (i := pure_steps.first_unfit(self._game.rules.board, structs)) >= 0:
             raise InvalidPositionError(
@@ -284,7 +284,7 @@ class Positions(Drawn, Picklable):
         return range(len(self)), thread_count(threads), self._game.rules.board
 
     def _dice_key(self, seed: object) -> np.uint64:
-        """Asking the system for a seed takes longer than a small step."""
+        """Make the dice's key. A game without dice draws none, which would slow a small step."""
         return np.uint64(key_of(seed) if self._game.rules.has_chance or seed is not None else 0)
 
     def _players(self, player: object) -> Array:
@@ -331,7 +331,7 @@ def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
 
 
 def _opaque(structs: Array) -> Array:
-    """NumPy copies structs field by field, and these whole."""
+    """View structs as plain bytes, which NumPy copies whole instead of field by field."""
     return structs.view(f"V{structs.itemsize}")
 
 

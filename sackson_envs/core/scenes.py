@@ -33,7 +33,7 @@ def scene(
     labelling: Labelling | None = None,
     played: int | None = None,
 ) -> Scene:
-    """A position, with arrows and any labels for the `offered` actions.
+    """Draw a position, with arrows and any labels for the `offered` actions.
 
     `marked` are the latest turns, whose moves are drawn. By default that is the last one. `played`
     is the action that came next in the game, whose label stands out.
@@ -62,7 +62,7 @@ def scene(
 
 
 def scenes(final: "State", names: Sequence[str] | None) -> Iterator[Scene]:
-    """A scene for each state of a game, from its start to `final`."""
+    """Draw a scene for each state of a game, from its start to `final`."""
     return (scene(state, names, marked=[last_turn]) for state, last_turn in _turns(final))
 
 
@@ -77,13 +77,13 @@ def panel_of(state: "State", names: Sequence[str] | None) -> Panel:
 
 
 def board_text(state: "State", stream: TextIO) -> str:
-    """The text board, in colour if it is to be printed to a terminal."""
+    """Write the board as text, in colour if `stream` is a terminal."""
     in_colour = takes_colour(stream) and state.game.rules.has_drawing
     return drawing_of(state.game.rules).coloured(str(state)) if in_colour else str(state)
 
 
 def headline(state: "State", names: Sequence[str] | None) -> str:
-    """Whose turn it is, or the result."""
+    """Say whose turn it is, or how the game ended."""
     names = shown_names(state.game.num_players, names)
     if not state.over:
         return f"{names[state.player]} to move"
@@ -94,13 +94,13 @@ def headline(state: "State", names: Sequence[str] | None) -> str:
 
 
 def _winners(state: "State") -> list[int]:
-    """Nobody wins if all tie."""
+    """List the players who share the win. Nobody wins if all tie."""
     shares = win_shares(state.scores())
     return np.flatnonzero(shares > shares.min()).tolist()
 
 
 def _turns(final: "State") -> Iterator[tuple["State", Turn]]:
-    """Each state of a game, with the latest turn so far."""
+    """Yield each state of a game, with the latest turn that was played up to it."""
     turn: Turn = []
     yield final.start(), turn
     for (before, after), move in zip(pairwise(final.retrace()), final.history, strict=True):

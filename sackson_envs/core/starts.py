@@ -21,7 +21,7 @@ _OVER = "The position's game is over. Start from one with a legal move."
 
 
 def checked_start(game: "Game", position: object) -> tuple[Array, Array | None]:
-    """The struct of a state or a dict that `game` can play on from, and a state's dice to come."""
+    """Check a state or a dict to start `game` from. Returns its struct, and a state's dice."""
     state = position.copy() if isinstance(position, State) else None
     rules, array = (state.game.rules, state.array) if state else read_position(position)
     if rules != game.rules:
@@ -34,7 +34,7 @@ def checked_start(game: "Game", position: object) -> tuple[Array, Array | None]:
 def checked_starts(
     game: "Game", positions: object, n: int, chosen: Array | None = None
 ) -> tuple[Array, dict[int, Array]]:
-    """The structs of `n` games, from one position for all or one for each, and states' dice.
+    """Check one start for all `n` games or one for each. Returns the structs and states' dice.
 
     There may also be one position for each of the `chosen` games.
     """
@@ -75,14 +75,14 @@ def _require_count(given: int, allowed: tuple[int, ...]) -> None:
 
 
 def start_pool(game: "Game", starts: object) -> Positions:
-    """A user's `starts`: any number of positions of the game, none of them over."""
+    """Check a user's `starts` argument: any number of the game's positions, none of them over."""
     if not (count := _count(starts)):
         raise InvalidPositionError("starts must hold at least one position.")
     return Positions(game, checked_starts(game, starts, count)[0].copy())
 
 
 def start_array(game: "Game", starts: object) -> Array | None:
-    """The same as compiled code takes them, where `None` stands for deals."""
+    """Check a user's `starts`, and return their structs for compiled code, or `None` for deals."""
     return None if starts is None else start_pool(game, starts).array
 
 

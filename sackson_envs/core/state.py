@@ -54,7 +54,7 @@ class State(Drawn, Picklable):
 
     @classmethod
     def dealt(cls, game: "Game", dice: Array, starts: Array | None = None) -> "State":
-        """For the package's own use: a deal or one of `starts`. The state keeps the stream."""
+        """For the package's own use: deal a game, or draw one of `starts`. It keeps `dice`."""
         array = np.zeros(1, game.rules.position_dtype)
         _deal(game.rules.board, array, dice, starts)
         return cls(game, array, dice)
@@ -117,7 +117,7 @@ class State(Drawn, Picklable):
             throw = throw if thrown == NO_THROW else next(coming, NO_THROW)
 
     def retrace(self) -> Iterator["State"]:
-        """For the package's own use: `start()`, and the state after each move since."""
+        """For the package's own use: yield `start()`, and the state after each move since."""
         history, walker = self._history.copy(), self.start()
         yield self.start()
         moves = walker.play_through((move[1] for move in history), (move[2] for move in history))
@@ -129,7 +129,7 @@ class State(Drawn, Picklable):
             yield state
 
     def note_moves(self, moves: list[Any], start: Array | None, player: int, status: int) -> None:
-        """For the package's own use: compiled code made moves, from a new `start` if given."""
+        """For the package's own use: log compiled code's moves, from a new `start` if given."""
         if start is not None:
             self._start, self._history = start.copy(), []
         self._history += moves
@@ -162,7 +162,7 @@ class State(Drawn, Picklable):
             raise self.refusal(number)
 
     def try_apply(self, action: int, throw: int = NO_THROW) -> tuple[int, int] | None:
-        """For the package's own use: `apply` for checked numbers.
+        """For the package's own use: do as `apply` does, for numbers that are already checked.
 
         Returns the player to move and the game's status, or `None` if the action is not legal.
         """
@@ -322,7 +322,7 @@ class State(Drawn, Picklable):
 
 
 class _Retraced(State):
-    """Copies its moves only when it needs them, or a game's states would take quadratic memory."""
+    """A state that copies its moves only on demand, or a game's would take quadratic memory."""
 
     _derived = "_whole_history _count"
     _whole_history: list[tuple[int, int, int]]
@@ -341,7 +341,7 @@ def applier_of(rules: Ruleset) -> Callable[..., tuple[int, int, int]]:
 
 @functools.lru_cache
 def viewer(layout: Layout) -> Callable[[Array, int], dict[str, Array]]:
-    """`State.observe` for checked arguments, with all else looked up beforehand."""
+    """Make a quick `State.observe` for checked arguments, with all else looked up beforehand."""
     shape, dtype, for_loops = layout.shape, layout.dtype, layout.for_loops
     board, actions, flag = layout.rules.board, layout.rules.num_actions, np.dtype(np.int8)
     examples = np.empty(1, layout.rules.position_dtype), np.int64(0), for_loops

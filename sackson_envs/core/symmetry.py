@@ -73,7 +73,7 @@ class Symmetry(Picklable):
         return mapped
 
     def _sources(self, layout: Layout) -> Array:
-        """Where each entry of the mapped planes stood in the flat original."""
+        """Find, for each entry of the mapped planes, its index in the flattened original."""
         every, own = self.game.plane_names, np.isin(layout.names, self.game.plane_names)
         chosen = [every.index(name) for name in layout.names if name in every]
         sources = layout.channels_last(np.arange(layout.size).reshape(layout.shape))

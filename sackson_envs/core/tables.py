@@ -12,7 +12,7 @@ from sackson_envs.jit.tables_type import TablesType
 
 
 class Tables:
-    """Opaque. Pass it to the functions of `sackson_envs.kernels`."""
+    """A game's lookup tables, to be passed unopened to the functions of `sackson_envs.kernels`."""
 
     def __init__(self, rules: Ruleset) -> None:
         self._rules, self.address = rules, rules.board.ctypes.data

@@ -11,13 +11,13 @@ Turn: TypeAlias = list[tuple["State", int]]
 
 
 def turns_of(final: "State") -> list[Turn]:
-    """All of a game so far. The last may be unfinished."""
+    """Group all of a game's moves so far into turns. The last turn may be unfinished."""
     moves = zip(final.retrace(), (move[1] for move in final.history), strict=False)
     return [list(turn) for _, turn in groupby(moves, lambda move: move[0].player)]
 
 
 def turn_numbers(final: "State") -> list[int]:
-    """For each move of a game, the number of its turn."""
+    """List, for each move of a game, the number of the turn that it belongs to."""
     turns = groupby(player for player, _, _ in final.history)
     return [number for number, (_, turn) in enumerate(turns, 1) for _ in turn]
 

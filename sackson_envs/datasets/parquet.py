@@ -50,7 +50,7 @@ _BYTES_PER_VALUE = 16
 
 @dataclass(frozen=True)
 class Source:
-    """What fixes a dataset's games. Every file says it."""
+    """The game, the bots and the seed that fix a dataset's games. Every file holds them."""
 
     game: Game
     bots: tuple[str, ...]
@@ -69,7 +69,7 @@ class Part:
 
 
 def rows_of(game: Game, chunk: Chunk) -> "pa.Table":
-    """A logged chunk as a table."""
+    """Turn a logged chunk into a table, with a row for each game."""
     (dealt, actions, throws), count = chunk.log, len(chunk.scores)
     encode = json.JSONEncoder(separators=(",", ":")).encode
     written = (game.rules.write(dealt[i : i + 1]) for i in range(count))
@@ -89,14 +89,14 @@ def rows_of(game: Game, chunk: Chunk) -> "pa.Table":
 
 
 def results_of(game: Game, rows: "pa.Table") -> Chunk:
-    """The scores and lengths in a table of consecutive games."""
+    """Read the scores and lengths from a table of consecutive games."""
     scores = flat(rows, "scores")[0].to_numpy().astype(np.int64).reshape(-1, game.num_players)
     lengths, truncated = flat(rows, "actions")[1], rows["truncated"].to_numpy()
     return Chunk(rows["game"][0].as_py(), scores, lengths, truncated)
 
 
 def flat(rows: "pa.Table", name: str) -> tuple["pa.Array", Array]:
-    """A column of lists as their items, one row after another, and the number in each row."""
+    """Flatten a column of lists. Returns all the items in order, and the number in each row."""
     lists = rows[name].combine_chunks()
     return lists.flatten(), np.diff(lists.offsets.to_numpy()).astype(np.int64)
 
@@ -111,7 +111,7 @@ def write_part(folder: Path, source: Source, tables: Sequence["pa.Table"]) -> No
 
 
 def survey(folder: Path) -> tuple[Source | None, list[Part]]:
-    """What a folder holds: its source unless it has no games, and its parts in order."""
+    """Find a folder's source, which is `None` if it has no games, and its parts in order."""
     source, parts = None, []
     for path in sorted(folder.glob("[!._]*.parquet")):
         with _opened(path) as (found, file):
@@ -135,7 +135,7 @@ def survey(folder: Path) -> tuple[Source | None, list[Part]]:
 
 
 def gaps(parts: Sequence[Part], games: int) -> list[range]:
-    """The runs of games among the first `games` that no part holds."""
+    """List the runs of games among the first `games` that no part holds."""
     starts = [0, *(part.games.stop for part in parts)]
     stops = [*(part.games.start for part in parts), games]
     found = (range(start, min(stop, games)) for start, stop in zip(starts, stops, strict=True))
@@ -143,7 +143,7 @@ def gaps(parts: Sequence[Part], games: int) -> list[range]:
 
 
 def read_part(source: Source, part: Part, columns: Sequence[str] | None = None) -> "pa.Table":
-    """A part's rows, with the right types and nothing missing. Its moves are not yet checked."""
+    """Read a part's rows. Check their types and that nothing is missing, but not their moves."""
     with _opened(part.path) as (found, file):
         rows = _checked(file.read(columns))
         if found != source or not np.array_equal(rows["game"].to_numpy(), part.games):
@@ -155,7 +155,7 @@ def read_part(source: Source, part: Part, columns: Sequence[str] | None = None) 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Source, "pq.ParquetFile"]]:
-    """Errors inside the block name the file."""
+    """Open a part, with its source. Errors inside the block get the file's name."""
     try:
         with open(path, "rb") as stream:
             with pq.ParquetFile(stream) as plain:
@@ -192,7 +192,7 @@ def _source_of(schema: "pa.Schema") -> Source:
 
 
 def _check_size(about: "pq.FileMetaData") -> None:
-    """A small file can unpack to any size, so this goes by the counts in its footer."""
+    """Refuse a file that would not fit in memory when unpacked, by the counts in its footer."""
     groups = map(about.row_group, range(about.num_row_groups))
     columns = [group.column(i) for group in groups for i in range(group.num_columns)]
     size = sum(c.total_uncompressed_size + _BYTES_PER_VALUE * c.num_values for c in columns)

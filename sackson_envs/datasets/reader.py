@@ -42,14 +42,14 @@ class Samples(NamedTuple):
     action_mask: Array
     action: Array
     returns: Array
-    """That player's reward at the end of the game."""
+    """The reward that the player to move got at the end of the game."""
     player: Array
     game: Array
     """The number of the game that the step belongs to."""
 
 
 def dataset_folder(path: object) -> Path:
-    """A user's argument for a dataset's folder, checked."""
+    """Check a user's argument for a dataset's folder, and return its path."""
     if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
         raise InvalidOptionError(f"A dataset is named by its folder's path, not by {brief(path)}.")
     if os.path.exists(path) and not os.path.isdir(path):
@@ -184,7 +184,7 @@ class Dataset(Picklable):
                 yield [column.take(mixed) for column in steps] if mixer else steps
 
     def _retraced(self, part: "Part", rows: "pa.Table", payoff: Array) -> list[Array]:
-        """For each step of some games: its position, action, return and game. All is checked."""
+        """Replay and check some games. Returns each step's position, action, return and game."""
         from sackson_envs.datasets.parquet import flat, results_of
 
         game, numbers, at = self.game, rows["game"].to_numpy(), 0
@@ -224,7 +224,7 @@ def _start(game: Game, text: str) -> Array:
 def _misfit(
     game: Game, stated: Chunk, actions: Array, played: move_lists.Retraced
 ) -> tuple[int, str] | None:
-    """The first of the games that does not play as its row says, and how."""
+    """Find the first game that does not play as its row says, and describe its fault."""
     if played.fault == move_lists.ILLEGAL_ACTION:
         move = played.step - stated.lengths[: played.game].sum() + 1
         state = State(game, played.ends[played.game :][:1], game.new(0).dice)

@@ -27,7 +27,7 @@ _RESULT_COLUMNS = ("game", "actions", "scores", "truncated")
 
 
 class Writer:
-    """`writing` makes one."""
+    """Adds games to the dataset in a folder. `writing` makes one."""
 
     def __init__(self, folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> None:
         self.folder = folder
@@ -42,7 +42,7 @@ class Writer:
             )
 
     def stored(self, games: int) -> Iterator[Chunk]:
-        """The results of those of the first `games` games that were there from the start."""
+        """Yield the results that the folder already held for the first `games` games."""
         for part in self._parts:
             if part.games.start < games:
                 rows = parquet.read_part(self.source, part, _RESULT_COLUMNS)
@@ -56,7 +56,7 @@ class Writer:
         return self._parts[0].games[:most], rows["actions"][:most].to_pylist()
 
     def missing(self, games: int) -> list[range]:
-        """The runs of games among the first `games` that were not there."""
+        """List the runs of games among the first `games` that the folder did not hold."""
         return parquet.gaps(self._parts, games)
 
     def add(self, tables: Iterator["pa.Table"]) -> Generator[Chunk, None, None]:
@@ -79,7 +79,7 @@ class Writer:
 
 @contextmanager
 def writing(folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> Iterator[Writer]:
-    """The only writer of a folder. Without a seed it takes the folder's, or else a random one."""
+    """Lock a folder and give its writer. Without a seed it takes the folder's, or a random one."""
     require("filelock", "dataset")
     require_writable_folder(folder)
     with sole_writer(folder, folder / ".lock", "dataset"):

@@ -99,12 +99,12 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
 
     @property
     def plane_names(self) -> tuple[str, ...]:
-        """Those that the agents see, in order."""
+        """The names of the planes that the agents see, in order."""
         return self._layout.names
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
-        """Each step has its own. They are made only when they are asked for."""
+        """Each agent's info. Every step has new dicts, which are made only on demand."""
         if len(self._infos) < len(self.agents):
             self._infos = {agent: self._info(agent, self._players[agent]) for agent in self.agents}
         return self._infos
@@ -202,7 +202,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         return self._frame(self.position)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since the environment holds nothing that needs releasing."""
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """Yield the agent to move, until all have left or `max_iter` are yielded."""
@@ -236,7 +236,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         )
 
     def _add_helpers(self) -> None:
-        """Looking these up at every step would cost a tenth of its time."""
+        """Keep what every step needs, since looking it up would cost a tenth of a step's time."""
         self._view, self._notation = viewer(self._layout), self.game.notation
         self._nothing = dict.fromkeys(self.possible_agents, 0.0)
 
@@ -288,7 +288,7 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
 
 class _Turns(AECIterable[str, Any, Any]):
     def __iter__(self) -> Iterator[str]:  # type: ignore[override]
-        """A generator is quicker than PettingZoo's iterator."""
+        """Yield the agents to move. A generator is quicker than PettingZoo's iterator."""
         env, left = self.env, self.max_iter
         while env.agents and left > 0:
             left -= 1

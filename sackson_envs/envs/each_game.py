@@ -12,12 +12,12 @@ _SPACES = ("observation_space", "action_space")
 
 
 class ForEachGame:
-    """The games are no objects of their own, so they share all but their seats and positions."""
+    """Reaches a vector's games as if each were an environment. They share most attributes."""
 
     num_envs: int
 
     def call(self: Any, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """For each game, an attribute of a single environment, or what its method returns.
+        """Get a single environment's attribute for each game, or call its method.
 
         A method such as `set_opponent` is called once for all games.
 
@@ -41,7 +41,7 @@ class ForEachGame:
         return tuple(value[i] if is_each and value is not None else value for i in games)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """An attribute for each game, as `call` gives it."""
+        """Get an attribute for each game, as `call` gives it."""
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:

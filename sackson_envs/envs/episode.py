@@ -20,14 +20,14 @@ NOT_RESET = "The environment has no game yet. Call reset() first."
 
 
 def reset_option(options: object, name: str) -> object:
-    """One of `reset`'s options. Others are ignored, as the libraries' checkers expect."""
+    """Get one of `reset`'s options. Unknown ones are ignored, as the libraries' checkers expect."""
     if options is not None and not isinstance(options, Mapping):
         raise InvalidOptionError(f"reset's options must be a dict, not {brief(options)}.")
     return options.get(name) if options else None
 
 
 def first_state(game: Game, position: object, dice: Array, seeded: bool) -> State:
-    """A copy of a given position. A `State` keeps its moves, and its dice unless `seeded`."""
+    """Copy a given position. A `State` keeps its moves, and its dice unless `seeded`."""
     array, own_dice = checked_start(game, position)
     state = position.copy() if isinstance(position, State) else State(game, array, dice)
     state.dice = dice if seeded or own_dice is None else own_dice
@@ -35,7 +35,7 @@ def first_state(game: Game, position: object, dice: Array, seeded: bool) -> Stat
 
 
 def object_to(state: State, action: int, payoff: Array, stacklevel: int) -> None:
-    """An action is not legal. Raise, or warn that its player forfeits, as the payoff says."""
+    """Raise for an illegal action, or warn that its player forfeits, as the payoff says."""
     if not payoff["forfeit"][0]:
         raise state.refusal(action)
     # Python remembers every distinct warning, so this one does not list the legal moves.
@@ -49,7 +49,7 @@ def object_to(state: State, action: int, payoff: Array, stacklevel: int) -> None
 
 
 class Episode(Picklable):
-    """Shaping counts from the position that the episode is made in."""
+    """A game with its rewards. Shaping counts from the position that the episode is made in."""
 
     _pickled: ClassVar = stored("state offender cut_short shaping _payoff _shaping_state")
     _structs: ClassVar = {"payoff": PAYOFF, "shaping_state": SHAPING_STATE}
@@ -77,14 +77,14 @@ class Episode(Picklable):
             raise OrderError("The position was played to its end outside step(). Call reset().")
 
     def forfeit(self, action: int) -> tuple[int, int]:
-        """An action is not legal. Raise, or end the game. Returns its player and the status."""
+        """Raise for an illegal action, or end the game by it. Returns its player and the status."""
         self.require_unfinished()
         object_to(self.state, action, self._payoff, stacklevel=3)
         self.offender = self.state.player
         return self.offender, TERMINATED
 
     def pay(self) -> list[float]:
-        """Each player's reward since the last call."""
+        """Work out each player's reward since the last call."""
         state = self.state
         rewards = np.empty(state.game.num_players)
         board = state.game.rules.board

@@ -109,7 +109,7 @@ class LearnerEnv(Renders, Picklable):
 
     @property
     def spec(self) -> Any:
-        """How Gymnasium made the environment, if it did."""
+        """The spec from which Gymnasium made the environment, or `None` after a direct call."""
         return vars(self).get("spec")
 
     @spec.setter

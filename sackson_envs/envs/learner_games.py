@@ -22,7 +22,7 @@ WAITS, ENDED, FORFEITED, TOO_SOON = range(4)
 
 
 class Outputs(NamedTuple):
-    """The learner's side of every game."""
+    """What a step gives the learner, as arrays over the games."""
 
     planes: Array
     masks: Array

@@ -66,7 +66,7 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
 
     @property
     def plane_names(self) -> tuple[str, ...]:
-        """Those that the agents see, in order."""
+        """The names of the planes that the agents see, in order."""
         return self._turns.plane_names
 
     @property

@@ -18,14 +18,14 @@ METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
 def metadata_of(rules: Ruleset) -> dict[str, Any]:
-    """With the render modes that a game has."""
+    """Make an environment's metadata, with the render modes that its game supports."""
     has_text = type(rules).text is not Ruleset.text
     modes = ["human", "ansi"] * has_text + ["rgb_array"] * rules.has_drawing
     return METADATA | {"render_modes": modes}
 
 
 def render_mode_of(mode: object) -> str | None:
-    """A user's `render_mode` argument, checked."""
+    """Check a user's `render_mode` argument."""
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
@@ -38,11 +38,11 @@ class Renders(Drawn):
     _display: tuple[int, str] | None = None  # The number of a notebook's cell, and an id in it.
 
     def _on_view(self) -> State:
-        """The game that people see. Raises `OrderError` before a reset."""
+        """Give the state that a picture shows. Raises `OrderError` before a reset."""
         return self.position  # type: ignore[attr-defined]
 
     def _frame(self, state: State) -> Any:
-        """What `render()` returns for a position."""
+        """Render a position as `render_mode` says, and return what `render()` should."""
         if self.render_mode == "ansi":
             return str(state)
         if self.render_mode == "rgb_array":
@@ -52,7 +52,7 @@ class Renders(Drawn):
         return None
 
     def _show(self, state: State) -> None:
-        """In a notebook a picture that changes in place; elsewhere the text board."""
+        """Show a person the position: as a picture that changes in a notebook, or else as text."""
         shell, period = notebook_shell(), 1 / self.metadata["render_fps"]  # type: ignore[attr-defined]
         if shell or (sys.stdout and sys.stdout.isatty()):  # A log has nobody to wait for.
             time.sleep(min(max(self._shown_at + period - time.time(), 0), period))
@@ -83,7 +83,7 @@ class Renders(Drawn):
 
 
 def draw_through_wrappers() -> None:
-    """`gymnasium.make` returns a wrapper, which would hide the environment's picture.
+    """Let a notebook show an environment's picture through the wrappers of `gymnasium.make`.
 
     In a notebook, wrappers get the methods of what they wrap, and lack them if that does.
     """

@@ -10,7 +10,7 @@ from sackson_envs.jit.stores import ON
 
 
 def planes_space(layout: Layout) -> spaces.Box:
-    """It notes the order of its axes, which its shape alone may not tell to a network."""
+    """Make the planes' space. It notes the order of its axes, which its shape may not tell."""
     space = spaces.Box(0, ON if layout.dtype == np.uint8 else 1, layout.shape, layout.dtype.type)
     if layout.channels_first:
         vars(space)["channels_first"] = True

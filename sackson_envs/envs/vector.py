@@ -222,7 +222,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             return State.within(self.game, self._arrays, i)
 
     def render(self) -> Any:
-        """A frame for each game. A person is shown only the first game."""
+        """Render a frame for each game. In the mode "human", only the first game is shown."""
         if self.render_mode in (None, "human"):
             return self.render_mode and self._frame(self._on_view())
         return tuple(self._frame(self.state(i)) for i in range(self.num_envs))

@@ -24,7 +24,7 @@ class Version:
     game: str
     number: int
     options: dict[str, Any] = field(default_factory=dict)
-    """Its rulings, spelled out so that a saved spec keeps them."""
+    """The version's rulings, spelled out so that a saved spec keeps them."""
     text_number: int | None = None
     """The version of the text environment that plays under those rulings, if one does."""
 
@@ -87,7 +87,7 @@ def newest(game: str) -> Version:
 def entry_points(
     module: str, kind: Callable[Concatenate[str, P], TurnEnv]
 ) -> tuple[Callable[P, TurnEnv], Callable[P, ParallelTurnEnv]]:
-    """A module's `env` and `parallel_env`. They take the game's options and `kind`'s keywords."""
+    """Make a module's `env` and `parallel_env`, with the game's options and `kind`'s keywords."""
     [version] = [each for each in VERSIONS if module.endswith(f".{each.name}")]
     options = RULESETS[version.game].known_options
     own = [option.parameter(version.options.get(option.name, option.default)) for option in options]

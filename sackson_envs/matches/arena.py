@@ -36,14 +36,14 @@ class Rating:
 
     name: str
     games: int
-    """The games that it took part in."""
+    """The number of games that the bot took part in."""
     mean_score: float
     win_rate: float
     """Ties are shared, and a truncated game has no winner."""
     win_rate_interval: tuple[float, float]
     seat_win_rates: tuple[float, ...]
     elo: float
-    """Its Elo rating, counted from that of the last bot."""
+    """The bot's Elo rating, counted from that of the last bot."""
     elo_interval: tuple[float, float]
     """An end is infinite if the games set no limit there, as when the bot won them all."""
     mean_margin: float | None = None
@@ -51,7 +51,7 @@ class Rating:
     it is `None` if each of the bot's games was truncated, or forfeited by another."""
     margin_interval: tuple[float, float] | None = None
     illegal_moves: int = 0
-    """The games that it forfeited."""
+    """The number of games that the bot forfeited."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,7 +13,7 @@ from sackson_envs.core.state import State
 def find_endgame(
     players: Sequence[str], pieces: range, fewest: int, most: int, seed: int
 ) -> dict[str, Any] | None:
-    """The `position`, `margins` and `nodes` of an endgame in the seed's game, if it has one.
+    """Look for an endgame in the seed's game, and return its `position`, `margins` and `nodes`.
 
     Each seat gets one of the `players`, so that not only good play leads to endgames. One is kept
     if it has that many pieces, a proof of `fewest` to `most` nodes, and moves whose margins differ.
@@ -32,5 +32,5 @@ def find_endgame(
 
 
 def _count(state: State) -> int:
-    """Of the pieces. `to_dict` would take longer than the bots do."""
+    """Count the pieces on the board. `to_dict` would take longer than the bots do."""
     return sum(army.bit_count() for army in state.array["armies"][0].tolist())

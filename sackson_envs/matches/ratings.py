@@ -31,15 +31,15 @@ class Results(NamedTuple):
     rotations: Array
     """For each pairing, the games of a deal, with all its repeats."""
     games: Array
-    """Pairings × samples."""
+    """Pairings × samples: the number of games."""
     wins: Array
-    """Pairings × samples × bots, with ties shared."""
+    """Pairings × samples × bots: the wins, with ties shared."""
     truncated: Array
     """Pairings × samples: the games without a winner."""
 
 
 class Estimate(NamedTuple):
-    """Arrays over the bots."""
+    """A figure with the ends of its interval, each as an array over the bots."""
 
     value: Array
     low: Array
@@ -50,7 +50,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(results: Results, shared: bool = False) -> tuple[Estimate, Estimate]:
-    """Each bot's win rate for a seat held, and its Elo above the last bot's.
+    """Estimate each bot's win rate for a seat held, and its Elo above the last bot's.
 
     If the deals are `shared`, a sample holds the same ones in every pairing, and gets one weight.
     """
@@ -75,7 +75,7 @@ def estimate(results: Results, shared: bool = False) -> tuple[Estimate, Estimate
 
 
 def estimate_margins(results: Results, margins: Array, shared: bool = False) -> Estimate:
-    """Each bot's mean margin for a seat held, from their sums in pairings × samples × bots.
+    """Estimate each bot's mean margin for a seat held, from sums as pairings × samples × bots.
 
     Few deals often lack the rare large margins, so the bot's most extreme sample is imagined again
     with either sign.
@@ -98,14 +98,14 @@ def estimate_margins(results: Results, margins: Array, shared: bool = False) -> 
 
 
 def mean_of(rates: Estimate) -> tuple[float, tuple[float, float]]:
-    """The mean of independent rates. The distances to their intervals' ends add up as squares."""
+    """Average independent rates. The distances to their intervals' ends add up as squares."""
     mean, count = float(rates.value.mean()), len(rates.value)
     below, above = (float(np.linalg.norm(end - rates.value)) / count for end in rates[1:])
     return mean, (mean - below, mean + above)
 
 
 def _resamples(results: Results, shared: bool, imagined: int) -> Iterator[tuple[Array, Array]]:
-    """Rows of weights on the samples, and on some imagined ones."""
+    """Draw the bootstrap's weights in batches, for the real samples and for some imagined ones."""
     rng = np.random.default_rng(0)  # The same games always get the same intervals.
     pairings, samples = results.games.shape
     for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
@@ -117,13 +117,13 @@ def _resamples(results: Results, shared: bool, imagined: int) -> Iterator[tuple[
 
 
 def _truncation_points(results: Results) -> Array:
-    """Pairings × samples × bots. For Elo, a truncated game is a tie of all seats."""
+    """Share out the truncated games as ties of all seats, as pairings × samples × bots."""
     shares = results.seats / results.seats.sum(axis=1, keepdims=True)
     return results.truncated[:, :, None] * shares[:, None, :]
 
 
 def _figures(results: Results, weights: Array, priors: Array) -> Array:
-    """Win rates, then Elo, for each row of weights on the samples and on the imagined sweeps."""
+    """Work out win rates and Elo for each row of weights on the samples and the imagined sweeps."""
     present = results.seats > 0
     swept = present * results.rotations[:, None] / present.sum(axis=0)  # Pairings × bots.
     games = (weights * results.games).sum(axis=2) + priors @ swept.T
@@ -133,7 +133,7 @@ def _figures(results: Results, weights: Array, priors: Array) -> Array:
 
 
 def _elo(seats: Array, games: Array, points: Array) -> Array:
-    """For each row, the ratings under which every bot is expected to get the points that it got."""
+    """Find for each row the ratings under which each bot is expected to get the points it got."""
     rows, bots = points.shape
     pairs = (seats[:, :, None] * seats[:, None, :]).reshape(len(seats), -1).astype(float)
     logs, step = np.zeros((rows, bots)), np.zeros((rows, bots))
@@ -155,7 +155,7 @@ def _elo(seats: Array, games: Array, points: Array) -> Array:
 
 
 def _holds_up(results: Results) -> Array:
-    """Bots × bots: whether the first took any points from the second, directly or through others.
+    """Find for each two bots whether the first took points from the second, even through others.
 
     If not, the games put no limit on how far below the second it is.
     """

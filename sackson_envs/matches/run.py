@@ -20,7 +20,7 @@ from sackson_envs.core.positions import Positions
 
 @dataclass(frozen=True)
 class Run:
-    """Game `i` of a seed is always the same game, wherever and in whatever chunk it is played."""
+    """Some games to play. Game `i` of a seed is the same, wherever and in whatever chunk it is."""
 
     game: Game
     bots: list[Bot]

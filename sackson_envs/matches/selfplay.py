@@ -26,7 +26,7 @@ class SelfplayResult(Result):
     """What `sackson_envs.selfplay` returns."""
 
     scores: Array
-    """Games × players. Bot `i` is player `i`."""
+    """The final scores, as games × players. Bot `i` is player `i`."""
     steps: int
     """The actions played in all games."""
     seconds: float

@@ -21,7 +21,7 @@ _LEAST_SHARED = 50  # Pairings that play the same starts do not add to each othe
 
 
 class Tally:
-    """Sums of whole numbers, which do not depend on the size or the order of the chunks.
+    """An arena's results as sums of whole numbers, which no size or order of chunks can change.
 
     `kinds` numbers the starts from 0, if there are any, and gives equal ones the same number.
     """

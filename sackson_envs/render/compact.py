@@ -16,12 +16,12 @@ _KEPT = 16  # A name is cut before so many letters, since runs and bots often di
 
 
 def board_width(scene: Scene) -> int:
-    """Up to the panel, and to the pointer in front of it."""
+    """Measure a scene's width without its panel and the pointer in front of that."""
     return scene.width - PANEL_WIDTH - 14
 
 
 def scores(panel: Panel) -> Iterator[str]:
-    """The items of a list of the class `sackson-scores`, each in a fixed and a changing half."""
+    """Yield the HTML items of a `sackson-scores` list, each as a fixed and a changing half."""
     item = '<li class="whole-row">' if max(map(len, panel.names)) > _SHORT else "<li>"
     for player, (name, score) in enumerate(zip(panel.names, panel.scores, strict=True)):
         piece = "".join(map(svg.element, token(player, (12, 12), 7.5)))

@@ -43,7 +43,7 @@ def write(file: IO[bytes], frames: Iterable[tuple[Scene, int]], samples: Sequenc
 
 
 def _palette(samples: Sequence[Scene]) -> Image.Image:
-    """The commonest colours as they are, for flat areas, and a spread of the rest, for edges."""
+    """Choose the commonest colours exactly, for flat areas, and a spread of the rest, for edges."""
     swatches = [channels(colour) for colour in VIVID]
     sheet = Image.fromarray(np.vstack([np.asarray(pixels.image(scene)) for scene in samples]))
     counts = Counter({c: n for n, c in sheet.getcolors(sheet.width * sheet.height) or []})

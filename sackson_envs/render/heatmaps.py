@@ -21,7 +21,7 @@ ZERO, LOW, HIGH = palette.WHITE, "#cfeee8", "#0b3f5c"
 
 
 def heatmaps(planes: NDArray[np.float32], names: Sequence[str], title: str) -> Scene:
-    """`planes` is rows × columns × planes with values in [0, 1], and its first row is on top."""
+    """Draw planes as heat maps. They are rows × columns × planes from 0 to 1, first row on top."""
     rows, columns, count = planes.shape
     cell = TILE // max(rows, columns)
     width, height = columns * cell, rows * cell

@@ -43,7 +43,7 @@ def opacity(colour: str) -> float:
 
 
 def mix(colour: str, other: str, share: float) -> str:
-    """`colour` with a `share` of `other` stirred in."""
+    """Blend a `share` of the colour `other` into `colour`."""
     pairs = zip(channels(colour), channels(other), strict=True)
     return "#" + "".join(f"{round(a + (b - a) * share):02x}" for a, b in pairs)
 

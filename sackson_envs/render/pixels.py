@@ -22,7 +22,7 @@ Stamp = tuple[tuple[int, int, int], tuple[int, int], Image.Image]  # colour, cor
 
 
 def image(scene: Scene, scale: float = 1, mode: str = "RGB") -> Image.Image:
-    """What no shape covers is transparent in the mode "RGBA", and paper in the mode "RGB"."""
+    """Paint a scene. What no shape covers is transparent in the mode "RGBA", and paper in "RGB"."""
     size = round(scene.width * scale), round(scene.height * scale)
     canvas = _backdrop(scene.shapes[: scene.backdrop], size, scale, mode).copy()
     return _painted(canvas, scene.shapes[scene.backdrop :], scale)
@@ -75,7 +75,7 @@ class _Stencil:
             self.disc(point, width / 2)
 
     def lift(self, colour: str) -> Stamp:
-        """What was drawn, at its true size. The stencil is blank again afterwards."""
+        """Turn what was drawn into a stamp of its true size, and clear the stencil."""
         coverage = self.mask.reduce(OVERSAMPLING)
         self.mask.paste(0, (0, 0, *self.mask.size))
         if (share := opacity(colour)) < 1:

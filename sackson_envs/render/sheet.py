@@ -147,7 +147,7 @@ def _fitted(
 
 
 def _width(text: str, size: float) -> float:
-    """An estimate, since the reader's browser chooses the font of an SVG."""
+    """Estimate a text's width. It cannot be known, since the browser chooses the font of an SVG."""
 
     def ems(letter: str) -> float:
         if letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF":

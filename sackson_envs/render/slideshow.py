@@ -16,7 +16,7 @@ LEAST_HEIGHT = 560  # Of a frame. In a narrow one the scores stand below the boa
 
 
 def page(slides: Iterable[tuple[Scene, Panel, str]], title: str) -> str:
-    """`slides` are scenes of one size, each with its panel and its caption.
+    """Make the page from `slides`: scenes of one size, each with its panel and its caption.
 
     Each distinct piece of markup is stored once. A slide lists its pieces as runs (first, count).
     """
@@ -56,7 +56,7 @@ def is_slideshow(path: Path) -> bool:
 
 
 def embedded(html: str, scene: Scene, title: str, still: str) -> str:
-    """A page inside another. The frame keeps its script alive in notebooks and their exports.
+    """Put a page into a frame, which keeps its script alive in notebooks and their exports.
 
     A notebook that is not trusted drops the frame and the style, which uncovers the image `still`.
     """

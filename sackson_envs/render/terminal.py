@@ -9,7 +9,7 @@ _LEVELS = (0, 95, 135, 175, 215, 255)  # Of each channel, in the cube of the 256
 
 
 def takes_colour(stream: TextIO) -> bool:
-    """A terminal does, unless the customary variables say otherwise."""
+    """Whether to print in colour: on a terminal, unless the customary variables say otherwise."""
     if os.environ.get("NO_COLOR"):
         return False
     if os.environ.get("FORCE_COLOR"):
@@ -18,7 +18,7 @@ def takes_colour(stream: TextIO) -> bool:
 
 
 def on(colour: str, text: str) -> str:
-    """Text on a patch of colour, which reads the same on light and dark terminals."""
+    """Put text on a patch of colour, which reads the same on light and dark terminals."""
     return f"\x1b[1;38;5;{_nearest(legible_on(colour))};48;5;{_nearest(colour)}m{text}\x1b[0m"
 
 

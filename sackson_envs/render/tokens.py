@@ -29,7 +29,7 @@ def tint(player: int | None) -> str:
 def outline(
     player: int | None, at: Point, radius: float, fill: str | None, stroke: str | None = None
 ) -> Shape:
-    """The player's figure, about as large as a circle of `radius`. None is nobody's."""
+    """Draw a player's figure, about as large as a circle of `radius`. `None` is no player's."""
     if player == 0:
         return Circle(at, radius, fill, stroke, 1.3)
     if player == 5:
