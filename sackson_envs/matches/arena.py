@@ -199,6 +199,9 @@ def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
     results, shared = tally.results(), tally.kinds is not None
     rate, elo = estimate(results, shared)
     margin = estimate_margins(results, tally.margins(), shared)
+    margins: list[tuple[float | None, tuple[float, float] | None]] = [
+        margin.of(i) if is_known else (None, None) for i, is_known in enumerate(tally.has_margin)
+    ]
     return tuple(
         Rating(
             name,
@@ -207,7 +210,7 @@ def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
             *rate.of(i),
             tuple((tally.seat_wins[i] / WIN_PARTS / tally.seat_games[i]).tolist()),
             *elo.of(i),
-            *(margin.of(i) if tally.has_margin[i] else (None, None)),
+            *margins[i],
             int(tally.forfeits[:, :, i].sum()),
         )
         for i, name in enumerate(names)

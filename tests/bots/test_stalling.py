@@ -25,7 +25,9 @@ def test_a_bot_beats_a_player_who_lays_no_peg(variant, bot, least, idler):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("idler", "ties"), zip(IDLERS, (1, 0), strict=True), ids=["waits", "raids"])
+@pytest.mark.parametrize(
+    ("idler", "ties"), [(IDLERS[0], 1), (IDLERS[1], 0)], ids=["waits", "raids"]
+)
 def test_a_small_search_with_dice_beats_such_a_player_or_waits_out_one_game(idler, ties):
     """In the tied game it stays beside the lone Master until the limit, for fear of a raid."""
     result = se.arena("passage", ["mcts:200", idler], 16, seed=7)
