@@ -11,7 +11,8 @@ _WHOLE_IN_MARIMO = "<style>.output-area:has(.sackson-image) { max-height: none !
 
 
 def in_marimo() -> bool:
-    return "marimo" in sys.modules
+    """Whether a marimo notebook runs this code, not as a script. Imports nothing."""
+    return "marimo" in sys.modules and sys.modules["marimo"].running_in_notebook()
 
 
 def notebook_shell() -> Any:
@@ -22,7 +23,7 @@ def notebook_shell() -> Any:
 
 def is_watched() -> bool:
     """Whether standard error goes to a person: in a notebook, or on a terminal."""
-    return bool(notebook_shell() or (sys.stderr and sys.stderr.isatty()))
+    return bool(notebook_shell() or in_marimo() or (sys.stderr and sys.stderr.isatty()))
 
 
 def scaling_image(svg: str, label: str) -> str:

@@ -1,11 +1,15 @@
-"""Progress bars, for a person who is waiting."""
+"""The progress bar, for a person who is waiting at a terminal or in a notebook."""
 
+import functools
+import secrets
+import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.notebooks import is_watched
+from sackson_envs.base.notebooks import in_marimo, is_watched, notebook_shell
 
 _PATIENCE = 1.0  # Seconds before a bar appears.
 
@@ -14,16 +18,58 @@ _PATIENCE = 1.0  # Seconds before a bar appears.
 def reporting(
     progress: object, label: str, total: int, unit: str = " games"
 ) -> Iterator[Callable[[int], object]]:
-    """The function to tell how much more is done: a user's `progress`, or else a bar's."""
+    """Give the function to call with how much more is done: a user's `progress`, or a bar's.
+
+    For `None` or `True`, a bar shows while the work lasts, but never in a redirected log.
+    """
     if callable(progress):
         yield progress
     elif not isinstance(progress, bool | None):
         raise InvalidOptionError(f"progress must be a function or False, not {brief(progress)}.")
-    elif progress is False or not (progress or is_watched()):
+    elif progress is False or not is_watched():
         yield lambda done: None
+    elif in_marimo():
+        with _marimo_bar(label, total) as update:
+            yield update
     else:
         from tqdm import tqdm
 
         shown = {"desc": label, "total": total, "unit": unit, "unit_scale": total >= 10_000}
+        if notebook_shell():
+            shown |= {"file": _CellOutput(), "position": 0, "ncols": 90}
         with tqdm(**shown, leave=False, delay=_PATIENCE) as bar:
             yield bar.update
+
+
+@contextmanager
+def _marimo_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """marimo's own bar shows as soon as it is made, so here it is made only when it is due."""
+    bar, due, unshown = sys.modules["marimo"].status.progress_bar, time.monotonic() + _PATIENCE, 0
+    with ExitStack() as stack:
+        shown = {"title": label, "total": total, "remove_on_exit": True}
+        opened = functools.cache(lambda: stack.enter_context(bar(**shown)))
+
+        def update(done: int) -> None:
+            nonlocal unshown
+            unshown += done
+            if time.monotonic() >= due:
+                opened().update(unshown)
+                unshown = 0
+
+        yield update
+
+
+class _CellOutput:
+    """A file whose last line is an output of Jupyter's. A wiped stream would leave a pink band."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self._id, self._is_shown = secrets.token_hex(), False
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        if (line := text.strip()) or self._is_shown:
+            display({"text/plain": line}, raw=True, display_id=self._id, update=self._is_shown)
+            self._is_shown = True

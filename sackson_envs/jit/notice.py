@@ -1,59 +1,48 @@
 """Tells a person who is waiting that the wait is for the compiler."""
 
-import math
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from sackson_envs.base.notebooks import is_watched
 
 MESSAGE = (
     "Compiling the games for this machine. That takes some seconds, and is kept for next time."
 )
-_PATIENCE = 2.0  # Seconds of compiling, in one stretch or in several that follow each other.
-_PAUSE = 1.0  # Seconds without compiling that end a wait.
+_PATIENCE = 1.0  # Seconds of compiling before the notice is printed.
 
 
 class _Notice:
     def __init__(self) -> None:
-        self.is_given = False
-        self._began = self._ended = -math.inf
-        self._listener: Callable[[], None] | None = None
+        self._is_given, self._waited = False, 0.0
+        self._listener: tuple[Callable[[], None], Any] = self._print_once, nullcontext
 
     @contextmanager
-    def sent_to(self, listener: Callable[[], None]) -> Iterator[None]:
-        """Call `listener` whenever compiling starts, instead of printing."""
-        self._listener = listener
+    def sent_to(self, tell: Callable[[], None], guard: Any = nullcontext) -> Iterator[None]:
+        """Call `tell` instead of printing, and compile each function inside `with guard()`."""
+        before, self._listener = self._listener, (tell, guard)
         try:
             yield
         finally:
-            self._listener = None
+            self._listener = before
 
     @contextmanager
     def compiling(self) -> Iterator[None]:
-        if self._listener:
-            self._listener()
-        if self._listener or self.is_given or not is_watched():
+        """Surround the compiling of one function, which may include that of many others."""
+        (tell, guard), start = self._listener, time.monotonic() - self._waited
+        tell()
+        with guard():
             yield
-            return
-        if (now := time.monotonic()) > self._ended + _PAUSE:
-            self._began = now
-        timer = threading.Timer(self._began + _PATIENCE - now, self._give)
-        timer.daemon, self._ended = True, now
-        with suppress(RuntimeError):  # No thread can start.
-            timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            self._ended = time.monotonic()
+        self._waited = time.monotonic() - start
 
-    def _give(self) -> None:
-        if not self.is_given:
-            self.is_given = True
-            print(f"sackson-envs: {MESSAGE}", file=sys.stderr, flush=True)
+    def _print_once(self) -> None:
+        if self._waited >= _PATIENCE and not self._is_given and is_watched():
+            from tqdm import tqdm
+
+            self._is_given = True
+            tqdm.write(f"sackson-envs: {MESSAGE}\n", sys.stderr, end="")
 
 
 NOTICE = _Notice()

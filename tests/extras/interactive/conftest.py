@@ -141,15 +141,16 @@ class Lab:
             polling=100,
         )
 
-    def run(self, code):
+    def run(self, code, waits=True):
         self.page.evaluate(
-            """async (code) => {
+            """async ([code, waits]) => {
                 const notebook = jupyterapp.shell.currentWidget.content;
                 notebook.activeCellIndex = 0;
                 notebook.model.cells.get(0).sharedModel.setSource(code);
-                await jupyterapp.commands.execute("notebook:run-cell");
+                const running = jupyterapp.commands.execute("notebook:run-cell");
+                if (waits) await running;
             }""",
-            f"import gymnasium, sackson_envs as se\n{code}",
+            [f"import gymnasium, sackson_envs as se\n{code}", waits],
         )
 
     def play(self, start, arguments):
