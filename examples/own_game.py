@@ -49,8 +49,7 @@ def list_actions(position):
 
 
 def deal(board, position, stream):
-    position.discs[0] = position.discs[1] = position.player = 0
-    list_actions(position)
+    list_actions(position)  # The position comes as zeros: an empty board, and player 0 to move.
 
 
 def play(board, position, action):
@@ -66,7 +65,7 @@ def score(board, position, player):
 
 
 def paint(board, position, player, planes):
-    """The planes are flat bytes, as rows × columns × planes."""
+    """The planes are flat bytes, as rows × columns × planes, and come as zeros."""
     for spot in range(ROWS * COLUMNS):
         bit = cell(spot // COLUMNS, spot % COLUMNS)
         planes[2 * spot] = 255 if position.discs[player] & bit else 0

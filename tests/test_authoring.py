@@ -1,9 +1,15 @@
-"""A game from outside the package, which `examples/own_game.py` defines."""
+"""Games from outside the package: `examples/own_game.py`, and one with mistakes."""
 
 import json
+import re
 
+import numba
+import numpy as np
 import pytest
 from helpers import ROOT, python
+
+import sackson_envs as se
+from sackson_envs import authoring
 
 EXAMPLE = ROOT / "examples" / "own_game.py"
 TRIAL = """
@@ -43,6 +49,55 @@ def test_it_plays_and_names_each_piece_that_it_lacks():
     assert "drawing.py" in found["draw"] and "the method write" in found["to_dict"]
     assert "an expert" in found["expert"] and len(found["alphabeta"]) < 80
     assert "restart Python" in found["again"]
+
+
+FAULTY = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
+MISTAKES = {
+    "over": "deal .* only games that were over",
+    "index": "deal .* IndexError.* most_legal",
+    "action": "deal .* not from 0 to num_actions",
+    "twice": "deal .* an action twice",
+    "player": "play .* a player that the game does not have, after 1 of",
+    "stuck": "play .* no legal action",
+    "endless": "play .* within max_actions",
+    "dice": "play .* without has_chance",
+    "raises": "play .* raised KeyError",
+    "score": "score .* above max_score",
+    "nan": "standing .* not finite",
+    "paint": "paint .* IndexError",
+    "half": "score must always return an integer, not float64",
+    "return": "play must always return True or False",
+    "field": "deal does not compile.*cels",
+    "arguments": "deal does not compile.*argument",
+}
+
+
+@pytest.mark.slow
+def test_each_mistake_names_its_hook_and_a_warm_start_compiles_nothing(tmp_path):
+    script, env = ROOT / "tests" / "faulty_game.py", {"NUMBA_CACHE_DIR": tmp_path}
+    cold = json.loads(python(FAULTY, script, "types", env=env))
+    for mistake, words in MISTAKES.items():
+        assert re.match(f"The hook {words}", cold[mistake], re.S), cold[mistake]
+    assert cold["none"] is None and cold["full"] == [1, 2, 3, 0, 1, 2, 3, 0, 1]
+    assert len(cold["checked"]) == 2, "A kernel is compiled with bounds checks, and then without."
+    warm = json.loads(python(FAULTY, script, env=env))
+    assert warm["compiled"] == 0 and warm["paint"] == cold["paint"]
+
+
+def test_more_than_64_legal_actions_are_refused():
+    assert authoring.position_dtype(action=np.int64, most_legal=64)["legal"].shape == (65,)
+    with pytest.raises(se.InvalidOptionError, match=r"most_legal must be .* to 64, not 81"):
+        authoring.position_dtype(action=np.uint8, most_legal=81)
+
+
+@pytest.mark.parametrize(
+    ("hook", "words"),
+    [({"standng": lambda: 0}, "not 'standng'"), ({"key": numba.njit(lambda: 0)}, "without @njit")],
+)
+def test_supply_refuses_what_is_no_hook(hook, words):
+    needed = dict.fromkeys(("deal", "play", "score", "paint"), lambda: 0)
+    with pytest.raises(se.InvalidOptionError, match=words):
+        authoring.supply(authoring.board_dtype("refused"), **needed, **hook)
 
 
 def test_it_is_short():

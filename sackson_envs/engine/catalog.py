@@ -10,6 +10,8 @@ from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.engine.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.engine.trial import try_out
+from sackson_envs.jit.fingerprint import is_outside
 from sackson_envs.jit.stores import FEWEST_LEVELS
 
 RULESETS: dict[str, type[Ruleset]] = {}
@@ -44,9 +46,11 @@ def pickled_ruleset(version: object, name: str, options: dict[str, Any]) -> Rule
 def _build(ruleset: type[Ruleset], **options: Any) -> Ruleset:
     rules = ruleset(**options)
     if rules.players > MAX_PLAYERS or max(rules.plane_size, rules.num_actions) > MAX_PLANE_BYTES:
-        raise ValueError(f"{rules.name} is larger than the engine has room for.")
+        raise InvalidOptionError(f"{rules.name} is larger than the engine has room for.")
     if rules.plane_size < FEWEST_LEVELS:
-        raise ValueError(f"{rules.name} needs planes of {FEWEST_LEVELS} values or more.")
+        raise InvalidOptionError(f"{rules.name} needs planes of {FEWEST_LEVELS} values or more.")
     rules.board["stamp"] = rules.stamp
     rules.board["plane_size"] = rules.plane_size
+    if is_outside(ruleset.__module__):
+        try_out(rules)
     return rules

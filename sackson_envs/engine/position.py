@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sackson_envs.base.checks import whole_number
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.random_streams import below, below_large
@@ -53,12 +54,23 @@ def new_board(dtype: np.dtype[Any], **values: Any) -> Array:
 def position_dtype(
     *fields: tuple[Any, ...], action: type, most_legal: int, last: Sequence[tuple[Any, ...]] = ()
 ) -> np.dtype[Any]:
-    """A game's position struct: its own fields, and those that generic code reads.
+    """Make a game's position struct, from its own fields and those that generic code reads.
 
-    The fields in `last` are the game's too, and lie behind the list of legal actions.
+    Args:
+        *fields: The game's fields, as NumPy's dtypes list them.
+        action: An integer type that holds the number of any action.
+        most_legal: The most legal actions in one position, which is at most 64.
+        last: More of the game's fields, which lie behind the list of legal actions.
+
+    Returns:
+        The struct's dtype.
+
+    Raises:
+        InvalidOptionError: If `most_legal` is out of range.
     """
+    most_legal = whole_number("most_legal", most_legal, 1, MAX_LEGAL)
     # Whole 4-byte words. Stored JAX states hold these bytes.
-    room = most_legal + 1 + -(most_legal + 1) % (4 // np.dtype(action).itemsize)
+    room = most_legal + 1 + -(most_legal + 1) % max(4 // np.dtype(action).itemsize, 1)
     shared = [
         # The first `num_legal` entries are the legal actions, in no order. One is spare, because a
         # generator may write a candidate before it knows that it is legal.

@@ -28,6 +28,7 @@ from numba.core import config, serialize
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.typing.templates import builtin_registry
 
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.jit.fingerprint import PACKAGE_DIGEST, digest, outside_digest
@@ -80,7 +81,9 @@ class DiskCache(NullCache):
 
     def _entry(self, signature: Any, codegen: Any) -> Path:
         settings = (codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT, self._stock)
-        key = repr((self._name, str(signature), settings, _VERSIONS, outside_digest()))
+        overloads = (getattr(each, "_overload_func", None) for each in builtin_registry.functions)
+        outside = outside_digest(filter(None, overloads))
+        key = repr((self._name, str(signature), settings, _VERSIONS, outside))
         return Path(PACKAGE_DIGEST, digest([key.encode()]))
 
     def load_overload(self, sig: Any, target_context: Any, *_: Any) -> Any:

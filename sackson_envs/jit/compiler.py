@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numba import config, njit, typeof
 from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
 from sackson_envs.base.types import F
@@ -60,21 +61,31 @@ def specialised(function: Any, *examples: Any) -> Callable[..., Any]:
     return function.compile(tuple(map(typeof, examples)))
 
 
-def compiled_for(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def with_bounds_checks(function: Any, *examples: Any) -> Callable[..., Any]:
+    """Specialise an entry with bounds checks, also in its kernels. Other entries get none by it."""
+    with global_compiler_lock, _configured("BOUNDSCHECK", 1):
+        return specialised(function, *examples)
+
+
+def compiled_for(function: Any, arguments: tuple[Any, ...], hook: bool = False) -> Any:
     """Numba's result of compiling a function as a kernel, for arguments of these types."""
-    dispatcher = _inner(function, False)
+    dispatcher = _inner(function, hook, config.BOUNDSCHECK)
     dispatcher.compile(arguments)
     return dispatcher.overloads[arguments]
 
 
 @contextmanager
-def _jit_enabled() -> Iterator[None]:
-    """`NUMBA_DISABLE_JIT` is for users' own code. Ours is made of instructions Python lacks."""
-    disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+def _configured(setting: str, value: object) -> Iterator[None]:
+    before = getattr(config, setting)
+    setattr(config, setting, value)
     try:
         yield
     finally:
-        config.DISABLE_JIT = disabled
+        setattr(config, setting, before)
+
+
+# `NUMBA_DISABLE_JIT` is for users' own code. Ours is made of instructions that Python lacks.
+_jit_enabled = functools.partial(_configured, "DISABLE_JIT", False)
 
 
 @_jit_enabled()
@@ -84,7 +95,8 @@ def _dispatcher(function: Callable[..., Any], role: str, **options: Any) -> Any:
 
 
 @functools.cache
-def _inner(function: Callable[..., Any], hook: bool) -> Any:
+def _inner(function: Callable[..., Any], hook: bool, bounds_checks: object) -> Any:
+    """The dispatcher of a kernel. There is one for each setting of the bounds checks."""
     role = "hook" if hook else "kernel"
     return _dispatcher(function, role, no_cpython_wrapper=True, forceinline=not hook)
 
@@ -98,15 +110,14 @@ def _pipeline(role: str, *state: Any) -> Any:
     compiler = (tuned.COMPILERS[role] if tuned else Compiler)(*state)
     if config.DISABLE_JIT:
         compiler.compile_extra = _jit_enabled()(compiler.compile_extra)
-    if role == "entry":
-        compiler.compile_extra = NOTICE.compiling()(compiler.compile_extra)
+    compiler.compile_extra = NOTICE.compiling()(compiler.compile_extra)
     return compiler
 
 
 def _register(tuned: Any, name: Any, choose: Callable[..., Any], hook: bool) -> None:
     """Let a call of `name` in compiled code reach the function that `choose` picks."""
     if tuned:
-        tuned.call_directly(name, lambda *args: _inner(choose(*args), hook))
+        tuned.call_directly(name, lambda *args: _inner(choose(*args), hook, config.BOUNDSCHECK))
     else:
         options = {"forceinline": not hook, **probe.OPTIONS}
         overload(name, jit_options=options, strict=False)(lambda *args: choose(*args))

@@ -1,5 +1,7 @@
 """Digests of all that goes into compiled code: the release, its files, and games from outside."""
 
+import dis
+import enum
 import hashlib
 import inspect
 import marshal
@@ -10,11 +12,15 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+from numba import types
+
 from sackson_envs.base.version import __version__
 
 _PACKAGE = __name__.partition(".")[0]
-_VERSIONED = (_PACKAGE, "llvmlite", "numba", "numpy")  # Their code is covered as a whole.
-_outside: list[Callable[..., Any]] = []
+_VERSIONED = (_PACKAGE, "builtins", "llvmlite", "numba", "numpy")  # Covered as a whole.
+_PLAIN = (type(None), int, float, complex, str, bytes, np.generic, np.ndarray, np.dtype, np.ufunc)
+_outside: dict[Any, str] = {}  # A function and its role, with their digest when first needed.
 
 
 def _modules(folder: Any) -> Iterator[bytes]:
@@ -41,43 +47,76 @@ def _package() -> str:
 PACKAGE_DIGEST = _package()  # Taken at import, as the files may change while a process runs.
 
 
-def cover(function: Callable[..., Any]) -> None:
-    """Note a function that will be compiled, if the package's files do not hold it."""
-    if not _is_versioned(function.__module__):
-        _outside.append(function)
+def cover(function: Callable[..., Any], role: str = "") -> None:
+    """Note a function that will be compiled, and as what, if the package's files do not hold it."""
+    if is_outside(function.__module__):
+        _outside.setdefault((function, role), "")
 
 
-def outside_digest() -> str:
-    """Of the functions noted, with all the functions and constants that they refer to."""
-    seen: set[Any] = set()
-    return digest(part for function in _outside for part in _parts(function, (), seen))
+def outside_digest(overloads: Iterable[Callable[..., Any]] = ()) -> str:
+    """Hash the functions noted and Numba's `overloads`, with all that they refer to.
+
+    Raises a `ValueError`, after which nothing may be cached, for a value that it cannot see into,
+    and for one that has changed since code may have been compiled from it.
+    """
+    for function in overloads if _outside else ():
+        cover(function)
+    for noted, first in _outside.items():
+        now = digest(_parts(noted, (), set()))
+        if first and now != first:
+            raise ValueError(f"What {noted} refers to has changed.")
+        _outside[noted] = now
+    return digest(each.encode() for each in _outside.values())
 
 
-def _is_versioned(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _VERSIONED
+def is_outside(module: str | None) -> bool:
+    """Whether a module is a user's, whose code no release's number stands for."""
+    return (module or "").partition(".")[0] not in _VERSIONED
 
 
-def _names(code: Any) -> list[str]:
-    return [*code.co_names, *(n for c in code.co_consts if inspect.iscode(c) for n in _names(c))]
+def _names(code: Any, operation: str = "") -> list[str]:
+    """The names in some code and its inner functions, or only those given to one operation."""
+    own = [each.argval for each in dis.get_instructions(code) if each.opname == operation]
+    inner = (name for c in code.co_consts if inspect.iscode(c) for name in _names(c, operation))
+    return [*(own if operation else code.co_names), *inner]
 
 
 def _parts(value: Any, names: Sequence[str], seen: set[Any]) -> Iterator[bytes]:
-    """`names` are those that the code which refers to the value uses: a module's, among others."""
-    value = inspect.unwrap(value) if callable(value) else value
-    if inspect.isfunction(value):
-        yield f"{value.__module__}.{value.__qualname__}".encode()
-        if _is_versioned(value.__module__) or value in seen:
-            return
-        seen.add(value)
-        yield marshal.dumps(value.__code__, 2)  # Later versions depend on reference counts.
-        names, scope = _names(value.__code__), value.__globals__
-        used = [*(cell.cell_contents for cell in value.__closure__ or ()), value.__defaults__]
-    elif inspect.ismodule(value):
-        is_new = not _is_versioned(value.__name__) and (value, *names) not in seen
+    """Yield all that Numba may read of a value. `names` are the attributes that code asks for."""
+    used: list[Any] = []
+    if inspect.ismodule(value):
+        is_new = is_outside(value.__name__) and (value, *names) not in seen
         seen.add((value, *names))
-        scope, used = vars(value) if is_new else {}, []
-    else:
+        asked = [name for name in names if is_new and hasattr(value, name)]
+        used = [value.__name__, *(getattr(value, name) for name in asked)]
+    elif inspect.isfunction(value):
+        code, scope = value.__code__, value.__globals__
+        used = [value.__module__, value.__qualname__, getattr(value, "__wrapped__", None)]
+        if value not in seen and is_outside(scope.get("__name__")):
+            seen.add(value)
+            yield marshal.dumps(code, 2)  # Later versions depend on reference counts.
+            names = _names(code)
+            used += [value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())]
+            used += [scope[name] for name in _names(code, "LOAD_GLOBAL") if name in scope]
+    elif isinstance(value, enum.EnumType):
+        used = [(name, value[name].value) for name in value.__members__]
+    elif isinstance(value, enum.Enum):
+        used = [type(value), value.value]
+    elif isinstance(value, tuple):
+        used = [type(value), len(value), *value]
+    elif inspect.isclass(value) and issubclass(value, tuple | BaseException):
+        used = [value.__qualname__, repr(getattr(value, "_fields", ()))]
+        used += getattr(value, "_field_defaults", {}).values()
+    elif isinstance(value, _PLAIN):
         yield pickle.dumps(value)
-        return
-    for each in (*used, *(scope[name] for name in names if name in scope)):
+    elif inspect.isbuiltin(value) or (inspect.isclass(value) and not is_outside(value.__module__)):
+        used = [value.__module__, value.__qualname__]
+    elif isinstance(value, types.Type):
+        used = [repr(value)]
+    elif not is_outside(type(value).__module__) and hasattr(value, "__wrapped__"):
+        settings = [getattr(value, name, None) for name in ("targetoptions", "locals")]
+        used = [repr(settings), value.__wrapped__]  # A function under a decorator of Numba's.
+    else:
+        raise ValueError(f"A {type(value)} cannot be hashed.")
+    for each in used:
         yield from _parts(each, names, seen)

@@ -123,13 +123,17 @@ def test_a_zip_has_the_trained_bots(tmp_path):
 
 OUTSIDE_GAME = """
 import settings
+from numba.extending import overload
 from sackson_envs.engine import hooks
 from sackson_envs.games.thrust import geometry
 from sackson_envs.jit.compiler import kernel
 
-@kernel
 def bonus():
-    return settings.BONUS
+    pass
+
+@overload(bonus)
+def compiled_bonus():
+    return lambda: settings.Points.BONUS.value
 
 @kernel
 def score(board, position, player):
@@ -144,7 +148,9 @@ hooks.supply(board, **dict((key[0], hooks._SUPPLIED.pop(key)) for key in keys) |
 def test_an_edit_to_a_hook_outside_the_package_or_to_what_it_uses_is_compiled(tmp_path):
     def score(factor, bonus):
         (tmp_path / "outside.py").write_text(OUTSIDE_GAME.format(factor=factor))
-        (tmp_path / "settings.py").write_text(f"BONUS = {bonus}")
+        (tmp_path / "settings.py").write_text(
+            f"import enum\nclass Points(enum.IntEnum): BONUS = {bonus}"
+        )
         code = SCORES.replace("    assert not", "    import outside\n    assert not")
         env = {"NUMBA_CACHE_DIR": tmp_path, "PYTHONDONTWRITEBYTECODE": 1}
         _, points, compiled = python(code, "thrust", env=env, cwd=tmp_path).split()
