@@ -42,7 +42,7 @@ class ClusterError(SacksonError, ConnectionError):
 
 
 class UntestedVersionWarning(UserWarning):
-    """A release of Numba whose private parts are not as this package knows them."""
+    """A release of Numba or JAX that is not as this package knows it, so a slower way is taken."""
 
 
 class IllegalActionWarning(UserWarning):

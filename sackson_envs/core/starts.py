@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from sackson_envs.base.errors import InvalidPositionError
+from sackson_envs.base.pickling import from_fields, to_fields
 from sackson_envs.base.types import Array
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
@@ -78,7 +79,9 @@ def start_pool(game: "Game", starts: object) -> Positions:
     """Check a user's `starts` argument: any number of the game's positions, none of them over."""
     if not (count := _count(starts)):
         raise InvalidPositionError("starts must hold at least one position.")
-    return Positions(game, checked_starts(game, starts, count)[0].copy())
+    # A plain copy would leave the padding undefined, and JAX's states show every byte.
+    fields = to_fields(checked_starts(game, starts, count)[0])
+    return Positions(game, from_fields(np.zeros(count, game.rules.position_dtype), fields))
 
 
 def start_array(game: "Game", starts: object) -> Array | None:

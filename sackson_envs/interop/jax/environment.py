@@ -12,7 +12,7 @@ from sackson_envs.base.checks import brief, flag, one_of
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
-from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.base.pickling import Picklable, from_fields, stored, to_fields
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.positions import Positions
@@ -87,14 +87,14 @@ class Env(Picklable):
 
         Raises:
             InvalidOptionError: If a needed key is missing, or a shape is not that of one game.
+            InvalidPositionError: If the state is one of another game, or of other options.
         """
         if key is None and (self.auto_reset or self.game.rules.has_chance):
             need = "deal the next game" if self.auto_reset else "throw the dice"
             raise InvalidOptionError(f"step needs a key as its third argument, to {need}.")
         words = None if key is None else _key_words(key)
-        return self._jitted(
-            host.PLAY, state._bytes, action, words, state.terminated, state.truncated
-        )
+        ended = state.terminated, state.truncated
+        return self._jitted(host.PLAY, self._own_bytes(state), action, words, *ended)
 
     def observe(self, state: State, player_id: jax.Array | int | None = None) -> jax.Array:
         """Show a game to a player.
@@ -107,7 +107,7 @@ class Env(Picklable):
             The planes, which are zeros if there is no such player.
         """
         player = state.current_player if player_id is None else player_id
-        return self._jitted(host.LOOK, state._bytes, player).observation
+        return self._jitted(host.LOOK, self._own_bytes(state), player).observation
 
     def from_positions(self, positions: Positions) -> State:
         """Turn positions into states. It is not for use under `jit`.
@@ -127,10 +127,11 @@ class Env(Picklable):
             )
         n = len(positions)
         games = np.zeros(n, self._sealed)
-        games["position"] = positions.checked()
+        from_fields(games["position"], to_fields(positions.checked()))
         words, flags = games.view(np.uint32).reshape(n, self._words), np.zeros(n, np.bool_)
         inputs = words, np.zeros(n, np.int32), np.zeros((n, 2), np.uint32), flags, flags
-        return State(*map(jnp.asarray, self._answer(host.RESUME, *inputs)))
+        outputs: Any = map(jnp.asarray, self._answer(host.RESUME, *inputs))
+        return State(*outputs).replace(_game=self.game)
 
     def to_positions(self, state: State) -> Positions:
         """Turn states into positions, to draw or to give to bots. It is not for use under `jit`.
@@ -144,8 +145,15 @@ class Env(Picklable):
         Raises:
             InvalidPositionError: If some bytes are no position of this game.
         """
-        self._require_game(np.shape(state._bytes)[-1:])
+        self._require_game(np.shape(self._own_bytes(state))[-1:])
         return positions_in(state._bytes, self.game, self._sealed)
+
+    def _own_bytes(self, state: State) -> jax.Array:
+        if state._game not in (self.game, None):
+            raise InvalidPositionError(
+                f"The state is one of {state._game}, but this environment plays {self.game}."
+            )
+        return state._bytes
 
     def _require_game(self, shape: tuple[int, ...]) -> None:
         if shape != (self._words,):
@@ -177,12 +185,19 @@ class Env(Picklable):
 
         shapes = [jax.ShapeDtypeStruct(*each) for each in self._shapes()]
         no_games = [np.zeros((0, *each.shape), each.dtype) for each in inputs]
-        # A call for no games compiles here, where Ctrl-C reaches it, and not on a thread of XLA's.
-        if ffi.is_usable():
-            examples = self._arguments(task, no_games, self._empty((0,)))
-            return State(*tied(ffi.run(self._threads, examples, tied(inputs), shapes)))
-        (answer := functools.partial(self._answer, task))(*no_games)
-        return State(*tied(jax.pure_callback(answer, shapes, *inputs, vmap_method="broadcast_all")))
+        answer = functools.partial(self._answer, task)
+
+        def call_back(*arrays: Any) -> Any:
+            return jax.pure_callback(answer, shapes, *arrays, vmap_method="broadcast_all")
+
+        examples = self._arguments(task, no_games, self._empty((0,)))
+        on_cpu = ffi.caller(self._threads, examples, shapes)
+        if not on_cpu or jax.default_backend() != "cpu":
+            answer(*no_games)  # Compile here, where Ctrl-C reaches it, not on XLA's thread.
+        # Only lowering knows the platform, which need not be this process's.
+        run = functools.partial(jax.lax.platform_dependent, cpu=on_cpu, default=call_back)
+        outputs = (run if on_cpu else call_back)(*tied(inputs))
+        return State(*tied(outputs)).replace(_game=self.game)
 
     def _shapes(self) -> list[tuple[tuple[int, ...], Any]]:
         return [
@@ -202,10 +217,12 @@ class Env(Picklable):
         outputs = self._empty(inputs[1].shape)
         arguments = self._arguments(task, [np.array(each) for each in inputs], outputs)
         host.run(range(inputs[1].size), self._threads, *arguments)
+        if (outputs[1] == host.REFUSED).any():
+            raise InvalidPositionError(host.REFUSAL)
         return outputs
 
     def _arguments(self, task: int, inputs: list[Array], outputs: list[Array]) -> tuple[Any, ...]:
-        """Those of `host.run`."""
+        """Arrange the inputs and outputs as the arguments of `host.run`."""
         before, numbers, keys, terminated, truncated = (each.ravel() for each in inputs)
         after, *rest = (each.ravel() for each in outputs)
         given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
@@ -249,7 +266,7 @@ def make(
     starts: Starts | None = None,
     **options: Any,
 ) -> Env:
-    """An environment for JAX. The games run on the host's CPU, wherever the arrays live.
+    """Make an environment for JAX. The games run on the host's CPU, wherever the arrays live.
 
     Args:
         game: A game, or its name.

@@ -8,6 +8,8 @@ address, and may outlive its environment or be loaded from JAX's cache by anothe
 import ctypes
 import functools
 import re
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ import jax
 import numpy as np
 from numba import typeof
 
+from sackson_envs.base.errors import UntestedVersionWarning
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.interop.jax import host
 from sackson_envs.jit import thread_pool
@@ -27,7 +30,7 @@ from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.tasks import TASK
 from sackson_envs.jit.thread_pool import finish, offer, take_blocks, worth_waking
 
-_MAJOR, _MINOR = 0, 3
+_MAJOR, _MINOR = 0, 3  # The version of the interface that the structs below are written for.
 
 
 def _struct(names: str, **others: Any) -> np.dtype[Any]:
@@ -53,11 +56,12 @@ _QUERY = np.dtype([("struct_size", "i8"), ("kind", "i4"), ("next", "i8"), ("answ
 _METADATA = np.dtype([("struct_size", "i8"), ("version", _VERSION), ("traits", "u4")], True)
 _VERSION_SIZE, _NEW_ERROR_SIZE = _VERSION.itemsize, _NEW_ERROR.itemsize
 _OLD_ERROR_SIZE, _JOB_SIZE = _OLD_ERROR.itemsize, _JOB.itemsize
-_ASKS_METADATA, _OUT_OF_RANGE = 1, 11
+_ASKS_METADATA, _INVALID_ARGUMENT = 1, 3
 _BYTE_ELEMENTS = 1, 6  # Booleans and uint8. All others in our calls have four bytes.
 
 _SPANS = np.dtype([("words", np.int64, (2 * 32,))], align=True)
 _out_of_bounds = c_text("out_of_bounds", "index is out of bounds")
+_refusal = c_text("refusal", host.REFUSAL)
 _queue, _pack = linked("sackson_envs_queue", thread_pool.QUEUE), host.run.pack
 
 
@@ -91,11 +95,11 @@ def _ask_for_help(frame: Struct, threads: int) -> None:
 
 
 @kernel
-def _failure(frame: Struct) -> int:
-    """With bounds checks: no kernel raises more."""
+def _failure(frame: Struct, message: int) -> int:
+    """Make the error that JAX raises, from the address of its text."""
     error = scratch(_NEW_ERROR)
     error.struct_size, error.extension = _NEW_ERROR_SIZE, 0
-    error.message, error.code = _out_of_bounds(), _OUT_OF_RANGE
+    error.message, error.code = message, _INVALID_ARGUMENT
     return call(struct_at(_API, frame.api).create_error, address_of(error))
 
 
@@ -117,7 +121,12 @@ def _handler(kind: Any, address: int) -> int:
     task.loop, task.arguments = _pack(arguments)
     offer(_queue(), task, 0, games, threads)
     _ask_for_help(frame, worth_waking(games, threads))
-    return 0 if finish(_queue(), task) else _failure(frame)
+    if not finish(_queue(), task):  # With bounds checks: no kernel raises more.
+        return _failure(frame, _out_of_bounds())
+    for player in arguments[-1][1]:
+        if player == host.REFUSED:
+            return _failure(frame, _refusal())
+    return 0
 
 
 @entry
@@ -126,34 +135,46 @@ def _address_of_handler(example: Any) -> int:
 
 
 @functools.cache
-def _version() -> tuple[int, ...]:
-    try:
+def _is_compatible() -> bool:
+    """By the header's own rule, only a new major version moves or removes what a handler reads."""
+    with suppress(AttributeError, OSError, ValueError):
         header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text("utf-8")
-    except (AttributeError, OSError):
-        return ()
-    return tuple(map(int, re.findall(r"#define XLA_FFI_API_(?:MAJOR|MINOR) (\d+)", header)))
+        major, minor = map(int, re.findall(r"#define XLA_FFI_API_(?:MAJOR|MINOR) (\d+)", header))
+        return major == _MAJOR and minor >= _MINOR
+    return False
 
 
-def is_usable() -> bool:
-    return jax.default_backend() == "cpu" and _version() == (_MAJOR, _MINOR)
+@functools.cache
+def _warn_once() -> None:
+    warnings.warn(
+        f"JAX {jax.__version__} does not take handlers for version {_MAJOR}.{_MINOR} of XLA's "
+        "foreign function interface, so sackson-envs steps through jax.pure_callback. The games "
+        "are the same, but several times slower. JAX 0.10 to 0.12 take them.",
+        UntestedVersionWarning,
+        stacklevel=2,
+    )
 
 
 _registered: set[str] = set()
 
 
-def run(threads: int, examples: tuple[Any, ...], inputs: list[Any], shapes: list[Any]) -> Any:
-    """The outputs of `host.run`, for one game or, under `vmap`, for all in one call.
+def caller(threads: int, examples: tuple[Any, ...], shapes: list[Any]) -> Any:
+    """Give the function that calls `host.run` on a CPU, or `None` if this JAX will not have it.
 
-    `examples` are its arguments for no games. Under `vmap`, all inputs must be mapped or none.
+    `examples` are the loop's arguments for no games. Under `vmap`, one call steps all games, and
+    all inputs must be mapped or none.
     """
     name = f"sackson_envs_{digest([str(typeof(examples)).encode()])}"
-    if name not in _registered:
+    if name not in _registered and _is_compatible():
         handler = ctypes.c_void_p(_address_of_handler((threads, examples)))
-        jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler))
-        _registered.add(name)
+        with suppress(jax.errors.JaxRuntimeError):  # XLA may drop a minor version after a year.
+            jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(handler))
+            _registered.add(name)
+    if name not in _registered:
+        return _warn_once() if jax.default_backend() == "cpu" else None
     leaves = jax.tree.leaves((threads, examples[:-2]))
     constants = [np.ascontiguousarray(leaf).view(np.uint8) for leaf in leaves]
     target = jax.ffi.ffi_call(
         name, shapes, vmap_method="expand_dims", input_output_aliases={len(constants): 0}
     )
-    return target(*constants, *inputs)
+    return lambda *inputs: list(target(*constants, *inputs))

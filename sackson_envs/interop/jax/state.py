@@ -11,6 +11,7 @@ import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.notebooks import Drawn
+from sackson_envs.base.types import Array
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.game import Game
 from sackson_envs.core.picture import file_kind
@@ -26,11 +27,11 @@ _FIELDS = (
     "terminated",
     "truncated",
 )
-# Each environment's game and the dtype of its bytes, since a state holds nothing but arrays.
+# Each environment's game and the dtype of its bytes, to find the game of a stored state.
 KNOWN: set[tuple[Game, np.dtype[Any]]] = set()
 
 
-@functools.partial(jax.tree_util.register_dataclass, data_fields=_FIELDS, meta_fields=())
+@functools.partial(jax.tree_util.register_dataclass, data_fields=_FIELDS, meta_fields=["_game"])
 @dataclasses.dataclass(frozen=True)
 class State(Drawn):
     """One game, as a pytree. Under `vmap` each field has the games in front."""
@@ -45,8 +46,17 @@ class State(Drawn):
     """For each player, what the last step paid."""
     terminated: jax.Array
     truncated: jax.Array
+    _game: Game | None = dataclasses.field(default_factory=lambda: None, repr=False)
+    """It is static, so that an environment refuses another's state while JAX traces."""
+
+    def __getattr__(self, name: str) -> Any:
+        """A pickle need not name its game, which is then found once it has an environment."""
+        if name != "_game":
+            raise AttributeError(f"A state has no attribute {name!r}.")
+        return _kind_of(self._bytes)[0]
 
     def replace(self, **changes: Any) -> "State":
+        """Return a copy in which the named fields have other values."""
         return dataclasses.replace(self, **changes)
 
     def to_svg(self) -> str:
@@ -59,14 +69,12 @@ class State(Drawn):
             InvalidPositionError: If the bytes are no positions of any environment made so far.
             InvalidOptionError: If the game has no drawing.
         """
-        words = np.asarray(self._bytes)
-        for game, sealed in tuple(KNOWN):
-            if words.size and words.shape[-1:] == (sealed.itemsize // 4,):
-                with suppress(InvalidPositionError):
-                    positions = positions_in(words, game, sealed)
-                    gallery = positions._repr_svg_() if words.ndim > 1 else None
-                    return gallery or positions.state(0, 0).draw().svg()
-        raise InvalidPositionError("The state is not one of any environment made so far.")
+        game, sealed = _kind_of(words := np.asarray(self._bytes))
+        if game is None:
+            raise InvalidPositionError("The state is not one of any environment made so far.")
+        positions = positions_in(words, game, sealed)
+        gallery = positions._repr_svg_() if words.ndim > 1 else None
+        return gallery or positions.state(0, 0).draw().svg()
 
     def save_svg(self, filename: str | os.PathLike[str]) -> None:
         """Write `to_svg()` to a file, whole or not at all.
@@ -89,10 +97,22 @@ class State(Drawn):
         return None
 
 
+def _structs(words: Any, sealed: np.dtype[Any]) -> Array:
+    return np.array(words, np.uint32, order="C").reshape(-1).view(sealed)
+
+
+def _kind_of(words: Any) -> tuple[Game | None, Any]:
+    """Find the game and the dtype of states' bytes among the environments made so far."""
+    for game, sealed in tuple(KNOWN):
+        fits = np.shape(words)[-1:] == (sealed.itemsize // 4,)
+        if fits and game.rules.stamp in _structs(words, sealed)["position"]["stamp"]:
+            return game, sealed
+    return None, None
+
+
 def positions_in(words: Any, game: Game, sealed: np.dtype[Any]) -> Positions:
-    """From states' bytes, checked."""
-    games = np.array(words, np.uint32, order="C").reshape(-1).view(sealed)
-    host.clear_unsound(games)
+    """Read and check the positions in states' bytes."""
+    host.clear_unsound(games := _structs(words, sealed))
     positions = Positions(game, games["position"].copy())
     positions.checked()
     return positions
@@ -104,8 +124,8 @@ with suppress(ImportError):  # Flax does not look at pytrees, and has a list of 
     def _as_dict(state: State) -> dict[str, Any]:
         return {name: getattr(state, name) for name in _FIELDS}
 
-    serialization.register_serialization_state(
-        State,
-        _as_dict,
-        lambda state, stored: State(**serialization.from_state_dict(_as_dict(state), stored)),
-    )
+    def _restored(target: State, stored: dict[str, Any]) -> State:
+        fields = serialization.from_state_dict(_as_dict(target), stored)
+        return State(**fields, _game=_kind_of(fields["_bytes"])[0] or target._game)
+
+    serialization.register_serialization_state(State, _as_dict, _restored)

@@ -1,7 +1,9 @@
 """The JAX environment, against `State` and the batch."""
 
+import ctypes
 import gc
 import os
+import pickle
 import re
 import runpy
 import subprocess
@@ -18,7 +20,7 @@ from hypothesis import strategies as st
 
 import sackson_envs as se
 from sackson_envs.interop import jax as sackson_jax
-from sackson_envs.interop.jax import ffi
+from sackson_envs.interop.jax import ffi, host
 
 THRUST = sackson_jax.make("thrust")
 KEYS = jax.random.split(jax.random.key(0), 130)
@@ -54,6 +56,31 @@ def test_a_game_agrees_with_a_state(name, options, seed):
     assert same(np.asarray(env.observe(state, 1)), twin.observe(1)["observation"])
 
 
+@pytest.fixture
+def unregistered(monkeypatch):
+    """Make the package forget its handlers and its warning, as in a new process."""
+    ffi._warn_once.cache_clear()
+    return lambda: monkeypatch.setattr(ffi, "_registered", set())
+
+
+@pytest.fixture
+def header(tmp_path, monkeypatch, unregistered):
+    """Give a function that makes JAX's header state another version."""
+
+    def state_version(major, minor):
+        (path := tmp_path / "xla/ffi/api/c_api.h").parent.mkdir(parents=True)
+        path.write_text(f"#define XLA_FFI_API_MAJOR {major}\n#define XLA_FFI_API_MINOR {minor}\n")
+        monkeypatch.setattr(jax.ffi, "include_dir", lambda: tmp_path)
+        ffi._is_compatible.cache_clear(), unregistered()
+
+    yield state_version
+    ffi._is_compatible.cache_clear()
+
+
+def lowered(function, *arguments, platform="cpu"):
+    return jax.jit(function).trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
+
+
 def rollout(env, steps=120):
     def advance(state, keys):
         state = jax.vmap(env.step)(state, first_legal(state), keys)
@@ -64,7 +91,7 @@ def rollout(env, steps=120):
 
 
 @pytest.mark.parametrize("dtype", [jnp.float32, jnp.uint8])
-def test_a_scan_resets_finished_games_on_any_threads_and_with_an_unknown_ffi(dtype, monkeypatch):
+def test_a_scan_resets_finished_games_on_any_threads_and_with_an_unknown_ffi(dtype, header):
     def run(threads):
         return rollout(sackson_jax.make("thrust", auto_reset=True, dtype=dtype, threads=threads))
 
@@ -72,17 +99,42 @@ def test_a_scan_resets_finished_games_on_any_threads_and_with_an_unknown_ffi(dty
     assert state.observation.dtype == dtype and ended.sum() > len(KEYS)
     assert not state.legal_action_mask.all(axis=1).any() and not rewards[~ended].any()
     assert same(leaves(run(1)), leaves(result))
-    monkeypatch.setattr(ffi, "_MINOR", -1)
-    assert "pure_callback" in str(jax.make_jaxpr(sackson_jax.make("thrust").init)(KEYS[0]))
-    assert same(leaves(run(2)), leaves(result))
+    header(1, 3)
+    with pytest.warns(se.UntestedVersionWarning, match="pure_callback") as warned:
+        assert same(leaves(run(2)), leaves(result))
+        assert "callback" in lowered(sackson_jax.make("thrust").init, KEYS[0])
+    assert len(warned) == 1
+
+
+@pytest.mark.parametrize(("minor", "fits"), [(2, False), (3, True), (41, True)])
+def test_later_minor_versions_of_the_ffi_are_used(minor, fits, header):
+    header(0, minor)
+    assert ffi._is_compatible() == fits
+
+
+def test_a_handler_that_xla_finds_too_old_gives_way_to_the_callback(monkeypatch, unregistered):
+    says_no_version = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(lambda frame: None)
+    address = ctypes.cast(says_no_version, ctypes.c_void_p).value
+    expected = leaves(THRUST.init(KEYS[0]))
+    monkeypatch.setattr(ffi, "_address_of_handler", lambda example: address)
+    monkeypatch.setattr(ffi, "digest", lambda parts: "too_old")
+    with pytest.warns(se.UntestedVersionWarning, match="pure_callback"):
+        assert same(leaves(sackson_jax.make("thrust").init(KEYS[0])), expected)
+
+
+def test_the_handler_is_only_for_a_cpu_and_cannot_be_exported():
+    assert "@sackson_envs_" in lowered(THRUST.init, KEYS[0])
+    with pytest.raises(ValueError, match="platform cuda"):  # The callback needs a GPU to be there.
+        lowered(THRUST.init, KEYS[0], platform="cuda")
+    with pytest.raises(ValueError, match="Cannot serialize"):
+        jax.export.export(jax.jit(THRUST.init))(KEYS[0])
 
 
 def test_a_vmapped_step_is_one_call_that_writes_in_place():
     state = jax.vmap(THRUST.init)(KEYS)
-    program = str(jax.make_jaxpr(jax.vmap(THRUST.step))(state, first_legal(state)))
-    assert program.count("ffi_call[") == 1 and "scan" not in program and "callback" not in program
-    compiled = jax.jit(jax.vmap(THRUST.step)).lower(state, first_legal(state)).compile()
-    assert not re.search(r" (add|or)\(", compiled.as_text())
+    program = jax.jit(jax.vmap(THRUST.step)).lower(state, first_legal(state)).compile().as_text()
+    assert re.findall(r'custom_call_target="([a-z]+)', program) == ["sackson"]
+    assert not re.search(r" (add|or|while|conditional)\(", program)
 
 
 def test_steps_outside_jit_compile_only_once(caplog):
@@ -121,7 +173,7 @@ def slope(keys, mean):
 
 keys, mesh = jax.random.split(jax.random.key(0), 256), jax.make_mesh((2,), ("games",))
 spread = jax.device_put(keys, NamedSharding(mesh, P("games")))
-for ffi._MINOR in (ffi._MINOR, -1):
+for ffi.caller in (ffi.caller, lambda *_: None):
     env = sackson_jax.make("thrust", auto_reset=True)
     planes, whole = jax.jit(play)(keys), slope(keys, lambda loss: loss)
     assert np.array_equal(jax.pmap(play)(keys.reshape(2, -1)).reshape(planes.shape), planes)
@@ -224,17 +276,70 @@ def test_an_illegal_action_forfeits(action):
     )
 
 
-def test_bytes_that_are_no_position_count_as_finished():
-    env = sackson_jax.make("hex_thrust")
-    start, other = env.init(KEYS[0]), sackson_jax.make("hex_thrust", players=3).init(KEYS[0])
-    words, rng = np.asarray(start._bytes), np.random.default_rng(0)
+def test_zeros_count_as_a_finished_game():
+    after = THRUST.step(jax.tree.map(jnp.zeros_like, THRUST.init(KEYS[0])), 0)
+    assert after.terminated and not (after.rewards.any() or after.observation.any())
+    assert THRUST.step(after, 0).terminated
+
+
+@pytest.mark.parametrize("calls_back", [False, True])
+def test_other_bytes_that_are_no_position_fail(calls_back, monkeypatch):
+    if calls_back:
+        monkeypatch.setattr(ffi, "caller", lambda *_: None)
+    env = sackson_jax.make("thrust")
+    start, other = jax.vmap(env.init)(KEYS), sackson_jax.make("thrust", range="ahead").init(KEYS[0])
+    noise = np.random.default_rng(0).integers(2**32, size=other._bytes.shape, dtype=np.uint32)
+    for junk in (other._bytes, noise, start._bytes[0].at[5].add(1)):
+        state = start.replace(_bytes=start._bytes.at[99].set(junk))
+        with pytest.raises(jax.errors.JaxRuntimeError, match="of other options, or its bytes are"):
+            jax.block_until_ready(jax.vmap(env.step)(state, first_legal(start)))
+        with pytest.raises(se.InvalidPositionError):
+            env.to_positions(state)
+
+
+def test_the_checksum_notices_any_changed_bit_of_a_position():
+    words = np.asarray(THRUST.init(KEYS[0])._bytes)
     flipped = words ^ np.kron(np.eye(len(words)), 2 ** np.arange(32)[:, None]).astype(np.uint32)
-    noise = rng.integers(2**32, size=(200, len(words)), dtype=np.uint32)
-    junk = np.vstack([0 * words, other._bytes, flipped, noise])
-    after = jax.vmap(lambda each: env.step(start.replace(_bytes=each), first_legal(start)))(junk)
-    assert after.terminated.all() and not (after.rewards.any() or after.observation.any())
-    with pytest.raises(se.InvalidPositionError):
-        env.to_positions(start.replace(_bytes=flipped[300]))
+    host.clear_unsound(flipped.reshape(-1).view(THRUST._sealed))
+    assert not flipped[2 * 32 :].any()  # The first two words are the checksum itself.
+
+
+@pytest.mark.parametrize("integer", [np.int32, np.int64])
+def test_a_checksum_holds_whichever_default_integer_made_it(integer):
+    start = THRUST.init(KEYS[0])
+    words = np.array(start._bytes)
+    weights = np.random.RandomState(0).randint(2**31, size=len(words) - 2, dtype=integer) * 2 + 1
+    words[:2].view(np.uint64)[0] = (weights.astype(np.uint64) * words[2:]).sum()
+    assert same(words, start._bytes) == (integer is np.int64)
+    after = (THRUST.step(each, first_legal(start)) for each in (start, start.replace(_bytes=words)))
+    assert same(*map(leaves, after))
+
+
+@pytest.mark.parametrize("options", [{"max_rounds": 100}, {"masters": "blocking"}])
+def test_a_state_of_other_options_is_refused_while_tracing(options):
+    env, other = sackson_jax.make("passage"), sackson_jax.make("passage", **options)
+    state = other.init(KEYS[0])
+    stored = serialization.from_bytes(env.init(KEYS[0]), serialization.to_bytes(state))
+    unnamed = pickle.loads(pickle.dumps(state))
+    del vars(unnamed)["_game"]  # As earlier releases pickled it.
+    for each in (state, stored, unnamed):
+        assert jax.tree.structure(each) == jax.tree.structure(other.step(each, 91, KEYS[0]))
+        for call in (env.observe, lambda state: env.step(state, 91, KEYS[0])):
+            with pytest.raises(se.InvalidPositionError, match="but this environment plays"):
+                jax.eval_shape(call, each)
+
+
+def test_equal_keys_give_equal_bytes_whatever_the_padding_of_the_starts_holds():
+    clean = THRUST.game.deal(3, seed=0)
+    dirty = np.full(clean.array.nbytes, 255, np.uint8).view(clean.array.dtype)
+    for name in dirty.dtype.names:
+        dirty[name] = clean.array[name]
+    assert dirty.view(np.uint8).tobytes() != clean.array.view(np.uint8).tobytes()
+    dirty, expected = se.Positions(THRUST.game, dirty), THRUST.from_positions(clean)._bytes
+    assert same(THRUST.from_positions(dirty)._bytes, expected)
+    for starts in (dirty, [dirty[0], dirty[1], dirty[2]]):
+        dealt = jax.vmap(sackson_jax.make("thrust", starts=starts).init)(KEYS)._bytes
+        assert same(np.unique(dealt, axis=0), np.unique(expected, axis=0))
 
 
 def test_a_step_is_pure_and_takes_any_kind_of_key_and_nested_maps():
