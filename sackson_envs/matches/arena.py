@@ -82,7 +82,7 @@ class ArenaResult(Result):
 
     def _parts(self) -> list[str | Table]:
         seats = [f"seat {seat}" for seat in range(len(self.ratings[0].seat_win_rates))]
-        rows = [vars(r) | dict(zip(seats, r.seat_win_rates, strict=True)) for r in self.ratings]
+        rows = [asdict(r) | dict(zip(seats, r.seat_win_rates, strict=True)) for r in self.ratings]
         rows[-1]["elo_interval"] = "fixed"
         fields = ["name", "games", "mean_score", *seats, "win_rate", "win_rate_interval"]
         fields += ["mean_margin", "margin_interval", "elo", "elo_interval"]
