@@ -3,8 +3,9 @@
 import numpy as np
 
 
-def as_released(name, thing):
-    return _KINDS.get(name.partition("-")[0], lambda same: same)(thing)
+def as_released(version, name, thing):
+    kinds = {"parallel": ParallelWithoutMasks} if version == "format-2" else _KINDS
+    return kinds.get(name.partition("-")[0], lambda same: same)(thing)
 
 
 class Proxy:
@@ -43,18 +44,24 @@ class Turns(Proxy):
             env._cumulative_rewards = {a: before[a] + back[p] for p, a in enumerate(env.agents)}
 
 
-class Parallel(Proxy):
-    """Only an agent that was to move in a running game had anything in its mask."""
-
+class ParallelWithoutMasks(Proxy):
     def reset(self):
-        return self._emptied(self.thing.reset())
+        return self._undone(self.thing.reset())
 
     def step(self, actions):
-        return self._emptied(self.thing.step(actions))
+        return self._undone(self.thing.step(actions))
 
-    def _emptied(self, result):
-        for player, seen in enumerate(result[0].values()):
-            without_mask(seen, result[-1][f"player_{player}"])
+    def _undone(self, result):
+        for agent, seen in result[0].items():
+            without_mask(seen, result[-1][agent])
+        return result
+
+
+class Parallel(ParallelWithoutMasks):
+    """Only an agent that was to move in a running game had anything in its mask."""
+
+    def _undone(self, result):
+        for player, seen in enumerate(super()._undone(result)[0].values()):
             if player != self.position.player or not self.agents:
                 seen["action_mask"][:] = 0
         return result

@@ -47,6 +47,10 @@ def no_opinion(planes, masks):
     return np.zeros(masks.shape), np.full((len(masks), 2), 0.5)
 
 
+def speechless(prompts):
+    return ["I do not know."] * len(prompts)
+
+
 class Eager:
     def act(self, state):
         return state.legal_actions()[len(state.moves) % len(state.legal_actions())]
@@ -144,6 +148,23 @@ def play_vector(envs, steps):
     return [envs.step(last_legal(None, envs.action_masks())) for _ in range(steps)]
 
 
+def play_text(env, steps):
+    """The prompts are left out, as their wording may change."""
+    seen = []
+    for step in range(steps):
+        state = env.position
+        if state.over:
+            seen.append(env.reset()[1])
+        else:
+            move = state.action_name(state.legal_actions()[-1]) if step % 3 else "nothing"
+            seen.append(env.step(f"\\boxed{{{move}}}")[1:])
+    return seen, env.position.moves
+
+
+def play_model(bot, steps):
+    return bot.name, se.arena("thrust", [bot, "greedy"], 2, seed=0).ratings[0].illegal_moves
+
+
 def play_symmetry(symmetry, steps):
     state = symmetry.game.new(0)
     planes = symmetry.planes(state.observe()["observation"])
@@ -211,6 +232,9 @@ def made():
     yield "bot-function", se.as_bot(last_legal)
     yield "bot-object", se.as_bot(Eager())
     yield "bot-search", se.SearchBot(no_opinion, 8, seed=9)
+    (text := se.text.TextEnv("thrust", retries=4, legal_moves=False)).reset(seed=4)
+    yield "text-thrust", text
+    yield "model-function", se.text.player(speechless, "mute", legal_moves=False)
     yield "value-step", se.Step(*range(6))
     yield "value-samples", se.Samples(*range(6))
     yield "value-solution", se.Solution({3: -2, 5: 4}, 5, 70)
@@ -222,6 +246,7 @@ def made():
 
 def written():
     """The texts that users keep, each under a name that begins with the kind that it opens as."""
+    yield "text-thrust-spec", gymnasium.spec("sackson/ThrustText-v0").to_json()
     for name, (module, id, options) in GAMES.items():
         play_state(state := getattr(se, module).env(**options).game.new(1), 15)
         yield f"state-{name}-dict", json.dumps(state.to_dict())

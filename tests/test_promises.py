@@ -20,7 +20,8 @@ from sackson_envs.envs.single import SeatEnv
 from sackson_envs.envs.vector import SeatVectorEnv
 
 SETS = {
-    name: zipfile.ZipFile(DATA / "pickles" / f"{name}.zip") for name in ("unversioned", "format-1")
+    name: zipfile.ZipFile(DATA / "pickles" / f"{name}.zip")
+    for name in ("unversioned", "format-1", "format-2")
 }
 DIGESTS = {name: json.loads(archive.read("digests.json")) for name, archive in SETS.items()}
 RELEASED = json.loads((DATA / "public-names.json").read_text())
@@ -44,7 +45,7 @@ def loaded(version, name):
 def test_a_stored_pickle_plays_on_to_the_same_result(version, name):
     again = pickle.loads(pickle.dumps(loaded(version, name)))
     for thing in (loaded(version, name), again):
-        assert samples.played(name, as_released(name, thing)) == DIGESTS[version][name]
+        assert samples.played(name, as_released(version, name, thing)) == DIGESTS[version][name]
 
 
 @pytest.mark.parametrize("version", SETS)

@@ -100,14 +100,22 @@ def test_facts_stay_in_their_rows_and_need_no_more_than_the_planes(name, options
 
 def test_a_checkpoint_of_format_2_answers_as_it_did():
     stored = json.loads((DATA / "trainings" / "results-format-2.json").read_text())
-    # The release put -50 in place of some logits. These are its sums with that switched off.
-    stored["passage"]["logits"] = [57.5997, 0.8709, 0.8539, 5.2777, 0.8324, 1.4395]
     for name, expected in stored.items():
         weights = read_weights(DATA / "trainings" / f"{name}-format-2.npz")[0]
         states = [state.copy() for state in random_game(weights.game, 0)][:90:15]
         found = sparse.outputs(weights.game.rules, se.Positions.of(states).array, weights.packed, 1)
-        assert found["logits"].sum(axis=1) == pytest.approx(expected["logits"], abs=1e-3)
         assert found["values"][:, 0] == pytest.approx(expected["values"], abs=1e-4)
+        if name != "passage":
+            assert found["logits"].sum(axis=1) == pytest.approx(expected["logits"], abs=1e-3)
+            continue
+        # The release put -50 in place of four logits, so the others are compared one by one.
+        rows = json.loads((DATA / "trainings" / "passage-format-2-logits.json").read_text())
+        logits = [ours[: len(row)] for ours, row in zip(found["logits"], rows, strict=True)]
+        is_known = np.concatenate(rows) != -50
+        assert (len(is_known), np.count_nonzero(is_known)) == (71, 67)
+        assert np.concatenate(logits)[is_known] == pytest.approx(
+            np.concatenate(rows)[is_known], abs=1e-4
+        )
 
 
 @every_game

@@ -30,47 +30,56 @@ FILES = {
     "alphazero-export": TRAININGS / "alphazero-export.npz",
 }
 SMALL = {"width": 2, "games": 8, "test_games": 2, "rollout": 8}
-STORED = zipfile.ZipFile(DATA / "pickles" / "extras-format-1.zip")
-NUMBERS = json.loads(STORED.read("results.json"))
+SETS = {n: zipfile.ZipFile(DATA / "pickles" / f"extras-format-{n}.zip") for n in (1, 2)}
+NUMBERS = {version: json.loads(archive.read("results.json")) for version, archive in SETS.items()}
+every_set = pytest.mark.parametrize("version", SETS)
 every_training = pytest.mark.parametrize(
     ("kind", "network"),
     [(kind, network) for kind in samples.RECIPES for network in samples.NETWORKS],
 )
 
 
-def as_released(found, stored):
-    """The release put -50 in place of a few logits in PASSAGE, so it did not store their values."""
-    return [-50 if old == -50 else new for new, old in zip(found, stored, strict=True)]
+def comparable(found, stored):
+    """Leave out of both the one logit in PASSAGE that the first set holds as -50, not as it was."""
+    is_known = np.array(stored) != -50
+    assert np.count_nonzero(~is_known) <= 1 and np.count_nonzero(is_known) >= 0.9 * len(stored)
+    return np.array(found)[is_known], np.array(stored)[is_known]
 
 
 @pytest.fixture
-def stored_files(tmp_path, monkeypatch):
-    STORED.extractall(tmp_path)
+def version():
+    return 1
+
+
+@pytest.fixture
+def stored_files(version, tmp_path, monkeypatch):
+    SETS[version].extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", NUMBERS)
-def test_a_stored_pickle_gives_what_it_gave(name, stored_files):
-    again = pickle.loads(pickle.dumps(pickle.loads(STORED.read(f"{name}.pickle"))))
-    found = np.array(as_released(samples.numbers(name, again), NUMBERS[name]))
-    if name.startswith("jax"):  # A truncation took the shaping back.
+@pytest.mark.parametrize(("version", "name"), [(n, name) for n in SETS for name in NUMBERS[n]])
+def test_a_stored_pickle_gives_what_it_gave(version, name, stored_files):
+    again = pickle.loads(pickle.dumps(pickle.loads(SETS[version].read(f"{name}.pickle"))))
+    found, expected = comparable(samples.numbers(name, again), NUMBERS[version][name])
+    if name.startswith("jax") and version == 1:  # A truncation took the shaping back.
         steps = found.reshape(80, -1)
         for last in np.flatnonzero(steps[:, -1])[:1]:
             steps[last, 1:-2] -= steps[: last + 1, 1:-2].sum(axis=0)
-    assert found == pytest.approx(NUMBERS[name], rel=1e-5, abs=1e-4)
+    assert found == pytest.approx(expected, rel=1e-5, abs=1e-4)
 
 
+@every_set
 @every_training
-def test_a_stored_training_is_whole_and_goes_on(kind, network, stored_files):
+def test_a_stored_training_is_whole_and_goes_on(version, kind, network, stored_files):
     name = f"{kind}-{network}"
     resumed = samples.recipe(kind, network, checkpoint=f"{name}-checkpoint.npz")
-    expected = NUMBERS[f"recipe-{name}"]
-    found = as_released(samples.numbers("recipe", resumed), expected)
+    stored = NUMBERS[version][f"recipe-{name}"]
+    found, expected = comparable(samples.numbers("recipe", resumed), stored)
     assert found == pytest.approx(expected, abs=1e-4)
     exported = samples.recipe(kind, network, start=f"{name}-export.npz")
     outputs = samples.numbers("recipe", exported)[1:]
-    expected = expected[-len(outputs) :]
-    assert as_released(outputs, expected) == pytest.approx(expected, abs=0.02)
+    found, expected = comparable(outputs, stored[-len(outputs) :])
+    assert found == pytest.approx(expected, abs=0.02)
     assert resumed.train(129, progress=False).steps > 128
 
 
@@ -83,10 +92,11 @@ def test_a_game_that_is_only_named_has_the_checkpoint_s_rulings(name, stored_fil
     assert main(["train", "ppo", "passage", path, "--steps", "999", "--masters", "removable"]) == 2
 
 
-@pytest.mark.parametrize("name", [name for name in NUMBERS if name.startswith("dataset")])
-def test_a_stored_dataset_reads_as_it_did_and_grows(name, stored_files):
+@every_set
+@pytest.mark.parametrize("name", [name for name in NUMBERS[1] if name.startswith("dataset")])
+def test_a_stored_dataset_reads_as_it_did_and_grows(version, name, stored_files):
     dataset = se.Dataset(name)
-    assert samples.numbers(name, dataset) == pytest.approx(NUMBERS[name], rel=1e-5)
+    assert samples.numbers(name, dataset) == pytest.approx(NUMBERS[version][name], rel=1e-5)
     se.selfplay(dataset.game, "greedy", 5, seed=0, dataset=name)
     assert len(se.Dataset(name)) == 5
 
@@ -116,6 +126,16 @@ def test_a_stored_network_answers_and_plays_as_it_did(name, step):
     spec = f"{'trained' if name.startswith('ppo') else 'alphazero:8'}:{FILES[name]}"
     scores = se.selfplay("thrust", [spec, "greedy"], 4, seed=0).scores
     assert scores.tolist() == RESULTS[name]["scores"]
+
+
+def test_a_pickled_network_of_format_1_opens_by_its_old_module_and_answers_as_it_did(step):
+    data = zipfile.ZipFile(DATA / "pickles" / "patch-network.zip").read("network.pickle")
+    assert b"sackson_envs.train.patches" in data
+    with torch.no_grad():
+        logits, values = pickle.loads(data)(step.observation, step.action_mask)
+    expected = RESULTS["ppo-checkpoint"]
+    assert logits.numpy()[step.action_mask != 0] == pytest.approx(expected["logits"], abs=1e-5)
+    assert values.numpy() == pytest.approx(np.array(expected["values"]), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["ppo-checkpoint", "alphazero-checkpoint"])
