@@ -1,6 +1,6 @@
 """TRL's GRPOTrainer trains a language model on THRUST's puzzles. Needs `pip install trl`.
 
-The model takes the exam before and after. The defaults are for a GPU. On a CPU, try
+The model takes the exam before and after. The defaults are for one GPU. On a CPU, try
 `--steps 2 --generations 4 --tokens 32 --exam 12`.
 """
 
@@ -9,6 +9,8 @@ import os
 import tempfile
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # TRL would report each run.
+if "LOCAL_RANK" not in os.environ:  # Without a launcher, GRPOTrainer refuses several visible GPUs.
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
 
 import torch
 from datasets import Dataset
@@ -29,6 +31,9 @@ def grade(completions, position, margins, **_):
 
 
 def bot_of(model, tokenizer, tokens, batch=16):
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token
+
     def replies(prompts):
         model.eval()
         texts = []
@@ -38,7 +43,11 @@ def bot_of(model, tokenizer, tokens, batch=16):
                 chats, add_generation_prompt=True, padding=True, return_tensors="pt"
             ).to(model.device)
             output = model.generate(
-                **inputs, max_new_tokens=tokens, do_sample=False, use_cache=True
+                **inputs,
+                max_new_tokens=tokens,
+                do_sample=False,
+                use_cache=True,
+                pad_token_id=tokenizer.pad_token_id,
             )
             new = output[:, inputs["input_ids"].shape[1] :]
             texts += tokenizer.batch_decode(new, skip_special_tokens=True)

@@ -4,14 +4,22 @@ import functools
 import secrets
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.notebooks import in_marimo, is_watched, notebook_shell
 
 _PATIENCE = 1.0  # Seconds before a bar appears.
+_counts: ContextVar[Counter[str]] = ContextVar("counts")
+
+
+def count_for_run(what: str, count: int) -> None:
+    """Add to a total that the run in progress, if any, prints to standard error when it ends."""
+    _counts.get(Counter())[what] += count
 
 
 @contextmanager
@@ -20,25 +28,34 @@ def reporting(
 ) -> Iterator[Callable[[int], object]]:
     """Give the function to call with how much more is done: a user's `progress`, or a bar's.
 
-    For `None` or `True`, a bar shows while the work lasts, but never in a redirected log.
+    For `None` or `True`, a bar shows while the work lasts, but never in a redirected log. At
+    the end, the totals of `count_for_run` are printed.
     """
-    if callable(progress):
-        yield progress
-    elif not isinstance(progress, bool | None):
-        raise InvalidOptionError(f"progress must be a function or False, not {brief(progress)}.")
-    elif progress is False or not is_watched():
-        yield lambda done: None
-    elif in_marimo():
-        with _marimo_bar(label, total) as update:
-            yield update
-    else:
-        from tqdm import tqdm
+    outer = _counts.set(counts := Counter[str]())
+    try:
+        if callable(progress):
+            yield progress
+        elif not isinstance(progress, bool | None):
+            raise InvalidOptionError(
+                f"progress must be a function or False, not {brief(progress)}."
+            )
+        elif progress is False or not is_watched():
+            yield lambda done: None
+        elif in_marimo():
+            with _marimo_bar(label, total) as update:
+                yield update
+        else:
+            from tqdm import tqdm
 
-        shown = {"desc": label, "total": total, "unit": unit, "unit_scale": total >= 10_000}
-        if notebook_shell():
-            shown |= {"file": _CellOutput(), "position": 0, "ncols": 90}
-        with tqdm(**shown, leave=False, delay=_PATIENCE) as bar:
-            yield bar.update
+            shown = {"desc": label, "total": total, "unit": unit, "unit_scale": total >= 10_000}
+            if notebook_shell():
+                shown |= {"file": _CellOutput(), "position": 0, "ncols": 90}
+            with tqdm(**shown, leave=False, delay=_PATIENCE) as bar:
+                yield bar.update
+    finally:
+        _counts.reset(outer)
+        for what, count in (+counts).items():
+            print(f"{what}: {count:,}", file=sys.stderr)
 
 
 @contextmanager

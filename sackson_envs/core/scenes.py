@@ -57,7 +57,8 @@ def scene(
         tags = _tags(state, labels, offered, played)
     latest = [Played(before.array, action) for before, action in chain(*marked)]
     view = View(state.array, panel.scores, latest, offered, picked)
-    plain = sheet(drawing_of(rules).diagram(rules, view), panel)
+    diagram = drawing_of(rules).diagram(rules, view)
+    plain = sheet(replace(diagram, task="Game over") if state._forfeited else diagram, panel)
     return replace(plain, shapes=(*plain.shapes, *tags))
 
 
@@ -71,7 +72,7 @@ def panel_of(state: "State", names: Sequence[str] | None) -> Panel:
         headline=headline(state, names),
         names=shown_names(state.game.num_players, names),
         scores=state.scores(),
-        marked=_winners(state) if state.over else [state.player],
+        marked=_winners(state) if state.over else [] if state._forfeited else [state.player],
         over=state.over,
     )
 
@@ -86,7 +87,7 @@ def headline(state: "State", names: Sequence[str] | None) -> str:
     """Say whose turn it is, or how the game ended."""
     names = shown_names(state.game.num_players, names)
     if not state.over:
-        return f"{names[state.player]} to move"
+        return f"{names[state.player]} {'forfeits' if state._forfeited else 'to move'}"
     winners = [names[player] for player in _winners(state)]
     if not winners:
         return "No result" if state.truncated else "A draw"

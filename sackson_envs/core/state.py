@@ -42,6 +42,7 @@ class State(Drawn, Picklable):
 
     _pickled: ClassVar = stored("_game _start _history _player _status dice", position="array")
     _structs: ClassVar = {"dice": STREAM}
+    _forfeited = False  # True only in the copy that an environment shows after a forfeit.
 
     def __init__(self, game: "Game", array: Array, dice: Array) -> None:
         self._game = game
@@ -314,7 +315,10 @@ class State(Drawn, Picklable):
         return self.copy()
 
     def __str__(self) -> str:
-        return self._game.rules.text(self.array, self.scores())
+        text, who = self._game.rules.text(self.array, self.scores()), f"player_{self._player}"
+        if self._forfeited:  # The line that says whose turn it is gives way to the result.
+            return text.rsplit(f"\n{who} to ", 1)[0] + f"\nGame over: {who} forfeits"
+        return text
 
     def __repr__(self) -> str:
         turn = "over" if self.over else f"player_{self._player} to move"

@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from sackson_envs.base.checks import brief, one_of, require_format, squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.files import read_json
@@ -57,6 +59,7 @@ def phase(value: object, phases: Sequence[str]) -> int:
 
 
 def items(name: str, value: object, length: int) -> Sequence[Any]:
+    value = value.tolist() if isinstance(value, np.ndarray) else value  # As pandas gives a list.
     if not isinstance(value, list | tuple) or len(value) != length:
         raise InvalidPositionError(f"{name} must be a list of {length}, not {brief(value)}.")
     return value

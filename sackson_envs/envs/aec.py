@@ -199,7 +199,10 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
 
     def render(self) -> Any:
         """Show the game as `render_mode` says."""
-        return self._frame(self.position)
+        return self._frame(self._on_view())
+
+    def _on_view(self) -> State:
+        return rendering.as_shown(self.position, self._running().offender != NOBODY)
 
     def close(self) -> None:
         """Do nothing, since the environment holds nothing that needs releasing."""

@@ -29,6 +29,13 @@ def render_mode_of(mode: object) -> str | None:
     return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
 
 
+def as_shown(state: State, forfeited: object) -> State:
+    """Return the state, or after its mover's forfeit a copy whose text and picture say so."""
+    if forfeited:
+        (state := state.copy())._forfeited = True
+    return state
+
+
 class Renders(Drawn):
     """Gives an environment its render modes, and a picture at the end of a notebook cell."""
 
@@ -39,7 +46,7 @@ class Renders(Drawn):
 
     def _on_view(self) -> State:
         """Give the state that a picture shows. Raises `OrderError` before a reset."""
-        return self.position  # type: ignore[attr-defined]
+        raise NotImplementedError
 
     def _frame(self, state: State) -> Any:
         """Render a position as `render_mode` says, and return what `render()` should."""

@@ -20,6 +20,7 @@ from sackson_envs.engine.position import ADOPT, DEAL
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
 from sackson_envs.envs.episode import NOT_RESET, first_state, reset_option
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
+from sackson_envs.envs.rendering import as_shown
 from sackson_envs.envs.seat_episode import SeatEpisode
 from sackson_envs.envs.spaces import observation_space
 
@@ -150,7 +151,10 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
 
     def render(self) -> Any:
         """Show the game as `render_mode` says."""
-        return self._frame(self.position)
+        return self._frame(self._on_view())
+
+    def _on_view(self) -> State:
+        return as_shown(self.position, self._running().learner["episode"]["forfeited"][0])
 
     def _unseeded_key(self) -> int:
         """Choose the key for a first reset without a seed, so that `np_random_seed` repeats it."""

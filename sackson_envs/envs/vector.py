@@ -37,6 +37,7 @@ from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv, note_other_planes
 from sackson_envs.envs.learner_games import ENDED, FORFEITED, TOO_SOON, WAITS, LearnerGames, Outputs
+from sackson_envs.envs.rendering import as_shown
 from sackson_envs.envs.spaces import observation_space
 
 # Two steps' arrays, and the bounds that Gymnasium's batched space keeps for every element.
@@ -225,10 +226,10 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         """Render a frame for each game. In the mode "human", only the first game is shown."""
         if self.render_mode in (None, "human"):
             return self.render_mode and self._frame(self._on_view())
-        return tuple(self._frame(self.state(i)) for i in range(self.num_envs))
+        return tuple(self._frame(self._on_view(i)) for i in range(self.num_envs))
 
-    def _on_view(self) -> State:
-        return self.state(0)
+    def _on_view(self, i: int = 0) -> State:
+        return as_shown(self.state(i), self._games.episodes["forfeited"][i])
 
     def _ready(self) -> LearnerGames:
         if not self._started:

@@ -11,16 +11,17 @@ from sackson_envs.core.state import State
 
 
 def find_endgame(
-    players: Sequence[str], pieces: range, fewest: int, most: int, seed: int
+    players: Sequence[str], pieces: range, fewest: int, most: int, seed: int, moves: int = 2
 ) -> dict[str, Any] | None:
     """Look for an endgame in the seed's game, and return its `position`, `margins` and `nodes`.
 
     Each seat gets one of the `players`, so that not only good play leads to endgames. One is kept
-    if it has that many pieces, a proof of `fewest` to `most` nodes, and moves whose margins differ.
+    if it has that many pieces, a proof of `fewest` to `most` nodes, and at least so many
+    `moves`, whose margins are not all equal.
     """
     rng, state = random.Random(seed), game("thrust").new(seed)
     bots, wanted = [bot(rng.choice(players), seed + seat) for seat in range(2)], rng.choice(pieces)
-    while _count(state) > wanted or len(state.legal_actions()) < 2:
+    while _count(state) > wanted or len(state.legal_actions()) < moves:
         if state.over:
             return None
         state.apply(bots[state.player].act(state))

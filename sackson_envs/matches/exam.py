@@ -43,17 +43,17 @@ class ExamResult(Result):
     """What `sackson_envs.exam` returns."""
 
     points_lost: float
-    """For a move, on average: the final margin under best play, less that after the bot's move."""
+    """The mean loss of a move: the final margin under best play, less that after the bot's move."""
     points_lost_interval: tuple[float, float]
-    """With 95% confidence, for endgames of this kind."""
+    """The 95% confidence interval of `points_lost`, for endgames of this kind."""
     best_rate: float
     """The share of the positions in which it lost nothing."""
     losses: Array = field(compare=False, repr=False)
-    """For each position. The package's own are in order, from the smallest proof to the largest."""
+    """The points lost in each position. The package's own are sorted by the size of their proof."""
     name: str = ""
-    """That of the bot."""
+    """The bot's name."""
     illegal_moves: int = 0
-    """Each lost as much as the position's worst legal move, and none counts as a best move."""
+    """The number of illegal answers. Each loses as much as the worst move, and is no best move."""
 
     def _rows(self) -> list[Row]:
         figures = "name", "points_lost", "points_lost_interval", "best_rate", "illegal_moves"
@@ -131,7 +131,7 @@ def exam(
 
 
 def interval(losses: Array, spreads: Array, max_score: int) -> tuple[float, float]:
-    """For the mean loss, by a Bayesian bootstrap over different positions.
+    """Find the interval of the mean loss, by a Bayesian bootstrap over different positions.
 
     Losses are mostly 0 and sometimes large, so few positions often lack the large ones. As in
     Clopper and Pearson's interval, each end is found with one imagined position that pulls its
@@ -148,7 +148,7 @@ def interval(losses: Array, spreads: Array, max_score: int) -> tuple[float, floa
 
 @functools.cache
 def shipped_endgames() -> list[Endgame]:
-    """`benchmarks/make_exam.py` made them."""
+    """Load the package's solved endgames, which `benchmarks/make_exam.py` made."""
     packed = files(__package__).joinpath("endgames.jsonl.gz").read_bytes()
     lines = [json.loads(line) for line in gzip.decompress(packed).splitlines()]
     return [

@@ -1,6 +1,7 @@
 """Solved endgames as puzzles, and the grade of a reply to one."""
 
 import functools
+import math
 import random
 from collections.abc import Mapping
 from numbers import Real
@@ -17,8 +18,9 @@ from sackson_envs.core.position_files import state_of
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.matches.endgames import find_endgame
 from sackson_envs.matches.exam import shipped_endgames
+from sackson_envs.text.messages import Reply, field, text_of
 from sackson_envs.text.prompts import prompt
-from sackson_envs.text.replies import Reply, parse, text_of
+from sackson_envs.text.replies import parse
 
 # The pieces on the board, and the fewest and the most nodes of the proof.
 DIFFICULTIES = {
@@ -27,6 +29,7 @@ DIFFICULTIES = {
     "hard": (range(11, 15), 30_000, 1_000_000),
 }
 _PLAYERS = ("random", "greedy")  # The exam's third, `alphabeta:100`, would double the time.
+_FEWEST_MOVES = 3  # With two, a guess would be right half the time.
 _WORST_GRADE = 0.1
 _PUZZLE_BYTES = 5000
 
@@ -39,7 +42,7 @@ def puzzles(
     legal_moves: bool = True,
     progress: ProgressOrBar = None,
 ) -> list[dict[str, Any]]:
-    """Make solved THRUST endgames whose moves differ in their margins.
+    """Make solved THRUST endgames with at least three moves, whose margins are not all equal.
 
     No two have the same pieces, and none has those of a position of the exam, even mirrored or
     in other colours.
@@ -65,7 +68,7 @@ def puzzles(
     seen = set(_exam_patterns())
     with reporting(progress, "Puzzles", n, " puzzles") as report:
         while len(made) < n:
-            found = find_endgame(_PLAYERS, *limits, rng.getrandbits(64))
+            found = find_endgame(_PLAYERS, *limits, rng.getrandbits(64), _FEWEST_MOVES)
             if found and (pattern := _pattern(found["position"])) not in seen:
                 seen.add(pattern)
                 # Parquet cannot store an empty dict, so the one option is spelled out.
@@ -76,11 +79,12 @@ def puzzles(
     return made
 
 
-def grade(puzzle: Mapping[str, Any], reply: Reply) -> float:
+def grade(puzzle: Any, reply: Reply) -> float:
     """Grade a reply to a puzzle.
 
     Args:
-        puzzle: One of `puzzles`, or its row in a dataset. It needs `position` and `margins`.
+        puzzle: One of `puzzles`, or its row in a dataset or a DataFrame. It needs `position` and
+            `margins`.
         reply: As `parse` takes it.
 
     Returns:
@@ -91,12 +95,12 @@ def grade(puzzle: Mapping[str, Any], reply: Reply) -> float:
         InvalidPositionError: If the puzzle lacks its position or a margin.
         IllegalActionError: If the reply is neither text nor chat messages.
     """
-    given = puzzle.get("margins") if isinstance(puzzle, Mapping) else None
-    if not isinstance(given, Mapping) or "position" not in puzzle:
+    position, given = field(puzzle, "position"), field(puzzle, "margins")
+    if position is None or not isinstance(given, Mapping):
         raise InvalidPositionError(f"A puzzle has a position and margins, unlike {brief(puzzle)}.")
-    state, text = state_of(puzzle), text_of(reply)
+    state, text = state_of(position), text_of(reply)
     margins: dict[int, Any] = {a: given.get(state.action_name(a)) for a in state.legal_actions()}
-    if not all(isinstance(margin, Real) for margin in margins.values()):
+    if not all(isinstance(m, Real) and math.isfinite(m) for m in margins.values()):
         raise InvalidPositionError("A puzzle's margins must have a number for each legal move.")
     try:
         margin = margins[parse(state, text)]
@@ -108,7 +112,7 @@ def grade(puzzle: Mapping[str, Any], reply: Reply) -> float:
 
 
 def _pattern(position: dict[str, Any]) -> str:
-    """The same for all positions whose pieces a symmetry maps onto each other."""
+    """Make a key that is equal for positions whose pieces a symmetry maps onto each other."""
     maps = game("thrust").rules.symmetries()
     return min(str(sorted(each.position(position)["pieces"].items())) for each in maps)
 

@@ -12,8 +12,9 @@ from sackson_envs.base.errors import IllegalActionError, OrderError
 from sackson_envs.base.limits import MAX_REPLY_LENGTH
 from sackson_envs.base.pickling import stored
 from sackson_envs.envs.single import SeatEnv
+from sackson_envs.text.messages import Reply, text_of
 from sackson_envs.text.prompts import joined, news, task
-from sackson_envs.text.replies import Reply, parse, text_of
+from sackson_envs.text.replies import parse
 
 _LONGEST_PROMPT = 20_000  # The rules, a board, 60 moves, and three walks through every hole.
 _UNUSED = {"illegal": "forfeit", "planes": "all", "channels_first": False, "dtype": np.float32}
@@ -25,7 +26,7 @@ class Prompts(gymnasium.spaces.Text):
 
 @create_shared_memory.register(Prompts)
 def _no_shared_memory(*_: Any, **__: Any) -> None:
-    """`AsyncVectorEnv` would read the text only once, before there is any."""
+    """Refuse shared memory, from which `AsyncVectorEnv` would read only before there is text."""
     raise gymnasium.error.CustomSpaceError("Prompts need shared_memory=False.")
 
 
@@ -33,7 +34,7 @@ class TextEnv(SeatEnv):
     """One seat against bots, played in text.
 
     `info` has `legal_moves` as a list of names, the episode's `illegal_replies` so far, whether
-    it was `forfeited`, and the `seat` and `scores` of `SeatEnv`.
+    it was `forfeited`, and the `seat` and `scores` of `SeatEnv`. All of it is plain JSON data.
 
     Args:
         game: "thrust", "hex_thrust" or "passage".
@@ -102,6 +103,8 @@ class TextEnv(SeatEnv):
         episode.learner["episode"]["forfeited"] = True  # An illegal action now needs no warning.
         illegal = int(episode.state.action_mask().argmin())
         _, reward, terminated, truncated, _ = episode.play(illegal, self._lineup, self._layout)
+        if self.render_mode == "human":
+            self.render()
         return f"{reason} You forfeit the game.", reward, terminated, truncated, self._info()
 
     def _prompt(self) -> str:
@@ -111,7 +114,7 @@ class TextEnv(SeatEnv):
         state, over = self.position, self._running().over
         return {
             "seat": self.seat,
-            "scores": np.array(state.scores()) * over,
+            "scores": [score * over for score in state.scores()],
             "legal_moves": [] if over else list(map(state.action_name, state.legal_actions())),
             "illegal_replies": self._illegal_replies,
             "forfeited": self._failed_tries > self._retries,

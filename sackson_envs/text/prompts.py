@@ -37,7 +37,7 @@ def joined(*parts: str) -> str:
 
 
 def news(state: State, player: int) -> str:
-    """The moves since that player's last one."""
+    """Describe the moves that were made since that player's last one."""
     first = len(history := state.history)
     while first and history[first - 1][0] != player:
         first -= 1
@@ -52,7 +52,7 @@ def news(state: State, player: int) -> str:
 
 
 def task(state: State, legal_moves: bool) -> str:
-    """The position and, unless the game is over, the request for a move."""
+    """Write the position and, unless the game is over, the request for a move."""
     if state.over:
         return f"POSITION\n{state}"
     lines = [f"- {_described(state, action)}" for action in state.legal_actions() * legal_moves]

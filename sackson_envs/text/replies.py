@@ -1,120 +1,114 @@
-"""From a language model's reply to its move.
+"""From a language model's reply to its move, by a rule that refuses whenever there is doubt.
 
 Replies are untrusted. Every pattern here is bounded or never goes back, so that the time is linear.
 """
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
 
-from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.limits import MAX_REPLY_LENGTH
 from sackson_envs.bots.bot import in_play, legal_answer
 from sackson_envs.core.game import Game
 from sackson_envs.core.state import State
+from sackson_envs.text.messages import Reply, text_of
 
-Reply: TypeAlias = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
-
-_THINKING = re.compile(r"<(/?)think(?:ing)?>")
-_BOX = re.compile(r"\\boxed ?\{(?!\})")  # But not the prompt's form, repeated.
-_MARKUP = re.compile(r"\\[a-z]{1,10}\{|[*_`${}~\\]")  # Of Markdown and LaTeX. Each becomes a star.
-_GAP = "[ *]{0,12}+"
-# The words around a "stop" or an "advance" that show it to be part of an English phrase.
-_DETERMINERS = "an?|the|my|your|his|her|its|our|their"
-_BEFORE = re.compile(
-    rf"(\b({_DETERMINERS}|in|can|could|would|might|not|cannot)|n['\u2019]t|(?<!let)['\u2019]s"
-    r"|(?<!choose)(?<!decide)(?<!going)(?<!best)(?<!better)(?<! is) to) \Z"
+# The marks around reasoning, in lower case. A mark in the group opens it, and any other closes it.
+# Decoded without its special tokens, gpt-oss writes "analysis...assistantfinal...".
+_TAG = r"(?:(?:seed:|mm:)?think|thinking|thought|reasoning)[>\]▷]"
+_REASONING = re.compile(
+    rf"([<\[◁]{_TAG}|<\|(?:start_thinking|inner_prefix|content_thinking)\|>|<\|channel>"
+    r"|<\|channel\|>(?:analysis|commentary)|\Aanalysis(?=[a-z])|to=self<\|message\|>)"
+    rf"|[<\[◁]/{_TAG}|<\|(?:end_thinking|inner_suffix|content_text|eom)\|>|<channel\|>"
+    r"|<\|channel\|>final|assistantfinal|\[begin final response\]"
 )
-_AFTER = re.compile(rf" ({_DETERMINERS}|it|him|them|player|next|later|further|towards?)(?![a-z])")
+_BOX = re.compile(r"\\boxed ?\{|<answer>")
+_OTHER_TAG = re.compile(r"<[^<>\s\d]{1,30}>")  # Such as <response>, or a token that ends the turn.
+_SPACE = re.compile(r"[^\S\n]|\u200b|\\[,;:! ]|\\q?quad|(?<!~)~(?!~)")  # Of Unicode and LaTeX.
+_MARKUP = re.compile(r"\\[a-z]{1,10}\{|[*_`${}\\\[\]\"'\u201c\u201d]")  # Each becomes a star.
+_GAP = "[ *-]{0,12}+"
+_END = re.compile(r"[\s*)>]*+[.!。]?[\s*)]*+")
 
 
 def parse(state: State, reply: Reply) -> int:
     r"""Find the move in a reply.
 
-    What stands in `<think>` is skipped. The move in the last `\boxed{}` counts, or without a box
-    the last move named, whether it is legal or not.
+    Reasoning, as in `<think>`, is skipped. The move is the one in the last `\boxed{}` or
+    `<answer>`. Without either, the reply must end with its move and name no other, and `stop` and
+    `advance` are moves only in markup or alone on their line.
 
     Args:
         state: The state that the reply answers. It does not change.
-        reply: Text, a chat message, or a list of messages of which the assistant's last counts.
+        reply: Text, a chat message, or a list of messages of which the model's last counts.
+            Messages may be dicts or a client library's objects.
 
     Returns:
         The number of a legal action.
 
     Raises:
-        IllegalActionError: With the reason, if the reply has no move or its move is not legal.
+        IllegalActionError: With the reason, if the reply does not choose one legal move, or is
+            neither text nor chat messages.
         OrderError: If the game is over.
     """
     game, text = in_play(state).game, text_of(reply)
     if len(text) > MAX_REPLY_LENGTH:
-        raise IllegalActionError(f"The reply is longer than {MAX_REPLY_LENGTH:,} characters.")
-    spoken = _without_thinking(text := text.lower())
-    boxed = _last_box(spoken)
-    if name := _last_move(game, spoken if boxed is None else boxed):
-        return legal_answer(state, state.parse_action(name))
-    if boxed is not None:
-        raise IllegalActionError("The reply's last box holds no move.")
-    raise IllegalActionError(f"The reply names no move{' outside <think>' * (spoken != text)}.")
+        raise _refusal(f"The reply is longer than {MAX_REPLY_LENGTH:,} characters")
+    spoken = _without_reasoning(text := text.lower())
+    box = _last_box(spoken)
+    plain = _OTHER_TAG.sub("\n", spoken if box is None else box)
+    plain = _MARKUP.sub("*", _SPACE.sub(" ", plain))
+    named = list(_move_pattern(game).finditer(plain))
+    moves = [found for found in named if not found[0].isalpha() or _stands_out(found)]
+    # In a box, even a plain "stop" or "advance" beside the move leaves a doubt.
+    names = {re.sub("[ *-]", "", found[0]) for found in (moves if box is None else named)}
+    subject = "The reply" if box is None else "The reply's last box"
+    if not moves:
+        raise _refusal(f"{subject} names no move{' outside its reasoning' * (spoken != text)}")
+    if len(names) > 1:
+        raise _refusal(f"{subject} names more than one move")
+    if box is None and not _END.fullmatch(plain, moves[-1].end()):
+        raise _refusal("The reply does not end with its move")
+    return legal_answer(state, state.parse_action(names.pop()))
 
 
-def text_of(reply: Any) -> str:
-    """`None`, which a service gives when its model says nothing, is an empty reply."""
-    found = reply
-    if isinstance(found, list | tuple) and all(isinstance(item, Mapping) for item in found):
-        found = next(
-            (m for m in reversed(found) if m.get("role", "assistant") == "assistant"), None
-        )
-    if isinstance(found, Mapping) and found.keys() & {"role", "content"}:
-        found = found.get("content")
-        if isinstance(found, list) and all(isinstance(part, Mapping) for part in found):
-            found = "\n".join(str(part.get("text")) for part in found if part.get("type") == "text")
-    if not isinstance(found, str | None):
-        raise IllegalActionError(f"A reply must be text or chat messages, not {brief(reply)}.")
-    return found or ""
+def _refusal(reason: str) -> IllegalActionError:
+    return IllegalActionError(f"{reason}. Put exactly one move inside \\boxed{{}}.")
 
 
-def _without_thinking(text: str) -> str:
-    """A block may lack its end, or its start, which some chat templates put in the prompt."""
-    first, *rest = _THINKING.split(text)
+def _without_reasoning(text: str) -> str:
+    """Remove the reasoning. It may lack its end, or its start, which some prompts already hold."""
+    first, *rest = _REASONING.split(text)
     spoken, is_open = [first], False
-    for closes, following in zip(rest[::2], rest[1::2], strict=True):
-        if closes:
+    for opens, following in zip(rest[::2], rest[1::2], strict=True):
+        if not opens:
             spoken = spoken if is_open else []
             spoken.append(following)
-        is_open = not closes
+        is_open = bool(opens)
     return "\n".join(spoken)
 
 
 def _last_box(text: str) -> str | None:
-    _, *after = _BOX.split(text)
-    if not after:
+    """Return what the last box or `<answer>` holds, or `None` if the text has neither."""
+    if not (boxes := list(_BOX.finditer(text))):
         return None
-    depth = 1
-    for brace in re.finditer("[{}]", after[-1]):
-        if not (depth := depth + (1 if brace[0] == "{" else -1)):
-            return after[-1][: brace.start()]
-    return after[-1]
+    rest, depth = text[boxes[-1].end() :], 1
+    for mark in re.finditer("</answer>" if boxes[-1][0] == "<answer>" else "[{}]", rest):
+        if not (depth := depth + (1 if mark[0] == "{" else -1)):
+            return rest[: mark.start()]
+    raise _refusal("The reply's last box is not closed")
 
 
-def _last_move(game: Game, text: str) -> str:
-    """A plain word within a phrase counts only if no other move is named."""
-    text, named, in_phrase = _MARKUP.sub("*", text), "", ""
-    for found in _move_pattern(game).finditer(text):
-        start, end = found.span()
-        if found[0].isalpha() and (
-            _AFTER.match(text, end) or _BEFORE.search(text, max(start - 8, 0), start)
-        ):
-            in_phrase = found[0]
-        else:
-            named = found[0]
-    return (named or in_phrase).replace("*", "")
+def _stands_out(word: re.Match[str]) -> bool:
+    """Tell whether a word is wrapped in markup, or has only punctuation beside it on its line."""
+    before = word.string[max(word.start() - 80, 0) : word.start()].rpartition("\n")[2]
+    after = word.string[word.end() : word.end() + 80].partition("\n")[0]
+    in_markup = before.endswith("*") and after.lstrip(".!").startswith("*")
+    return in_markup or not any(map(str.isalnum, before + after))
 
 
 @functools.lru_cache(maxsize=64)
 def _move_pattern(game: Game) -> re.Pattern[str]:
-    """All that has the shape of a move's name, so also a move from a cell that does not exist."""
+    """Match all that has the shape of a move's name, even on a cell that does not exist."""
 
     def shape(part: str) -> str:
         if not part[-1].isdigit():

@@ -84,3 +84,18 @@ def test_an_environment_has_a_picture_once_it_has_a_game():
     assert se.thrust_v0.env()._repr_svg_() is None
     env = started(None)
     assert env._repr_svg_() == env.position._repr_svg_() == env.position.draw().svg()
+
+
+@pytest.mark.filterwarnings("ignore::sackson_envs.IllegalActionWarning")
+def test_a_frame_after_a_forfeit_names_the_offender_and_nobody_to_move():
+    turns = started("ansi")
+    turns.step(turns.last()[0]["action_mask"].argmin())
+    envs = gymnasium.make_vec("sackson/Thrust-v0", 2, seat=0, render_mode="ansi")
+    masks = envs.reset(seed=0)[0]["action_mask"]
+    envs.step(np.array([masks[0].argmax(), masks[1].argmin()]))
+    playing, lost = envs.render()
+    for frame in (turns.render(), lost):
+        assert frame.endswith("\nGame over: player_0 forfeits") and "to move" not in frame
+    assert "forfeits" not in playing
+    envs.step(envs.action_masks().argmax(axis=1))
+    assert "forfeits" not in envs.render()[1]

@@ -3,7 +3,7 @@
     pip install atheris
     NUMBA_BOUNDSCHECK=1 python tests/fuzz/parsers.py position -max_total_time=600
 
-The targets are `position`, `record`, `move` and `reply`.
+The targets are `position`, `record`, `move`, `reply` and `log`.
 Input either loads and can be played on from, or gets one of the package's errors.
 """
 
@@ -21,7 +21,7 @@ from sackson_envs.core import record
 from sackson_envs.engine import catalog, notation, reading
 from sackson_envs.games.passage import positions as passage_positions
 from sackson_envs.games.thrust import positions as thrust_positions
-from sackson_envs.text import replies
+from sackson_envs.text import messages, replies, reply_log
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from helpers import vectors
@@ -81,6 +81,18 @@ def reply(data):
         return state
 
 
+def log(data):
+    """A log of replies is refused and left as it is, or takes a line that is then read back."""
+    (path := FOLDER / "replies.jsonl").write_bytes(data)
+    try:
+        reply_log.ReplyLog(str(path), "fuzz").update({"prompt": "reply"})
+    except se.SacksonError:
+        assert path.read_bytes() == data
+        return
+    (again := reply_log.ReplyLog(str(path), "fuzz")).update({})
+    assert "prompt" in again.replies
+
+
 def seeds(target):
     for i, line in enumerate(STEPS):
         state = se.load_state(line["position"])
@@ -94,13 +106,14 @@ def seeds(target):
             "record": (FOLDER / "record.json").read_bytes(),
             "move": bytes([i]) + f"{line['move']}/{line['dice'] or ''}".encode(),
             "reply": bytes([i]) + (said if i % 4 else "\0" + json.dumps(chat)).encode(),
+            "log": json.dumps({"format": 1, "name": None, "prompt": "", "reply": said}).encode(),
         }[target]
 
 
 def instrument():
     """Only the parsers: Numba cannot compile a function whose bytecode is instrumented."""
-    modules = (catalog, checks, files, notation, reading, record, replies, old_rulings)
-    for module in (*modules, passage_positions, thrust_positions):
+    modules = (catalog, checks, files, notation, reading, record, old_rulings)
+    for module in (*modules, messages, replies, reply_log, passage_positions, thrust_positions):
         for value in list(vars(module).values()):
             for function in vars(value).values() if isinstance(value, type) else [value]:
                 function = getattr(function, "__func__", function)
@@ -110,7 +123,8 @@ def instrument():
 
 if __name__ == "__main__":
     target = sys.argv.pop(1)
-    parse = {"position": position, "record": a_record, "move": move, "reply": reply}[target]
+    parsers = {"position": position, "record": a_record, "move": move, "reply": reply, "log": log}
+    parse = parsers[target]
     (corpus := FOLDER / "corpus").mkdir()
     for number, seed in enumerate(seeds(target)):
         (corpus / str(number)).write_bytes(seed)

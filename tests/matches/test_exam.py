@@ -1,10 +1,11 @@
 """The exam, and the solved endgames that come with the package."""
 
 import json
+import runpy
 
 import numpy as np
 import pytest
-from helpers import DATA, first_legal, vectors
+from helpers import DATA, ROOT, first_legal, vectors
 
 import sackson_envs as se
 from sackson_envs.matches.exam import interval, shipped_endgames
@@ -104,3 +105,12 @@ def test_the_interval_of_ten_positions_holds_the_truth(bot):
 def test_bad_positions_are_named(positions, words):
     with pytest.raises(se.SacksonError, match=words):
         se.exam("random", positions)
+
+
+def test_the_exams_maker_finds_a_shipped_endgame_again():
+    maker = runpy.run_path(str(ROOT / "benchmarks" / "make_exam.py"))
+    seeds, limits = range(maker["FIRST_SEED"], maker["FIRST_SEED"] + 30), maker["LEVELS"][0][1:]
+    found = list(filter(None, (maker["find_endgame"](maker["BOTS"], *limits, s) for s in seeds)))
+    shipped = [endgame.state.to_dict() for endgame in shipped_endgames()]
+    assert all(each["position"] in shipped for each in found)
+    assert min(len(each["margins"]) for each in found) == 2  # Which no puzzle has.

@@ -62,6 +62,8 @@ def test_the_margin_is_what_the_environment_pays_also_for_a_forfeit(game):
 def test_every_kind_of_illegal_answer_forfeits_the_same_games():
     bots = [Quitter(answer) for answer in (-1, "z9L", None)]
     bots += [in_batches(Quitter(answer)) for answer in (-1, 10**6)]
+    bots += [se.as_bot(Quitter().act, takes="state")]
+    bots[-1].forfeits = True
     first, *others = [se.arena("thrust", [bot, first_legal], 20, seed=0) for bot in bots]
     assert 0 < first.ratings[0].illegal_moves < 20
     for other in others:

@@ -1,5 +1,6 @@
 """Prompts, the text environments, models as bots, and puzzles."""
 
+import json
 import os
 import pickle
 import random
@@ -115,7 +116,8 @@ def test_an_episode_is_that_of_the_environment_with_planes(name):
         moves, env = len(state.moves), pickle.loads(pickle.dumps(env))
         prompt, *result, info = env.step(*first_listed([prompt]))
         _, *expected, plain_info = plain.step(state.legal_actions()[0])
-        assert result == expected and same(info["scores"], plain_info["scores"])
+        assert result == expected and info["scores"] == plain_info["scores"].tolist()
+        assert json.loads(json.dumps([info, *result])) == [info, *result]
         others = [move for move, _ in state.moves[moves + 1 :]]
         assert re.findall(r"played ([\w ]+)", prompt) == others
         assert prompt in env.observation_space and "YOUR TURN" not in prompt
@@ -135,13 +137,29 @@ def test_a_bad_reply_gets_the_reason_and_another_try_and_then_forfeits():
         env.step(5)
     assert not any(env.step("c4L")[2:4]) and not any(env.step("é")[2:4])
     prompt, *result, info = env.step("")
-    assert prompt == "The reply names no move. You forfeit the game."
+    assert prompt.startswith("The reply names no move.") and prompt.endswith("forfeit the game.")
     assert result == [pytest.approx(env.unwrapped.game.rules.lowest_margin), True, False]
     assert (info["illegal_replies"], info["forfeited"]) == (3, True)
+    assert json.loads(json.dumps(info)) == info
     with pytest.raises(se.OrderError):
         env.step("advance")
     info = env.reset()[1]
     assert (info["illegal_replies"], info["forfeited"]) == (0, False)
+    assert json.loads(json.dumps(info)) == info
+
+
+@every_game
+def test_a_frame_after_a_forfeit_says_so(name):
+    env = make(name, retries=0, seat=1, render_mode="ansi")
+    env.reset(seed=0)
+    board, turn = env.render().rsplit("\n", 1)
+    env.step("")
+    assert turn.startswith("player_1 to ")
+    assert env.render() == f"{board}\nGame over: player_1 forfeits"
+    picture = env.unwrapped._repr_svg_()
+    assert "Player 1 forfeits" in picture and "Game over" in picture and "to move" not in picture
+    env.reset(seed=0)
+    assert env.render() == f"{board}\n{turn}"
 
 
 def test_a_vector_of_text_environments_steps():
@@ -160,6 +178,7 @@ def test_a_vector_of_text_environments_steps():
         lambda: make(legal_moves="no"),
         lambda: se.text.prompt("thrust"),
         lambda: se.text.player("greedy"),
+        lambda: se.text.player(first_listed, log=1),
         lambda: se.text.puzzles(10**11),
         lambda: se.text.puzzles(1, difficulty="fiendish"),
         lambda: se.exam("random", sample=1021),
@@ -190,11 +209,17 @@ def test_expert_in_prose_gets_the_exam_result_of_expert():
     def expert(prompts):
         states = list(map(state_in, prompts))
         moves = [state.action_name(se.bot("expert").act(state)) for state in states]
-        return [f"<think>a1L?</think>{move} is best, to stop their advance." for move in moves]
+        return [f"<think>a1L?</think>To stop their advance: **{move}**" for move in moves]
 
     sample = None if "TEXT_GAMES" in os.environ else 100
     in_prose, direct = (se.exam(bot, sample=sample) for bot in (se.text.player(expert), "expert"))
     assert in_prose == direct and same(in_prose.losses, direct.losses)
+
+
+def test_a_model_that_repeats_its_prompt_makes_no_move():
+    for legal_moves in (True, False):
+        parrot = se.text.player(lambda prompts: prompts, legal_moves=legal_moves)
+        assert se.exam(parrot, sample=50).illegal_moves == 50
 
 
 def test_a_sample_of_the_exam_is_evenly_spaced():
@@ -224,7 +249,15 @@ def test_a_model_gets_all_waiting_prompts_and_loses_by_an_illegal_reply():
         mute.act(se.game("thrust").new(0))
 
 
-@pytest.mark.parametrize("function", [lambda p: "b4", lambda p: ["b4L"], lambda p: [1, 2]])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda p: "b4",
+        lambda p: ["b4L"],
+        lambda p: [1, 2],
+        lambda p: [{"role": "model", "said": "b4L"}] * 2,
+    ],
+)
 def test_a_bug_in_the_function_is_no_forfeit(function):
     with pytest.raises(se.IllegalActionError, match="must"):
         se.exam(se.text.player(function), sample=2)
@@ -240,12 +273,14 @@ def test_puzzles_are_solved_and_graded(difficulty, fewest, most):
     for puzzle in puzzles:
         state, margins = se.load_state(puzzle["position"]), puzzle["margins"]
         solution = se.solve(state, most)
-        assert solution.nodes >= fewest
+        assert solution.nodes >= fewest and len(margins) >= 3
         assert margins == {state.action_name(a): m for a, m in solution.margins.items()}
         assert puzzle["prompt"] == se.text.prompt(state)
         grades = [se.text.grade(puzzle, move) for move in sorted(margins, key=margins.get)]
         assert grades == sorted(grades) and (grades[0], grades[-1]) == (0.1, 1)
         assert se.text.grade(puzzle, "z9L") == se.text.grade(puzzle, "") == 0
+        assert se.text.grade(puzzle, puzzle["prompt"]) == 0
+        assert se.text.grade(puzzle, f"One option is **{min(margins)}**, but then they would") == 0
 
 
 def test_a_puzzle_is_graded_after_a_table_filled_in_other_rows_keys():
@@ -255,7 +290,8 @@ def test_a_puzzle_is_graded_after_a_table_filled_in_other_rows_keys():
     row = {"position": position | {"pieces": pieces}, "margins": {"stop": None} | puzzle["margins"]}
     for move in puzzle["margins"]:
         assert se.text.grade(row, move) == se.text.grade(puzzle, move)
-    for broken in ({"position": position}, row | {"margins": {}}, "puzzle"):
+    gaps = row | {"margins": dict.fromkeys(puzzle["margins"], float("nan"))}
+    for broken in ({"position": position}, row | {"margins": {}}, gaps, "puzzle"):
         with pytest.raises(se.InvalidPositionError):
             se.text.grade(broken, "stop")
 
