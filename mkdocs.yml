@@ -42,7 +42,7 @@ plugins:
               - "!^_"
               - "!^(act_in_positions|act_in_state|analysis|applier|arrays|checked|dealt|history|judge)$"
               - "!^(note_moves|play_through|ready|refusal|refuse_illegal|retrace|rules|network_for)$"
-              - "!^(as_weights|has_exported|judge_planes|setting_defaults|try_apply|view|within)$"
+              - "!^(seated_bots|wrapped|has_exported|judge_planes|setting_defaults|try_apply|view|within)$"
 
 nav:
   - Getting started:
@@ -57,6 +57,7 @@ nav:
       - batch.md
       - libraries.md
       - training.md
+      - leagues.md
       - symmetries.md
       - datasets.md
       - ray.md

@@ -99,7 +99,7 @@ def main():
             optimizer.step()
     found = joined(policy, network)
     halves = {name: array.astype(np.float16) for name, array in found.arrays.items()}
-    history = {"steps": args.steps, "curve": header["curve"]}  # The curve is the policy's.
+    history = {"steps": args.steps} | {k: header[k] for k in ("curve", "curves")}  # The policy's.
     replace(found, arrays=halves).save(args.export, history, {})
 
 

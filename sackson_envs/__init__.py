@@ -29,6 +29,7 @@ from sackson_envs.base.errors import (
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.analysis import Solution, analyse, solve
 from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
 from sackson_envs.bots.specs import as_bot, bot
 from sackson_envs.compat import formats as _old_formats
@@ -75,6 +76,7 @@ __all__ = [
     "MissingExtraError",
     "OrderError",
     "Picture",
+    "Pool",
     "Positions",
     "Rating",
     "Record",

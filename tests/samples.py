@@ -226,6 +226,13 @@ def made():
     yield "bot-trained", trained
     (sparse := se.bot(f"trained:{SPARSE_WEIGHTS}")).name = "trained"
     yield "bot-sparse", sparse
+    (sampled := se.bot(f"sampled:{SPARSE_WEIGHTS}", seed=8)).name = "sampled"
+    yield "bot-sampled", sampled
+    pool = se.Pool({"a": "random", "b": last_legal}, [1, 3])
+    (single := gymnasium.make("sackson/Thrust-v0", opponent=pool).unwrapped).reset(seed=4)
+    yield "single-pool", single
+    (vector := gymnasium.make_vec("sackson/Thrust-v0", 3, opponent=pool)).reset(seed=5)
+    yield "vector-pool", vector
     yield "bot-subclass", Counting()
     yield "bot-padded", se.as_bot(last_legal, pad=True, planes="raw")
     yield "bot-positions", se.as_bot(last_of_each, takes="positions")

@@ -44,7 +44,15 @@ MODULES = {
 NOT_CONSTRUCTED = {"Batch", "Env", "Game", "Picture", "State"}
 INTERNAL = {"history", "notation", "ready", "refusal", "retrace", "try_apply", "dealt"}
 INTERNAL |= {"network_for", "view", "applier", "act_in_state", "act_in_positions", "act_in_table"}
-INTERNAL |= {"as_weights", "code", "is_exact", "judge", "judge_planes", "setting_defaults"}
+INTERNAL |= {
+    "seated_bots",
+    "wrapped",
+    "code",
+    "is_exact",
+    "judge",
+    "judge_planes",
+    "setting_defaults",
+}
 INTERNAL |= {"analysis", "checked", "note_moves", "play_through", "refuse_illegal", "within"}
 
 

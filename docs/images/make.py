@@ -3,11 +3,10 @@
 The learning curves need the `train` extra.
 """
 
-import json
-import zipfile
 from pathlib import Path
 
 import sackson_envs as se
+from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.trained import NETWORKS
 from sackson_envs.core.scenes import scene
 from sackson_envs.render import palette, svg
@@ -63,13 +62,13 @@ def banner(states: list[se.State]) -> str:
 def curves() -> None:
     """The learning curves of the package's networks, which their files hold."""
     for path in Path(str(NETWORKS)).glob("*/*.npz"):
-        header = json.loads(zipfile.ZipFile(path).read("header.json"))
+        header = read_weights(path)[1]
         game, recipe = (
             se.game(path.stem),
             {"ppo": "PPO", "alphazero": "AlphaZero"}[path.parent.name],
         )
         picture = FOLDER / f"curve-{path.parent.name}-{path.stem}.png"
-        plot_curve(header["curve"], f"{game.rules.title}: {recipe}", game.num_players, picture)
+        plot_curve(header["curves"], f"{game.rules.title}: {recipe}", game.num_players, picture)
 
 
 def main() -> None:

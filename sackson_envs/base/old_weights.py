@@ -1,6 +1,7 @@
 """Weights and checkpoints of earlier formats.
 
 A checkpoint of format 1 or 2 holds no games, window or copies, so its run goes on with new ones.
+No file before format 4 measured sampled play, or tells how its run began and its opponents played.
 """
 
 from typing import Any
@@ -26,4 +27,7 @@ def upgraded(header: dict[str, Any], arrays: dict[str, Array]) -> tuple[Any, dic
             updates = whole_number("updates", header["updates"], 0, MAX_TRAINING_STEPS)
             count = sum(name.startswith("exp_avg.") for name in arrays)
             arrays["adam_steps"] = np.full(count, updates)
+    if header["format"] <= 3:
+        curves: dict[str, Any] = {"likeliest": header.get("curve"), "sampled": []}
+        header = header | {"sample": False, "curves": curves, "origin": None, "plays": None}
     return header, arrays

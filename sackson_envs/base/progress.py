@@ -24,12 +24,12 @@ def count_for_run(what: str, count: int) -> None:
 
 @contextmanager
 def reporting(
-    progress: object, label: str, total: int, unit: str = " games"
+    progress: object, label: str, total: int, unit: str = " games", note: Callable[[], str] = str
 ) -> Iterator[Callable[[int], object]]:
     """Give the function to call with how much more is done: a user's `progress`, or a bar's.
 
-    For `None` or `True`, a bar shows while the work lasts, but never in a redirected log. At
-    the end, the totals of `count_for_run` are printed.
+    For `None` or `True`, a bar shows while the work lasts, but never in a redirected log. It shows
+    the latest text of `note` too. At the end, the totals of `count_for_run` are printed.
     """
     outer = _counts.set(counts := Counter[str]())
     try:
@@ -42,7 +42,7 @@ def reporting(
         elif progress is False or not is_watched():
             yield lambda done: None
         elif in_marimo():
-            with _marimo_bar(label, total) as update:
+            with _marimo_bar(label, total, note) as update:
                 yield update
         else:
             from tqdm import tqdm
@@ -51,7 +51,12 @@ def reporting(
             if notebook_shell():
                 shown |= {"file": _CellOutput(), "position": 0, "ncols": 90}
             with tqdm(**shown, leave=False, delay=_PATIENCE) as bar:
-                yield bar.update
+
+                def update(done: int) -> None:
+                    bar.set_postfix_str(note(), refresh=False)
+                    bar.update(done)
+
+                yield update
     finally:
         _counts.reset(outer)
         for what, count in (+counts).items():
@@ -59,7 +64,7 @@ def reporting(
 
 
 @contextmanager
-def _marimo_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def _marimo_bar(label: str, total: int, note: Callable[[], str]) -> Iterator[Callable[[int], None]]:
     """marimo's own bar shows as soon as it is made, so here it is made only when it is due."""
     bar, due, unshown = sys.modules["marimo"].status.progress_bar, time.monotonic() + _PATIENCE, 0
     with ExitStack() as stack:
@@ -70,7 +75,7 @@ def _marimo_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
             nonlocal unshown
             unshown += done
             if time.monotonic() >= due:
-                opened().update(unshown)
+                opened().update(unshown, subtitle=note())
                 unshown = 0
 
         yield update

@@ -1,9 +1,8 @@
 """The base class of all bots, and the checks of the answers that users' bots give."""
 
 from abc import ABC
-from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,11 +16,19 @@ from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
-from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.position import NO_ACTION, PLAYING
 from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams, offshoot
 
 OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.
+
+
+class Members(NamedTuple):
+    """The bots from which a game draws the one that plays a seat."""
+
+    bots: list["Bot"]
+    shares: Array
+    places: Array
+    """For each bot, its place among its pool's names, or -1 if it has no pool."""
 
 
 class Bot(Picklable, ABC):
@@ -88,6 +95,10 @@ class Bot(Picklable, ABC):
     def network_for(self, game: Game) -> Array | None:
         """For the package's own use: the sparse network that compiled code plays it with."""
         return None
+
+    def seated_bots(self) -> Members:
+        """For the package's own use: the bots that play for this one. Only a pool has others."""
+        return Members([self], np.ones(1), np.full(1, -1))
 
     def act(self, state: State) -> int:
         """Choose an action for the player to move.
@@ -225,25 +236,3 @@ def in_play(state: object) -> State:
     if state.over:
         raise OrderError("The game is over, so there is no action to choose.")
     return state
-
-
-def ask_bots(
-    game: Game,
-    arrays: GameArrays,
-    bots: Sequence[Bot],
-    games: Array,
-    places: Array,
-    may_forfeit: bool = False,
-) -> Array:
-    """Ask `bots[places[k]]` for an action in `games[k]`, with one call to each bot.
-
-    With `may_forfeit`, a bot that `forfeits` gives `NO_ACTION` for an illegal answer.
-    """
-    actions, positions = np.empty(len(games), np.int64), Positions(game, arrays.positions)
-    for bot in dict.fromkeys(bots):
-        its_turn = np.array([other is bot for other in bots])[places]
-        if len(its := games[its_turn]):
-            actions[its_turn] = bot.act_in_positions(
-                positions, its, arrays.bot_streams, arrays.threads, may_forfeit and bot.forfeits
-            )
-    return actions

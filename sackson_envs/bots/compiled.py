@@ -22,6 +22,8 @@ class CompiledBot(Bot):
     """`random`, `greedy`, `greedy:P` or `mcts:N`."""
 
     _pickled: ClassVar = stored("code")
+    _derived = "_lineup"
+    _lineup: Lineup | None = None  # For the game that it last played.
     is_exact = True
 
     def __init__(self, name: str, code: int, seed: int | None) -> None:
@@ -38,7 +40,9 @@ class CompiledBot(Bot):
     ) -> Array:
         game, actions = positions.game, np.empty(len(games), np.int64)
         arguments = (game.rules.board, positions.array, self.code, streams, games, actions)
-        Lineup(game, [self]).run(_choose, len(games), threads, arguments)
+        if (lineup := self._lineup) is None or lineup.game is not game:
+            self._lineup = lineup = Lineup(game, [self])
+        lineup.run(_choose, len(games), threads, arguments)
         return actions
 
     def analysis(self, state: State, streams: Array) -> Analysis:

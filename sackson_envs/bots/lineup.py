@@ -9,28 +9,99 @@ import numpy as np
 from sackson_envs.base.threads import NO_HALT, run_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import OUTSIDE, Bot
-from sackson_envs.bots.play_loop import NETWORK
+from sackson_envs.bots.play_loop import NETWORK, draw_members
 from sackson_envs.bots.search import tree
 from sackson_envs.core.game import Game
-from sackson_envs.engine.position import MAX_PLAYERS
-from sackson_envs.jit.float_vectors import BLOCK
+from sackson_envs.core.positions import Positions
+from sackson_envs.jit.compiler import entry
 
 SIMULATION_SECONDS = 6e-6  # Roughly.
-_NO_NETWORK = np.zeros((0, 0), BLOCK)
 
 
 class Lineup:
-    """Some bots of a game, as compiled loops take them."""
+    """The players in some places of a game, such as the seats beside a learner.
 
-    def __init__(self, game: Game, bots: Sequence[Bot]) -> None:
-        self.bots, self.codes, self._rules = bots, np.array([bot.code for bot in bots]), game.rules
-        networks = [bot.network_for(game) for bot in bots] + [None] * (MAX_PLAYERS - len(bots))
-        given = tuple(_NO_NETWORK if network is None else network for network in networks)
-        self._networks = given if any(map(len, given)) else None
-        self._simulations = [max(bot.code, 0) % NETWORK for bot in bots]
-        self._searches = any(self._simulations)
+    `bots` lists the first member of every place, then the second of every place, and so on, so a
+    bot keeps its number when a pool grows. A player that is no pool is its own first member. With
+    a pool, a game keeps the number of the bot in each seat, in a row of `members`.
+    """
+
+    def __init__(self, game: Game, players: Sequence[Bot]) -> None:
+        self.game, self.players = game, players
+        found = [player.seated_bots() for player in players]
+        self._pools = [pair for pair in zip(players, found, strict=True) if pair[1].places[0] >= 0]
+        cells = [
+            (each, min(k, len(each.bots) - 1))
+            for k in range(max(len(each.bots) for each in found))
+            for each in found
+        ]
+        self.bots = [each.bots[k] for each, k in cells]
+        self.codes = np.array([bot.code for bot in self.bots])
+        self.bounds: Array | None = None  # For each bot, its share and those before it in its pool.
+        if self._pools:
+            totals = {id(each): each.shares.cumsum() for each in found}
+            self.bounds = np.array(
+                [totals[id(each)][k] / totals[id(each)][-1] for each, k in cells]
+            )
+            self._places = np.array([*(each.places[k] for each, k in cells), -1])
+        self.for_loops = self.codes, self.bounds
+        numbers = {id(bot): k for k, bot in reversed(list(enumerate(self.bots)))}
+        self._firsts = np.array([numbers[id(bot)] for bot in self.bots])  # A bot may have several.
+        self._only = self.bots[0] if len(numbers) == 1 else None
+        self._arrays = [bot.network_for(game) for bot in self.bots]  # The loops get addresses.
+        rows = [(0, 0, 0) if a is None else (a.ctypes.data, *a.shape) for a in self._arrays]
+        self._networks = np.array(rows, np.int64) if any(map(any, rows)) else None
+        self._simulations = max(max(bot.code, 0) % NETWORK for bot in self.bots)
         # A step may have to be undone if a bot can raise, or a search be interrupted.
-        self.may_fail = self._searches or OUTSIDE in self.codes
+        self.may_fail = bool(self._simulations) or OUTSIDE in self.codes
+
+    def current(self) -> "Lineup":
+        """This lineup, or a new one if one of its pools has changed."""
+        for pool, members in self._pools:
+            if pool.seated_bots() is not members:
+                return Lineup(self.game, self.players)
+        return self
+
+    def draw(self, seats: Array, streams: Array) -> Array:
+        """Draw the `members` of some games, each of which has one seat that the lineup leaves out.
+
+        The streams move on. With a place for every player, the seat left out is their number.
+        """
+        members = np.empty((len(seats), self.game.num_players), np.int64)
+        bounds = np.ones(len(self.players)) if self.bounds is None else self.bounds
+        _draw_each(bounds, len(self.players), seats.astype(np.int64), streams, members)
+        return members
+
+    def places_in_pools(self, members: Array) -> Array:
+        """For each of the `members`, its place among its pool's names, or -1 if it has no pool."""
+        return self._places.take(members)
+
+    def ask(
+        self,
+        positions: Positions,
+        games: Array,
+        movers: Array,
+        streams: Array,
+        threads: int,
+        may_forfeit: bool = False,
+    ) -> Array:
+        """Ask the bot with the number `movers[k]` for an action in `games[k]`.
+
+        Each bot is called once, with only its own games. With `may_forfeit`, one that `forfeits`
+        gives `NO_ACTION` for an illegal answer.
+        """
+
+        def answers(bot: Bot, its: Array) -> Array:
+            forfeits = may_forfeit and bot.forfeits
+            return bot.act_in_positions(positions, its, streams, threads, forfeits)
+
+        if self._only is not None:
+            return answers(self._only, games)
+        actions, owners = np.empty(len(games), np.int64), self._firsts[movers]
+        for number in np.bincount(owners).nonzero()[0].tolist():
+            is_its = owners == number
+            actions[is_its] = answers(self.bots[number], games[is_its])
+        return actions
 
     def run(
         self,
@@ -45,20 +116,20 @@ class Lineup:
         A search needs a tree for each thread. It may take long, as whole games do, so both run
         where Ctrl-C can stop them.
         """
-        if not self._searches and not whole_games:
-            loop(
-                range(count),
-                threads,
-                *arguments,
-                self._networks and (None, self._networks),
-                NO_HALT,
-            )
+        plain = None if self._networks is None else (None, self._networks)
+        if not self._simulations and not whole_games:
+            loop(range(count), threads, *arguments, plain, NO_HALT)
             return
 
         def block(span: range, halt: Array) -> None:
-            nodes = tree.new_tree(self._rules, max(self._simulations)) if self._searches else None
-            workspace = (nodes, self._networks) if self._searches or self._networks else None
-            loop(span, 1, *arguments, workspace, halt)
+            nodes = tree.new_tree(self.game.rules, self._simulations) if self._simulations else None
+            loop(span, 1, *arguments, plain if nodes is None else (nodes, self._networks), halt)
 
-        seconds = count * sum(self._simulations) * SIMULATION_SECONDS
+        seconds = count * len(self.players) * self._simulations * SIMULATION_SECONDS
         run_interruptibly(block, count, threads, math.inf if whole_games else seconds)
+
+
+@entry
+def _draw_each(bounds: Array, places: int, seats: Array, streams: Array, members: Array) -> None:
+    for i in range(len(members)):
+        draw_members(bounds, places, seats[i], streams[i], members[i])

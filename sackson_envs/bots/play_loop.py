@@ -1,9 +1,10 @@
 """The compiled loop in which bots play.
 
 A code is `RANDOM`, `GREEDY`, `MIXED` minus the chance of a greedy action in `CHANCE_PARTS`, a
-number of simulations, `NETWORK` plus a number of simulations, or `OUTSIDE` for a bot that Python
-must ask. A `workspace` is `None`, or a search tree and the packed networks. Where any of these or
-the `log` is `None`, the code that would use it is not compiled.
+number of simulations, `NETWORK` plus a number of simulations, `SAMPLED` for a network whose actions
+are drawn from its policy, or `OUTSIDE` for a bot that Python must ask. A `workspace` is `None`, or
+a search tree and a table of the packed networks. A game has `members` only with a pool. Where any
+of these or the `log` is `None`, the code that would use it is not compiled.
 """
 
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.bots.bot import OUTSIDE
 from sackson_envs.bots.greedy import greedy_action
-from sackson_envs.bots.networks.sparse import likeliest
+from sackson_envs.bots.networks.sparse import policy_action
 from sackson_envs.bots.search import guided, mcts
 from sackson_envs.engine.position import (
     NO_ACTION,
@@ -23,12 +24,14 @@ from sackson_envs.engine.position import (
     random_action,
     step,
 )
-from sackson_envs.engine.random_streams import below
+from sackson_envs.engine.random_streams import below, fraction
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.float_vectors import BLOCK
+from sackson_envs.jit.foreign import matrix_at
 
 RANDOM, GREEDY, MIXED, NETWORK = 0, -1, OUTSIDE - 1, 2**32
-CHANCE_PARTS = 2**16
+SAMPLED, CHANCE_PARTS = 2 * NETWORK, 2**16
 MOVE = np.dtype([("game", "i4"), ("player", "i1"), ("action", "i2"), ("throw", "i2")], align=True)
 
 
@@ -36,14 +39,13 @@ MOVE = np.dtype([("game", "i4"), ("player", "i1"), ("action", "i2"), ("throw", "
 def _think(game: Any, code: int, place: int, nodes: Any, networks: Any, halt: Array) -> int:
     board, position, stream = game
     if networks is not None:
-        if code == NETWORK:
-            return likeliest(board, position, networks[place])
+        network = matrix_at(BLOCK, networks[place, 0], networks[place, 1], networks[place, 2])
+        if code % NETWORK == 0:
+            return policy_action(board, position, network, stream, code == SAMPLED)
         if nodes is not None:  # noqa: SIM102 (Numba drops a branch only if its test stands alone)
             if code > NETWORK:
                 workspace = stream, nodes, halt
-                return guided.best_action(
-                    board, position, networks[place], code - NETWORK, workspace
-                )
+                return guided.best_action(board, position, network, code - NETWORK, workspace)
     if nodes is not None:
         return mcts.search(board, position, code, stream, nodes, halt)
     return legal_action(position, 0)
@@ -71,11 +73,24 @@ def choose(
 
 
 @kernel
+def draw_members(bounds: Array, places: int, seat: int, stream: Struct, members: Array) -> None:
+    """Draw the number of the bot for each player of a game. The player in `seat` gets -1."""
+    for player in range(len(members)):
+        number = -1 if player == seat else player - (player > seat)
+        if number >= 0 and bounds[number] < 1:
+            drawn = fraction(stream)
+            while drawn >= bounds[number]:
+                number += places
+        members[player] = number
+
+
+@kernel
 def play_on(
     board: Board,
     position: Position,
     action: int,
     lineup: Array,
+    members: Any,
     seat: int,
     dice: Struct,
     streams: Struct,
@@ -86,7 +101,8 @@ def play_on(
     """Make `action`, unless it is `NO_ACTION`, and let compiled bots play as far as they can.
 
     `lineup` has a code for each player but `seat`, whose turn also stops the play, as does a full
-    log. Returns the number of actions made.
+    log. With a pool, `members` says which of its codes each player has. Returns the number of
+    actions made.
     """
     made = 0
     while position.status == PLAYING and not halt[0]:
@@ -96,6 +112,8 @@ def play_on(
         player = mover(position)
         if action == NO_ACTION:
             place = unsigned(player - (player > seat))
+            if members is not None:
+                place = unsigned(max(members[player], 0))
             code = OUTSIDE if player == seat else lineup[place]
             if code == OUTSIDE:
                 break

@@ -3,7 +3,7 @@
 import inspect
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ Player: TypeAlias = str | Bot | Policy
 
 SPECS = (
     "random, greedy[:PROBABILITY], expert, alphabeta:NODES, mcts:SIMULATIONS, trained[:FILE], "
-    "alphazero:SIMULATIONS[:FILE]"
+    "sampled[:FILE], alphazero:SIMULATIONS[:FILE]"
 )
 _METHODS = {"planes": "__call__", "state": "act", "positions": "act_batch"}
 _CODES = {"random": RANDOM, "greedy": GREEDY}
@@ -37,9 +37,9 @@ def bot(spec: str, seed: int | None = None) -> Bot:
     """Make one of the package's bots.
 
     Args:
-        spec: `random`, `greedy`, `greedy:P`, `expert`, `alphabeta:N`, `mcts:N`, `trained` or
-            `alphazero:N`. `trained:FILE` and `alphazero:N:FILE` take the network from a checkpoint
-            or an export.
+        spec: `random`, `greedy`, `greedy:P`, `expert`, `alphabeta:N`, `mcts:N`, `trained`,
+            `sampled` or `alphazero:N`. With `:FILE` after them, the last three take their network
+            from a checkpoint or an export.
         seed: Fixes the bot's random choices.
 
     Returns:
@@ -63,7 +63,7 @@ def bot(spec: str, seed: int | None = None) -> Bot:
     if kind == "mcts":
         simulations = _budget(kind, size)
         return CompiledBot(f"mcts:{simulations}", simulations, seed)
-    if kind == "trained":
+    if kind in ("trained", "sampled"):
         return _network_bot(kind, 0, spec.split(":", 1)[1:], seed)
     if kind == "alphazero":
         simulations = _budget(kind, size.partition(":")[0])
@@ -84,12 +84,13 @@ def _budget(kind: str, size: str, most: int = MAX_SIMULATIONS) -> int:
 
 
 def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None) -> Bot:
-    """`rest` holds the file's path as it was typed, if the spec has one."""
+    """Make a network's bot. `rest` holds the file's path as it was typed, if the spec has one."""
+    sample = name == "sampled"
     if not rest:
-        return TrainedBot(name, None, simulations, seed)
+        return TrainedBot(name, None, simulations, seed, sample)
     path = rest[0].strip()
     weights = read_weights(os.path.expanduser(path))[0]
-    return network_bot(f"{name}:{path}", weights, simulations, seed)
+    return network_bot(f"{name}:{path}", weights, simulations, seed, sample or weights.sample)
 
 
 def as_bot(
@@ -169,6 +170,17 @@ def _takes_two(function: Any) -> bool:
 
 def _takes_any_number(function: Any) -> bool:
     return any(p.kind is p.VAR_POSITIONAL for p in inspect.signature(function).parameters.values())
+
+
+def named_bots(what: str, players: Any) -> Iterator[tuple[str, Any, Bot]]:
+    """Check a user's list or dict of players, and yield each one's name, itself and its bot."""
+    if isinstance(players, str) or not isinstance(players, Sequence | Mapping) or not players:
+        raise InvalidOptionError(
+            f"{what} must be a list of bots or a dict of them by name, not {brief(players)}."
+        )
+    for key in players:
+        made = as_bot(player := players[key] if isinstance(players, Mapping) else key)
+        yield str(key) if isinstance(players, Mapping) else made.name, player, made
 
 
 def lineup(game: Game, players: Any, seats: int, what: str) -> list[Bot]:

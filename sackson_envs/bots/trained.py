@@ -1,4 +1,4 @@
-"""The `trained` and `alphazero` bots: networks that the recipes made, played without PyTorch."""
+"""The bots `trained`, `sampled` and `alphazero`: the recipes' networks, played without PyTorch."""
 
 import functools
 from importlib.resources import as_file, files
@@ -11,18 +11,20 @@ from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
+from sackson_envs.bots.networks.sparse import choose_each
 from sackson_envs.bots.networks.weights import Weights, read_weights
-from sackson_envs.bots.play_loop import NETWORK
+from sackson_envs.bots.play_loop import NETWORK, SAMPLED
 from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.alphazero import SearchBot
 from sackson_envs.bots.search.batched import Evaluator, Settings, search_with_network
 from sackson_envs.bots.search.guided import FINDINGS, bot_settings
-from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
-from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.layout import Layout, layout_of
+from sackson_envs.engine.observations import observe_movers
+from sackson_envs.engine.position import legal_slots
 
 NETWORKS = files(f"{__package__}.networks")
 """The package's weights, as `RECIPE/GAME.npz`."""
@@ -48,17 +50,19 @@ def _packed(weights: Weights, game: Game) -> Array:
     return (weights if weights.game == game else _refitted(weights, game)).packed
 
 
-def network_bot(name: str, weights: Weights, simulations: int, seed: int | None) -> Bot:
-    """Make a bot of a file's weights."""
+def network_bot(
+    name: str, weights: Weights, simulations: int, seed: int | None, sample: bool
+) -> Bot:
+    """Make a bot of a file's weights. One that searches does not sample."""
     predict = weights.predictor(name)
     require_chances(name, weights.recipe, simulations)
     if predict is None:
-        return TrainedBot(name, weights, simulations, seed)
-    return PredictorBot(name, weights.game, predict, simulations, seed)
+        return TrainedBot(name, weights, simulations, seed, sample)
+    return PredictorBot(name, weights.game, predict, simulations, seed, sample)
 
 
 class TrainedBot(CompiledBot):
-    """A sparse network's likeliest action, or with `simulations` the best of its search.
+    """Plays a sparse network's likeliest action, a sampled one, or the best of its search.
 
     Without `weights`, it takes the package's network for each game that it plays.
     """
@@ -66,9 +70,16 @@ class TrainedBot(CompiledBot):
     _pickled: ClassVar = stored("_weights _simulations")
 
     def __init__(
-        self, name: str, weights: Weights | None, simulations: int = 0, seed: int | None = None
+        self,
+        name: str,
+        weights: Weights | None,
+        simulations: int = 0,
+        seed: int | None = None,
+        sample: bool = False,
     ) -> None:
-        super().__init__(name, NETWORK + simulations, seed)
+        super().__init__(
+            name, SAMPLED if sample and not simulations else NETWORK + simulations, seed
+        )
         self._weights, self._simulations = weights, simulations
 
     def check(self, game: Game) -> None:
@@ -96,7 +107,8 @@ class TrainedBot(CompiledBot):
 class PredictorBot(Bot):
     """Plays like a `TrainedBot`, with a function from planes and masks to logits and values."""
 
-    _pickled: ClassVar = stored("_game _predict _simulations _views")
+    _pickled: ClassVar = stored("_game _predict _simulations _sample _views")
+    _sample = False
 
     def __init__(
         self,
@@ -105,16 +117,18 @@ class PredictorBot(Bot):
         predict: Evaluator,
         simulations: int,
         seed: int | None = 0,
+        sample: bool = False,
         views: tuple[Planes, bool] = ("all", False),
     ) -> None:
         super().__init__(name, seed)
         self._game, self._predict, self._simulations = game, predict, simulations
+        self._sample = sample
         self._views = views  # The planes that the function takes, and whether they come first.
 
     def check(self, game: Game) -> None:
         require_game(self.name, self._game, game, self._views[0])
         try:
-            layout_of(game.rules, layout_of(self._game.rules, self._views[0]).names)
+            self._layout(game)
         except InvalidOptionError:
             raise InvalidOptionError(
                 f"The bot {self.name} needs planes that {game} lacks."
@@ -123,26 +137,33 @@ class PredictorBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
-        return self._player(positions.game).act_in_positions(
-            positions, games, streams, threads, may_forfeit
-        )
+        if self._simulations:
+            searcher = self._searcher(positions.game)
+            return searcher.act_in_positions(positions, games, streams, threads, may_forfeit)
+        seen = observe_movers(self._layout(positions.game), positions.array, games, threads)
+        shown, own, actions = positions.array[games], streams[games], np.empty(len(games), np.int64)
+        logits = np.take_along_axis(self._predict(*seen)[0], legal_slots(shown)[0], axis=1)
+        choose_each(shown, logits.astype(np.float32), own, self._sample, actions)
+        streams[games] = own
+        return actions
 
     def analysis(self, state: State, streams: Array) -> Analysis:
-        return self._player(state.game).analysis(state, streams)
+        if not self._simulations:
+            return super().analysis(state, streams)
+        return self._searcher(state.game).analysis(state, streams)
 
-    def _player(self, game: Game) -> Bot:
-        views = layout_of(self._game.rules, self._views[0]).names, self._views[1]
+    def _layout(self, game: Game) -> Layout:
+        """The planes of the network's own game, as another game of its kind shows them."""
+        return layout_of(
+            game.rules, layout_of(self._game.rules, self._views[0]).names, self._views[1]
+        )
 
+    def _searcher(self, game: Game) -> Bot:
         def evaluate(planes: Array, masks: Array) -> tuple[Array, Array]:
-            logits, values = self._predict(layout_of(game.rules, *views).chosen_from(planes), masks)
+            logits, values = self._predict(self._layout(game).chosen_from(planes), masks)
             return with_chances(logits, values[:, : game.num_players])
 
-        if self._simulations:
-            return SearchBot(evaluate, self._simulations, 0)
-        return PolicyBot(self._likeliest, self.name, views=views)
-
-    def _likeliest(self, planes: Array, masks: Array) -> Array:
-        return np.where(masks, self._predict(planes, masks)[0], -np.inf).argmax(axis=1)
+        return SearchBot(evaluate, self._simulations, 0)
 
 
 def with_chances(logits: Array, values: Array) -> tuple[Array, Array]:

@@ -176,6 +176,7 @@ def _recipe_state(_: Any, data: Data) -> None:
         fields.pop(name.lstrip("_")) if name not in others else others.pop(name)
         for name in ("steps", "curve", "_updates", "_optimizer", "_play")
     )
+    fields["bots"] = None  # They are made anew from the recipe's opponents.
     header = {"format": 3, "steps": steps, "updates": updates, "curve": list(map(list, curve))}
     fields["state"] = header, adam_arrays(optimizer.state_dict()["state"], others["network"]) | play
 

@@ -66,6 +66,12 @@ def below_large(stream: Struct, bound: int) -> int:
 
 
 @kernel
+def fraction(stream: Struct) -> float:
+    """A number that is at least 0 and below 1."""
+    return below_large(stream, 2**48) / 2**48
+
+
+@kernel
 def draw(stream: Struct, bag: Array, size: int) -> int:
     """Take one of the first `size` items out of `bag`, leaving the rest in its first places."""
     place = below(stream, size)

@@ -15,6 +15,7 @@ from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.lineup import Lineup
+from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.game import Game, game_from
@@ -68,6 +69,7 @@ class LearnerEnv(Renders, Picklable):
     _derived = "_lineup _process"
     _structs: ClassVar = {"payoff": PAYOFF}
 
+    _opponents: Sequence[Bot] = ()
     _np_random: np.random.Generator | None
     _np_random_seed: Any
     _process: int | None = None  # The id of the process in which it drew a seed. A copy has none.
@@ -158,10 +160,19 @@ class LearnerEnv(Renders, Picklable):
         self.set_opponent(opponent)
 
     def set_opponent(self, opponent: Player | Sequence[Player]) -> None:
-        """Replace the opponent, from the next reply on."""
-        self._opponents = lineup(self.game, opponent, self.game.num_players - 1, "opponent")
-        self._opponent = opponent
-        vars(self).pop("_lineup", None)
+        """Replace the opponent, from the next reply on. Running games draw from a new pool."""
+        bots = lineup(self.game, opponent, self.game.num_players - 1, "opponent")
+        before, after = (
+            [(k, bot) for k, bot in enumerate(each) if isinstance(bot, Pool)]
+            for each in (self._opponents, bots)
+        )
+        self._opponent, self._opponents, self._lineup = opponent, bots, Lineup(self.game, bots)
+        if before != after:
+            self._draw_members()
+
+    @abstractmethod
+    def _draw_members(self) -> None:
+        """Draw the opponents of any running games anew, or forget them if there is no pool."""
 
     @cached_property
     def _lineup(self) -> Lineup:

@@ -34,11 +34,12 @@ class Outputs(NamedTuple):
 
 
 class LearnerGames(Picklable):
-    _pickled: ClassVar = stored("arrays payoff wanted_seat episodes")
+    _pickled: ClassVar = stored("arrays payoff wanted_seat episodes members")
     _derived = "_lineup _loop"
     _structs: ClassVar = {"payoff": PAYOFF, "episodes": EPISODE}
 
     _lineup: Lineup | None = None  # The one that `_loop` is bound to.
+    members: Array | None = None  # With a pool, the numbers of each game's bots in the lineup.
 
     def __init__(self, arrays: GameArrays, payoff: Array, wanted_seat: int) -> None:
         self.arrays, self.payoff, self.wanted_seat = arrays, payoff, wanted_seat
@@ -60,10 +61,10 @@ class LearnerGames(Picklable):
         """
         arrays, news = self.arrays, np.zeros(TOO_SOON + 1, np.bool_)
         if lineup is not self._lineup:
-            options = self.payoff, self.wanted_seat, lineup.codes, *arrays.views_for_loops
+            options = self.payoff, self.wanted_seat, lineup.for_loops, *arrays.views_for_loops
             games = *arrays.for_loops[:-1], self.episodes, arrays.starts
             shaping = arrays.shaping_states if self.payoff["shaping"][0] else None
-            self._loop = BoundLoop(_advance, arrays.n, games, shaping, options)
+            self._loop = BoundLoop(_advance, arrays.n, games, shaping, self.members, options)
             self._lineup = lineup
         outputs = (out.planes.reshape(arrays.n, -1), *out[1:], news)
         lineup.run(self._run, arrays.n, arrays.threads, requests, limit, outputs)
@@ -75,6 +76,7 @@ class LearnerGames(Picklable):
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
         changing = (*self.arrays.for_loops[1:], self.episodes)
+        changing += () if self.members is None else (self.members,)
         saved = [array.view(np.uint8).copy() for array in changing]
         try:
             yield
@@ -88,6 +90,7 @@ class LearnerGames(Picklable):
 def _advance(
     games: Any,
     shaping_states: Any,
+    members: Any,
     options: Any,
     requests: Array,
     limit: int,
@@ -109,7 +112,10 @@ def _advance(
             request, episode.steps = DEAL if episode.ended else request, episode.steps + 1
         if request <= ADOPT:
             episode.steps = 0
-        play_to_learner(game, request, streams, wanted_seat, starts, lineup, workspace, halt, None)
+        own = None if members is None else members[i]
+        play_to_learner(
+            game, request, streams, wanted_seat, starts, lineup, own, workspace, halt, None
+        )
         if is_waiting(game):
             requests[i], news[WAITS] = WAIT, True
             continue

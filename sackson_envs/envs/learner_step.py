@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.base.types import Array, Struct
-from sackson_envs.bots.play_loop import play_on
+from sackson_envs.bots.play_loop import draw_members, play_on
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
     DEAL,
@@ -50,15 +50,17 @@ def play_to_learner(
     streams: Any,
     seat: int,
     starts: Any,
-    lineup: Array,
+    lineup: Any,
+    members: Any,
     workspace: Any,
     halt: Array,
     log: Any,
 ) -> tuple[int, bool]:
     """Carry out a request, and let compiled opponents reply up to the learner's turn or the end.
 
-    `seat` is the one that the learner wants. A `log` has room for the moves, and for the position
-    as it was dealt. Returns the number of moves made since any deal, and whether there was one.
+    `seat` is the one that the learner wants, and `lineup` has a `Lineup`'s codes and bounds. A
+    `log` has room for the moves, and for the position as it was dealt. Returns the number of moves
+    made since any deal, and whether there was one.
     """
     (board, position, episode), (dice, bot_stream) = game, streams
     if request == SHOW or (request >= 0 and not is_legal(position, request)):
@@ -74,10 +76,22 @@ def play_to_learner(
             own = below(bot_stream, board.players) if drawn else mover(position)
             episode.seat = own if seat == ANY_SEAT else seat
             episode.dealt, episode.opening, episode.forfeited = request == DEAL, True, False
+            if members is not None:
+                draw_members(lineup[1], board.players - 1, episode.seat, bot_stream, members)
         moves = None if log is None else log[0]
         action, own = max(request, NO_ACTION), integer(episode.seat)
         made = play_on(
-            board, position, action, lineup, own, dice, bot_stream, workspace, halt, moves
+            board,
+            position,
+            action,
+            lineup[0],
+            members,
+            own,
+            dice,
+            bot_stream,
+            workspace,
+            halt,
+            moves,
         )
         again = episode.opening and episode.dealt and episode.redeals < MOST_REDEALS
         if position.status == PLAYING or not again:

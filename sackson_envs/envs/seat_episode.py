@@ -35,9 +35,11 @@ _LEARNER = np.dtype([*_FIELDS.items(), ("wanted_seat", np.int64)], align=True)
 
 
 class SeatEpisode(Picklable):
-    _pickled: ClassVar = stored("state seat ended learner")
+    _pickled: ClassVar = stored("state seat ended learner members")
     _derived = "_moves _start _history _found"
     _structs: ClassVar = {"learner": _LEARNER}
+
+    members: Array | None = None  # With a pool, the number of each player's bot in the lineup.
 
     def __init__(self, state: State, payoff: Array, bot_stream: Array, seat: int) -> None:
         self.state, self.seat, self.ended = state, seat, False
@@ -62,7 +64,8 @@ class SeatEpisode(Picklable):
             state.array,
             state.dice,
             self.learner,
-            lineup.codes,
+            lineup.for_loops,
+            self.members,
             self._moves,
             self._start,
         )
@@ -79,7 +82,9 @@ class SeatEpisode(Picklable):
             )
             if outcome == _REPORTED:
                 break
-            bot = lineup.bots[player - (player > seat)]
+            bot = lineup.bots[
+                player - (player > seat) if self.members is None else self.members[player]
+            ]
             try:
                 request = bot.act_in_state(state, self.learner["bot_stream"])
             except Exception as error:
@@ -87,6 +92,8 @@ class SeatEpisode(Picklable):
                 raise
         self.seat, self.ended = seat, terminated or truncated
         info = {"seat": seat, "scores": scores, "action_mask": mask}
+        if self.members is not None:
+            info["opponents"] = lineup.places_in_pools(self.members)
         return {"observation": planes, "action_mask": mask}, reward, terminated, truncated, info
 
     def _step(self, span: range, threads: int, arguments: Any, workspace: Any, halt: Array) -> None:
@@ -123,6 +130,7 @@ def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
         dice,
         learners,
         lineup,
+        members,
         moves,
         start,
         starts,
@@ -139,7 +147,9 @@ def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
     played, result = (0, False), (0.0, False, False)
     if games and (request < 0 or own.episode.forfeited or is_legal(position, request)):
         seat, outcome = own.wanted_seat, _WAITING
-        played = play_to_learner(game, request, streams, seat, starts, lineup, workspace, halt, log)
+        played = play_to_learner(
+            game, request, streams, seat, starts, lineup, members, workspace, halt, log
+        )
         if not is_waiting(game):
             views, outcome = (planes, layout, mask, scores), _REPORTED
             result = report(game, request, own.payoff, own.shaping_state, views, None)

@@ -44,6 +44,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
 
     _pickled: ClassVar = stored("_episode _first_key")
 
+    _episode: SeatEpisode | None = None
     _first_key: int | None = None  # From a generator that was set before the first reset.
 
     def __init__(
@@ -69,7 +70,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
     def _fit_to_game(self) -> None:
         self.observation_space = observation_space(self._layout)
         self.action_space = gymnasium.spaces.Discrete(self.game.num_actions)
-        self._episode: SeatEpisode | None = None
+        self._episode = None
 
     @property
     def position(self) -> State:
@@ -108,7 +109,9 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         else:
             state = first_state(self.game, position, dice, seed is not None)
         episode = SeatEpisode(state, self._payoff, bot_stream, self._wanted_seat)
-        request = DEAL if position is None else ADOPT
+        request, self._lineup = DEAL if position is None else ADOPT, self._lineup.current()
+        if self._lineup.bounds is not None:
+            episode.members = np.zeros(self.game.num_players, np.int64)
         seen, *_, info = episode.play(
             request, self._lineup, self._layout, self._starts.array if self._starts else None
         )
@@ -165,6 +168,11 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         if self._episode:
             self._episode.state.dice = new_streams(key, FOR_DICE)
             self._episode.learner["bot_stream"] = new_streams(key, FOR_BOTS)
+
+    def _draw_members(self) -> None:
+        if episode := self._episode:
+            drawn = self._lineup.draw(np.array([episode.seat]), episode.learner["bot_stream"])[0]
+            episode.members = None if self._lineup.bounds is None else drawn
 
     def _running(self) -> SeatEpisode:
         if self._episode is None:

@@ -22,7 +22,6 @@ from sackson_envs.base.errors import (
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.bots.bot import ask_bots
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
@@ -123,11 +122,12 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         self._arrays.starts = self._starts.array if self._starts else None
         self._arrays.seed(key_of(self.np_random_seed))
         self._games = LearnerGames(self._arrays, self._payoff, self._wanted_seat)
+        self._started, self._buffers = False, None
+        self._draw_members()
         self.single_observation_space = observation_space(self._layout)
         self.single_action_space = spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._started, self._buffers = False, None
 
     def reset(
         self,
@@ -150,6 +150,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         """
         arrays, position = self._arrays, reset_option(options, "position")
         self._part_from_copies()
+        self._lineup = self._lineup.current()
         with arrays.in_use, self._games.undone_on_error():
             chosen = game_mask("reset_mask", reset_option(options, "reset_mask"), self.num_envs)
             if not chosen.all():
@@ -180,7 +181,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             IllegalActionError: For a value that is no action, or as `illegal="raise"` asks.
             OrderError: Before a reset.
         """
-        games = self._ready()
+        games, self._lineup = self._ready(), self._lineup.current()
         with self._arrays.in_use:
             if self._lineup.may_fail or self._starts is not None:
                 with games.undone_on_error():
@@ -252,7 +253,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         Opponents that compiled code cannot call are asked once for each round of replies. Returns
         whether any game ended, and whether any was forfeited.
         """
-        games, ended, forfeited = self._games, False, False
+        games, arrays, ended, forfeited = self._games, self._arrays, False, False
         requests = requests.astype(NUMBER, copy=False)  # NumPy 1 has narrower integers on Windows.
         while True:
             news = games.advance(requests, self._lineup, self._step_limit or 0, out)
@@ -262,14 +263,26 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             if not news[WAITS]:
                 return ended, forfeited
             waiting = np.flatnonzero(requests == WAIT)
-            players = self._arrays.positions["player"][waiting]
-            places = players - (players > games.episodes["seat"][waiting])
+            players = arrays.positions["player"][waiting]
+            if games.members is None:
+                movers = players - (players > games.episodes["seat"][waiting])
+            else:
+                movers = games.members[waiting, players]
+            asked = Positions(self.game, arrays.positions), waiting, movers, arrays.bot_streams
             try:
-                answers = ask_bots(self.game, self._arrays, self._opponents, waiting, places)
+                requests[waiting] = self._lineup.ask(*asked, arrays.threads)
             except Exception as error:
-                note_other_planes(error, self.game, self._opponents, self._layout)
+                note_other_planes(error, self.game, self._lineup.bots, self._layout)
                 raise
-            requests[waiting] = answers
+
+    def _draw_members(self) -> None:
+        if (games := vars(self).get("_games")) is not None:
+            with self._arrays.in_use:
+                streams = (
+                    self._arrays.bot_streams if self._started else self._arrays.bot_streams.copy()
+                )
+                drawn = self._lineup.draw(games.episodes["seat"], streams)
+                games.members = None if self._lineup.bounds is None else drawn
 
     @cached_property
     def _every_game(self) -> Array:
@@ -327,7 +340,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         return requests
 
     def _infos(self, out: Outputs, present: Array) -> dict[str, Any]:
-        return {
+        infos = {
             "seat": out.seats,
             "_seat": present,
             "scores": out.scores,
@@ -335,6 +348,12 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             "action_mask": out.masks,
             "_action_mask": present.copy(),
         }
+        if (members := self._games.members) is not None:
+            infos |= {
+                "opponents": self._lineup.places_in_pools(members),
+                "_opponents": present.copy(),
+            }
+        return infos
 
     def _restart_ended(self, out: Outputs) -> dict[str, Any]:
         """Deal the ended games anew in `out`, and return their last views as infos."""
@@ -345,11 +364,11 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             final_obs[i] = {"observation": out.planes[i].copy(), "action_mask": mask}
         spare = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
         last = Outputs(out.planes, masks, *spare, out.scores.copy(), out.seats * ended)
-        requests = np.where(ended, DEAL, SKIP)
+        requests, final_info = np.where(ended, DEAL, SKIP), self._infos(last, ended.copy())
         self._play(requests, Outputs(out.planes, out.masks, *spare, out.scores, out.seats))
         return {
             "final_obs": final_obs,
             "_final_obs": ended,
-            "final_info": self._infos(last, ended.copy()),
+            "final_info": final_info,
             "_final_info": ended.copy(),
         }

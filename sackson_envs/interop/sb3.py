@@ -121,9 +121,13 @@ class SeatVecEnv(VecEnv):
 
 
 def _one_for_each(infos: dict[str, Array], some: slice = slice(None)) -> list[dict[str, Any]]:
+    """Split a vector environment's infos into a dict for each of `some` games."""
     seats = infos["seat"][some].tolist()
     games = zip(seats, infos["scores"][some], infos["action_mask"][some], strict=True)
-    return [{"seat": seat, "scores": scores, "action_mask": mask} for seat, scores, mask in games]
+    each = [{"seat": seat, "scores": scores, "action_mask": mask} for seat, scores, mask in games]
+    for info, met in zip(each, infos.get("opponents", ())[some], strict=False):
+        info["opponents"] = met
+    return each
 
 
 class BoardExtractor(BaseFeaturesExtractor):

@@ -27,6 +27,14 @@ def struct_at(_: Any, dtype: Any, address: Any) -> Any:
     return dtype.dtype(dtype, types.int64), emit
 
 
+@intrinsic
+def matrix_at(_: Any, dtype: Any, address: Any, rows: Any, columns: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return _array(context, builder, sig.return_type, args[1], *args[2:])
+
+    return types.Array(dtype.dtype, 2, "C")(dtype, *[types.int64] * 3), emit
+
+
 @instruction(types.int64)
 def word_at(builder: Any, address: Any, index: Any) -> Any:
     return builder.load(builder.gep(builder.inttoptr(address, WORD.as_pointer()), [index]))
@@ -64,15 +72,15 @@ def c_function(body: Callable[[Any, int], int]) -> Any:
     return address
 
 
-def _array(context: Any, builder: Any, kind: Any, address: Any, size: Any) -> Any:
-    """A flat array over so many bytes."""
-    assert kind.ndim == 1
+def _array(context: Any, builder: Any, kind: Any, address: Any, *sizes: Any) -> Any:
+    """A flat array over so many bytes, or a matrix with so many rows and columns."""
     array, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
     step = WORD(context.get_abi_sizeof(item))
     data = builder.inttoptr(address, item.as_pointer())
-    shape = [builder.udiv(size, step)]
+    shape = list(sizes) if kind.ndim == 2 else [builder.udiv(*sizes, step)]
+    strides = [*(builder.mul(size, step) for size in sizes[1:]), step]
     context.populate_array(
-        array, data=data, shape=shape, strides=[step], itemsize=step, meminfo=None
+        array, data=data, shape=shape, strides=strides, itemsize=step, meminfo=None
     )
     return array._getvalue()
 

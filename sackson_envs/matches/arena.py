@@ -2,28 +2,28 @@
 
 import math
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.checks import whole_number
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_ARENA_PAIRINGS, MAX_GAMES
+from sackson_envs.base.limits import MAX_ARENA_BOTS, MAX_ARENA_PAIRINGS, MAX_GAMES
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.specs import Player, as_bot
+from sackson_envs.bots.specs import Player, named_bots
 from sackson_envs.bots.trained import TrainedBot
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start, start_pool
 from sackson_envs.matches.columns import table_of
-from sackson_envs.matches.ratings import estimate, estimate_margins
+from sackson_envs.matches.ratings import estimate, estimate_duels, estimate_margins
 from sackson_envs.matches.run import Run, Runner
 from sackson_envs.matches.selfplay import WIN_PARTS
 from sackson_envs.matches.tally import Pairings, Tally
@@ -73,6 +73,10 @@ class ArenaResult(Result):
     """Games × players: which of the `ratings` held each seat."""
     limit_rate: float = 0.0
     """The share of the games that reached the limit of rounds, truncated or scored there."""
+    matrix_interval: Array | None = field(default=None, compare=False, repr=False)
+    """Bots × bots × 2: the two ends of the 95% interval of each entry of `matrix`."""
+    margin_matrix: Array | None = field(default=None, compare=False, repr=False)
+    """Bots × bots: the mean lead of the row's over the column's, in the unit of `mean_margin`."""
 
     def _rows(self) -> list[Row]:
         rows = [asdict(rating) for rating in self.ratings]
@@ -115,6 +119,7 @@ def arena(
     *,
     progress: ProgressOrBar = None,
     starts: Positions | Sequence[Start] | None = None,
+    against: Sequence[Player] | Mapping[str, Player] | None = None,
 ) -> ArenaResult:
     """Rate bots against each other, with every bot in every seat of the same deals.
 
@@ -131,6 +136,8 @@ def arena(
         starts: Positions to begin from in place of deals. Every pairing takes them in order, and
             again from the first when they run out. All games from one position count as one deal
             in the intervals.
+        against: More players, whose ratings come after those of the `bots`. Then the only pairings
+            are each of the `bots` in one seat against each of these in all the others.
 
     Returns:
         A rating for each bot, and the games' results.
@@ -139,7 +146,9 @@ def arena(
         InvalidOptionError: For an argument out of range, or a bot that cannot play the game.
         IllegalActionError: For an illegal answer of a user's bot, unless that `forfeits`.
     """
-    return rate_bots(as_game(game), bots, games, seed, threads, progress, starts, on_threads)
+    return rate_bots(
+        as_game(game), bots, games, seed, threads, progress, starts, on_threads, against
+    )
 
 
 def rate_bots(
@@ -151,12 +160,14 @@ def rate_bots(
     progress: ProgressOrBar,
     starts: object,
     runner: Runner,
+    against: object = None,
 ) -> ArenaResult:
     """Check the arguments of `arena`, and let `runner` play its games."""
     games = whole_number("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)
-    names, entrants, order = _entrants(game, bots)
-    pairings = [rotations_of(pairing) for pairing in _pairings(order, game.num_players)]
+    groups = {"bots": bots} | ({} if against is None else {"against": against})
+    names, entrants, places = _entrants(game, groups)
+    pairings = [rotations_of(pairing) for pairing in _pairings(game.num_players, *places)]
     pool = None if starts is None else start_pool(game, starts)
     deals = -(-games // (orders := sum(map(len, pairings))))
     threads = None if threads is None else thread_count(threads)
@@ -192,7 +203,9 @@ def result_of(tally: Tally, names: list[str], seed: int) -> ArenaResult:
     truncated_rate = float(tally.truncated.sum() / played)
     figures = _ratings(tally, names), played, tally.different, truncated_rate, seed
     scores, seats = tally.listed
-    return ArenaResult(*figures, tally.matrix(), scores, seats, tally.at_limit / played)
+    matrix, interval = estimate_duels(tally.duels(), len(names))
+    later = tally.at_limit / played, interval, tally.margin_matrix()
+    return ArenaResult(*figures, matrix, scores, seats, *later)
 
 
 def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
@@ -217,30 +230,24 @@ def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
     )
 
 
-def _entrants(game: Game, bots: Any) -> tuple[list[str], list[Bot], list[int]]:
-    """List the different bots' names, those bots, and for each given player its place there."""
-    if isinstance(bots, str) or not isinstance(bots, Sequence | Mapping) or not bots:
-        raise InvalidOptionError(
-            f"bots must be a list of bots or a dict of them by name, not {brief(bots)}."
-        )
-    named = isinstance(bots, Mapping)
+def _entrants(game: Game, groups: dict[str, Any]) -> tuple[list[str], list[Bot], list[list[int]]]:
+    """List the different bots' names, those bots, and for each group its players' places there."""
     names: list[str] = []
     entrants: list[Bot] = []
     numbers: dict[object, int] = {}
-    order = []
-    for given in bots:
-        bot = as_bot(bots[given] if named else given)
-        bot.check(game)
-        key = given if named else _identity(given, bot)
-        if key not in numbers:
-            numbers[key] = len(entrants)
-            name = str(given) if named else bot.name
-            while name in names:
-                name += f"#{len(names) + 1}"
-            names.append(name)
-            entrants.append(bot)
-        order.append(numbers[key])
-    return names, entrants, order
+    places: list[list[int]] = []
+    for what, group in groups.items():
+        places.append([])
+        for name, player, bot in named_bots(what, group):
+            bot.check(game)
+            if (key := (name, _identity(player, bot))) not in numbers:
+                numbers[key] = len(entrants)
+                while name in names:
+                    name += f"#{len(names) + 1}"
+                names.append(name)
+                entrants.append(bot)
+            places[-1].append(numbers[key])
+    return names, entrants, places
 
 
 def _identity(player: Player, bot: Bot) -> object:
@@ -250,15 +257,23 @@ def _identity(player: Player, bot: Bot) -> object:
     return player if isinstance(player, str) else id(player)
 
 
-def _pairings(order: list[int], seats: int) -> list[tuple[int, ...]]:
-    if len(order) > seats:
+def _pairings(seats: int, order: list[int], against: list[int] | None = None) -> Iterable[Any]:
+    """List who takes the seats in each pairing, as places among the different bots."""
+    bots = {*order, *(against or ())}
+    if len(order) > seats or against:
         order = list(dict.fromkeys(order))
-    if (count := math.comb(len(order), seats)) > MAX_ARENA_PAIRINGS:
+    count = len(order) * len(set(against)) if against else math.comb(len(order), seats)
+    if count > MAX_ARENA_PAIRINGS or len(bots) > MAX_ARENA_BOTS:
         raise InvalidOptionError(
-            f"{len(order)} bots make {count:,} different pairings of {seats}, and the limit is "
-            f"{MAX_ARENA_PAIRINGS:,}. Rate fewer bots at a time."
+            f"{len(bots)} bots make {count:,} different pairings of {seats}, and the limits are "
+            f"{MAX_ARENA_BOTS} bots and {MAX_ARENA_PAIRINGS:,} pairings. Rate fewer at a time."
         )
-    return list(combinations(order + order[-1:] * (seats - len(order)), seats))
+    if not against:
+        return combinations(order + order[-1:] * (seats - len(order)), seats)
+    # A bot in both groups meets itself only if it is alone. Two seats make one pairing of two bots.
+    pairs = [(a, b) for a in order for b in against if a != b or len(bots) == 1]
+    pairs = [(min(pair), max(pair)) if seats == 2 else pair for pair in pairs]
+    return [(a, *[b] * (seats - 1)) for a, b in dict.fromkeys(pairs)]
 
 
 def rotations_of(pairing: tuple[int, ...]) -> list[tuple[int, ...]]:

@@ -16,6 +16,7 @@ from sackson_envs.base.reports import Result, Row, Table, rounded
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player, as_bot, lineup
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
@@ -148,7 +149,9 @@ def evaluate(
         raise InvalidOptionError(
             f"Only {', '.join(LADDERS)} have a suite. Rate a player of {game.name} with arena."
         )
-    (candidate := _Candidate(as_bot(agent))).check(game)
+    bot = as_bot(agent)
+    (candidate := bot.wrapped(_Candidate) if isinstance(bot, Pool) else _Candidate(bot)).check(game)
+    timed: list[Any] = candidate.seated_bots().bots
     counts = {r.opponent: r.quick_games if quick else r.games for r in LADDERS[game.name]}
     counts = {name: games + -games % game.num_players for name, games in counts.items()}
     with reporting(progress, game.rules.title, sum(counts.values())) as report:
@@ -176,7 +179,8 @@ def evaluate(
         matches=matches,
         exam=examined,
         illegal_moves=sum(each.illegal_moves for each in (*matches.values(), examined) if each),
-        seconds_per_move=candidate.seconds / candidate.moves,
+        seconds_per_move=sum(each.seconds for each in timed)
+        / max(sum(each.moves for each in timed), 1),
     )
 
 

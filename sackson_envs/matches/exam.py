@@ -20,6 +20,7 @@ from sackson_envs.base.reports import Result, Row, Table
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
 from sackson_envs.bots.bot import in_play
+from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.specs import Player, as_bot
 from sackson_envs.core.position_files import read_states, state_of
 from sackson_envs.core.positions import Positions
@@ -113,10 +114,11 @@ def exam(
     endgames = shipped_endgames() if positions is None else _solved(states, nodes)
     endgames = [endgames[i] for i in chosen]
     streams, actions = new_streams(key, FOR_BOTS, len(asked)), []
+    lineup = Lineup(asked.game, [player])  # A pool draws a member for each position.
+    members = lineup.draw(np.ones(len(asked)), streams)[:, 0]
     with reporting(progress, "Exam", len(asked), " positions") as report:
         for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
-            answers = player.act_in_positions(asked, group, streams, threads, player.forfeits)
-            actions += answers.tolist()
+            actions += lineup.ask(asked, group, members[group], streams, threads, True).tolist()
             report(len(group))
     all_margins, is_legal = [e.margins for e in endgames], np.array(actions) != NO_ACTION
     answered = zip(all_margins, actions, strict=True)

@@ -97,6 +97,25 @@ def estimate_margins(results: Results, margins: Array, shared: bool = False) -> 
     )
 
 
+def estimate_duels(duels: dict[tuple[int, int], Array], bots: int) -> tuple[Array, Array]:
+    """How often each bot outscored each other one, and the ends of that rate's interval.
+
+    `duels` has two bots' meetings and the first's half points, for each sample.
+    """
+    rates, ends = np.full((bots, bots), np.nan), np.full((bots, bots, 2), np.nan)
+    rng, most = np.random.default_rng(0), max((d.shape[1] for d in duels.values()), default=0)
+    weights = rng.standard_exponential((_RESAMPLES, most), np.float32)
+    priors = rng.gamma(_PRIOR_DEALS, size=(2, _RESAMPLES))  # An imagined sweep for either bot.
+    for (first, second), sums in duels.items():
+        rates[first, second] = rate = sums[1].sum() / (2 * sums[0].sum())
+        meetings, half_points = sums.astype(np.float32) @ weights[:, : sums.shape[1]].T
+        sweeps = priors * sums[0].max()
+        draws = (half_points / 2 + sweeps[int(first > second)]) / (meetings + sweeps.sum(axis=0))
+        low, high = np.quantile(draws, _ENDS)
+        ends[first, second] = min(low, rate), max(high, rate)
+    return rates, ends
+
+
 def mean_of(rates: Estimate) -> tuple[float, tuple[float, float]]:
     """Average independent rates. The distances to their intervals' ends add up as squares."""
     mean, count = float(rates.value.mean()), len(rates.value)

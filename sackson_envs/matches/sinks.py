@@ -12,18 +12,15 @@ from typing import TYPE_CHECKING
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NAME_LENGTH
 from sackson_envs.base.writing import require_writable, require_writable_folder
-from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
 from sackson_envs.datasets.reader import dataset_folder
+from sackson_envs.matches.changes import CHECKED_GAMES, actions_of, may_change
 from sackson_envs.matches.run import Run, Runner
-from sackson_envs.matches.threads import on_threads
 
 if TYPE_CHECKING:
     from sackson_envs.datasets.writer import Writer
-
-_CHECKED_GAMES = 32
 
 
 def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
@@ -108,16 +105,13 @@ def through_dataset(
 
 def _require_same_players(run: Run, files: "Writer") -> None:
     """A name does not tell what is behind it now, so play some of the stored games again."""
-    if all(type(bot) is CompiledBot for bot in run.bots):  # Their play never changes.
+    if not any(map(may_change, run.bots)):
         return
-    games, actions = files.first_games(max(_CHECKED_GAMES, run.unit))
-    for rows in on_threads(replace(run, games=games)) if games else ():
-        for number, again in zip(
-            *rows.select(["game", "actions"]).to_pydict().values(), strict=True
-        ):
-            if again != actions[number - games.start]:
-                raise InvalidOptionError(
-                    f"{files.folder} holds games of {files.source}, but the bots of these names "
-                    f"now play game {number} differently. They have changed, or choose by random "
-                    "numbers of their own. Use another folder."
-                )
+    games, stored = files.first_games(max(CHECKED_GAMES, run.unit))
+    for number, again in zip(games, actions_of(replace(run, games=games)), strict=True):
+        if again != stored[number - games.start]:
+            raise InvalidOptionError(
+                f"{files.folder} holds games of {files.source}, but the bots of these names now "
+                f"play game {number} differently. They have changed, or choose by random numbers "
+                "of their own. Use another folder."
+            )

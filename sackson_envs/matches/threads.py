@@ -9,12 +9,12 @@ import numpy as np
 
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import ask_bots
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.play_loop import MOVE, play_on
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
+from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import ADOPT, DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
@@ -74,7 +74,8 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
         )
     scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
     starts = np.zeros_like(positions) if run.log else None
-    shared = arrays.for_loops, (lineup.codes, requests, scores, lengths)
+    members = lineup.draw(np.full(count, rules.players), arrays.bot_streams)
+    shared = arrays.for_loops, (lineup.codes, requests, scores, lengths), members
     logs: list[Array] = []
 
     def play(span: range, threads: int, workspace: Any, halt: Array) -> None:
@@ -91,7 +92,8 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     offenders = np.full(count, NOBODY, np.int8)
     while len(waiting := np.flatnonzero((positions["status"] == PLAYING) & (offenders == NOBODY))):
         movers = positions["player"][waiting]
-        requests[waiting] = ask_bots(run.game, arrays, run.bots, waiting, movers, run.may_forfeit)
+        asked = Positions(run.game, positions), waiting, members[waiting, movers]
+        requests[waiting] = lineup.ask(*asked, arrays.bot_streams, threads, run.may_forfeit)
         offenders[waiting] = np.where(requests[waiting] == NO_ACTION, movers, NOBODY)
         lineup.run(play, count, threads)
 
@@ -110,6 +112,7 @@ def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
 def _play(
     games: Any,
     extras: Any,
+    members: Array,
     workspace: Any,
     halt: Array,
     starts: Any,
@@ -132,8 +135,10 @@ def _play(
                 starts[i] = position
         requests[i] = NO_ACTION
         room = None if log is None else log[logged:]
-        seat, own = len(lineup), bot_streams[i]
-        made = play_on(board, position, action, lineup, seat, dice[i], own, workspace, halt, room)
+        seat, own = board.players, bot_streams[i]
+        made = play_on(
+            board, position, action, lineup, members[i], seat, dice[i], own, workspace, halt, room
+        )
         lengths[i] += made
         write_scores(board, position, scores[i])
         if log is not None:

@@ -34,7 +34,8 @@ class TextEnv(SeatEnv):
     """One seat against bots, played in text.
 
     `info` has `legal_moves` as a list of names, the episode's `illegal_replies` so far, whether
-    it was `forfeited`, and the `seat` and `scores` of `SeatEnv`. All of it is plain JSON data.
+    it was `forfeited`, and the `seat`, `scores` and any `opponents` of `SeatEnv`. All of it is
+    plain JSON data.
 
     Args:
         game: "thrust", "hex_thrust" or "passage".
@@ -111,8 +112,9 @@ class TextEnv(SeatEnv):
         return joined(news(self.position, self.seat), task(self.position, self._legal_moves))
 
     def _info(self) -> dict[str, Any]:
-        state, over = self.position, self._running().over
-        return {
+        state, over, met = self.position, self._running().over, self._running().members
+        pools = {} if met is None else {"opponents": self._lineup.places_in_pools(met).tolist()}
+        return pools | {
             "seat": self.seat,
             "scores": [score * over for score in state.scores()],
             "legal_moves": [] if over else list(map(state.action_name, state.legal_actions())),

@@ -4,6 +4,7 @@ One `StateDict` serves to undo a round, to save the run and to pickle it.
 """
 
 import copy
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -33,10 +34,11 @@ from sackson_envs.bots.networks.weights import WEIGHTS_FORMAT, Weights, read_wei
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.train import model, settings
-from sackson_envs.train.curve import CurvePoint, read_curve
+from sackson_envs.train.curve import Curves
 from sackson_envs.train.network import Network
+from sackson_envs.train.opponents import Opponents
 from sackson_envs.train.replay import COPIES, HIGHEST, Play, bytes_of_play, checked
-from sackson_envs.train.rollouts import EARLIER, Games, Rollout, opposing_bots
+from sackson_envs.train.rollouts import Games, Rollout
 from sackson_envs.train.settings import Settings
 
 _FOR_DEALS, _FOR_ROUNDS = 1, 2  # The purposes of the run's random streams.
@@ -50,19 +52,22 @@ class StateDict(NamedTuple):
 
     steps: int
     updates: int
-    curve: list[CurvePoint]
+    curves: Curves
+    origin: str | None
+    """A digest of the weights that the run began with, if that is known."""
     play: Play
     adam: dict[int, Any]
     network: dict[str, Any]
 
 
 class Source(NamedTuple):
-    """The file that a run begins with. Only a checkpoint has a header and arrays to go on from."""
+    """The file that a run begins with. Only a checkpoint has a header to go on from."""
 
     path: str | os.PathLike[str]
     weights: Weights
     header: dict[str, Any] | None = None
     arrays: Mapping[str, Array] = {}
+    """A checkpoint's other arrays, or a start's weights as the file has them."""
 
 
 def read_source(run: Settings, resumes: bool) -> Source | None:
@@ -73,7 +78,7 @@ def read_source(run: Settings, resumes: bool) -> Source | None:
     if not resumes:
         names = "width", "planes", "channels_first"
         settings.fill_in(run, {name: getattr(weights, name) for name in names})
-        return Source(path, weights.fitted_to(run.game))
+        return Source(path, weights.fitted_to(run.game), None, weights.arrays)
     if (weights.recipe, weights.game) != (run.name, run.game) or "updates" not in header:
         kind = "a checkpoint" if "updates" in header else "exported weights"
         raise InvalidFileError(
@@ -85,9 +90,13 @@ def read_source(run: Settings, resumes: bool) -> Source | None:
     return Source(path, weights, header, arrays)
 
 
+def _digest(arrays: Mapping[str, Array]) -> str:
+    return hashlib.sha256(b"".join(arrays[k].tobytes() for k in sorted(arrays))).hexdigest()[:16]
+
+
 def adam_arrays(adam: Mapping[int, Any], network: torch.nn.Module) -> dict[str, Array]:
     """Adam's state as a checkpoint's arrays. A parameter without a gradient so far has zeros."""
-    arrays, steps = {}, []
+    arrays, steps = dict[str, Array](), []
     for number, (name, parameter) in enumerate(model.parameters_of(network).items()):
         state, zeros = adam.get(number, {}), torch.zeros_like(parameter)
         arrays |= {f"{k}.{name}": model.to_array(state.get(k, zeros)) for k in _MOMENTS}
@@ -99,12 +108,14 @@ class Training:
     """A run's network, optimiser, games and learning curve.
 
     It learns again from its latest `kept` positions. A user's network changes only if the whole of
-    the `source` is sound.
+    the `source` is sound. `players` are the run's opponents as a pickle has kept them.
     """
 
-    def __init__(self, run: Settings, kept: int, source: Source | None = None) -> None:
-        self.run, self._kept, self._bots = run, kept, opposing_bots(run.game, run.opponents)
-        self.meets_itself, self.is_whole = len(self._bots) < len(run.opponents), True
+    def __init__(
+        self, run: Settings, kept: int, source: Source | None = None, players: Any = None
+    ) -> None:
+        self.run, self._kept, self.is_whole = run, kept, True
+        self.opponents = Opponents(run.game, players or run.opponents)
         if source and source.header:
             self._require_same_run(source.path, source.header)
         with model.seeded(key_of(run.seed), run.device):
@@ -124,12 +135,17 @@ class Training:
         if run.checkpoint is not None:
             more = bytes_of_play(run.game, run.games, run.rollout, kept)
             more += sum(array.nbytes for array in self._starts.values())
-            require_storable(network, COPIES * self.meets_itself, more)
+            require_storable(network, COPIES * bool(self.opponents.earlier), more)
         games = self._new_games()
-        state = StateDict(0, 0, [], Play.read({}, games, network), {}, model.state_of(network))
+        first = {name: model.to_array(p) for name, p in model.parameters_of(network).items()}
+        origin = _digest(source.arrays if source else first)
+        state = StateDict(
+            0, 0, Curves(), origin, Play.read({}, games, network), {}, model.state_of(network)
+        )
         if source and source.header:
             with blamed(source.path):
                 state = self.read_state(source.header, source.arrays, games)
+            self._require_own_start(source, state.origin)
         if source:
             tensors = {name: torch.tensor(array) for name, array in source.weights.arrays.items()}
             state = state._replace(network=tensors)
@@ -137,7 +153,7 @@ class Training:
 
     def _require_same_run(self, path: object, header: Mapping[str, Any]) -> None:
         """Refuse a setting that differs from the one with which the checkpoint's run began."""
-        theirs, ours = header["settings"], self._settings()
+        theirs, ours = header["settings"], settings.as_json(self.run, self.opponents.labels())
         names = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
         if differences := [f"{k}={brief(theirs[k])}, not {brief(ours[k])}" for k in names]:
             raise InvalidFileError(
@@ -145,17 +161,35 @@ class Training:
                 "from its weights, give this file as start= (or --start), and choose another "
                 "checkpoint."
             )
+        if header.get("plays") not in (None, self._plays):
+            raise InvalidFileError(
+                f"{path} holds a run against {brief(ours['opponents'])}, but the opponents of "
+                "these names now play differently. Give the same ones again, or choose another "
+                "checkpoint, and to keep the weights give this file as start= (or --start)."
+            )
+
+    def _require_own_start(self, source: Any, origin: str | None) -> None:
+        """Refuse a `start` that the checkpoint's run neither began with nor exported."""
+        if (start := self.run.start) is None:
+            return
+        found = _digest(read_weights(start)[0].arrays)
+        if origin not in (None, found) and not _is_export_of(start, source.header):
+            raise InvalidFileError(
+                f"{source.path} holds a run that did not begin with the network that is now in "
+                f"{start}. To resume it, leave the start out. To begin anew, choose another "
+                "checkpoint."
+            )
 
     def state_dict(self) -> StateDict:
         """A copy of the state, which later training does not change."""
         tensors = self.optimizer.state_dict()["state"], model.state_of(self.model.network)
         return StateDict(
-            self.steps, self.updates, self.curve.copy(), self.play, *copy.deepcopy(tensors)
+            self.steps, self.updates, self.curves, self.origin, self.play, *copy.deepcopy(tensors)
         )
 
     def load_state_dict(self, state: StateDict, games: Games | None = None) -> None:
         """Go on from a state. Without its `games`, the next rollout replays their history."""
-        self.steps, self.updates, self.curve, self.play = state[:4]
+        self.steps, self.updates, self.curves, self.origin, self.play = state[:5]
         self._games = games
         model.load_state(self.model.network, state.network)
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.adam})
@@ -179,18 +213,26 @@ class Training:
         self, decide: Callable[[Array], Sequence[Array]], rng: np.random.Generator
     ) -> Rollout:
         """Play on in all games. `decide` maps position structs to actions and any more arrays."""
+        run, games = self.run, self._running_games()
+        bots = self.opponents.players(
+            self.play.copies, lambda state: self.model.bot(run.name, 0, run.seed, True, state)
+        )
+        played = games.play(run.rollout, bots, decide, rng, torch.get_num_threads())
+        self.play = self.play._replace(history=games.history, members=games.members.copy())
+        return played
+
+    def add_copy(self) -> None:
+        """Add the network to the earlier copies, unless the one to be dropped still plays."""
+        copies, games = self.play.copies, self._running_games()
+        if len(copies) < COPIES or games.drop_first_member(self.opponents.earlier):
+            copies = (*copies, copy.deepcopy(model.state_of(self.model.network)))[-COPIES:]
+            self.play = self.play._replace(copies=copies, members=games.members.copy())
+
+    def _running_games(self) -> Games:
         if self._games is None:
             self._games = self._new_games()
-            self._games.replay(self.play.history)
-        run, copies = self.run, self.play.copies
-        bots = [
-            self._bots.get(place)
-            or self.model.bot(run.name, 0, run.seed, copies[rng.integers(len(copies))])
-            for place in range(len(run.opponents))
-        ]
-        played = self._games.play(run.rollout, bots, decide, rng, torch.get_num_threads())
-        self.play = self.play._replace(history=self._games.history)
-        return played
+            self._games.replay(self.play.history, self.play.members)
+        return self._games
 
     def _new_games(self) -> Games:
         if not ((run := self.run).selfplay or run.opponents):
@@ -200,24 +242,37 @@ class Training:
             run.games, 0, 1, np.uint8, False, illegal="raise", planes="raw", **options
         )
         key = int(np.random.default_rng([_FOR_DEALS, key_of(run.seed)]).integers(2**63))
-        groups = range(not run.selfplay, 1 + len(run.opponents))
+        groups = range(not run.selfplay, 1 + len(self.opponents.bots))
         return Games(batch, run.reward, key, groups, self._kept)
 
     # The state as a file holds it.
 
     def weights(self) -> Weights:
-        return replace(self.model.weights(), recipe=self.run.name, width=self.run.width)
+        run = self.run
+        return replace(
+            self.model.weights(), recipe=run.name, width=run.width, sample=self.curves.sample
+        )
 
     def header(self) -> dict[str, Any]:
         """What both an export and a checkpoint say about the run."""
-        are_specs = all(isinstance(each, str) for each in self.run.opponents)
-        header = {"format": WEIGHTS_FORMAT, "steps": self.steps, "settings": self._settings()}
-        return header | {"own_opponents": not are_specs, "curve": list(map(list, self.curve))}
+        are_specs = all(isinstance(each, str) for each in self.run._settings["opponents"])
+        header = {
+            "format": WEIGHTS_FORMAT,
+            "steps": self.steps,
+            "settings": settings.as_json(self.run, self.opponents.labels()),
+        }
+        header |= {"own_opponents": not are_specs, "origin": self.origin, "plays": self._plays}
+        return header | self.curves.header()
 
-    def _settings(self) -> dict[str, Any]:
-        places = range(len(self.run.opponents))
-        names = [self._bots[k].name if k in self._bots else EARLIER for k in places]
-        return settings.as_json(self.run, names)
+    def has_exported(self, path: str | os.PathLike[str]) -> bool:
+        return _is_export_of(path, self.weights().header() | self.header())
+
+    @property
+    def _plays(self) -> list[str] | None:
+        """How the opponents play. A run needs that only to know its checkpoint and snapshots."""
+        if (run := self.run).checkpoint is None and run.snapshots is None:
+            return None
+        return self.opponents.plays(run._settings["starts"])
 
     @cached_property
     def _starts(self) -> dict[str, Array]:
@@ -242,7 +297,7 @@ class Training:
             whole_number(name, header.get(name), 0, MAX_TRAINING_STEPS)
             for name in ("steps", "updates")
         )
-        curve, parameters = read_curve(header.get("curve")), model.parameters_of(network)
+        curves, parameters = Curves.read(header), model.parameters_of(network)
         counts = checked(arrays, "adam_steps", (len(parameters),), "i", 0, MAX_TRAINING_STEPS)
         for number, (name, parameter) in enumerate(parameters.items()):
             adam[number] = {"step": torch.tensor(float(counts[number]))}
@@ -251,7 +306,9 @@ class Training:
                 # Fused Adam needs each moment in the strides of its parameter.
                 adam[number][moment] = torch.empty_like(parameter).copy_(torch.tensor(array))
         play = Play.read(arrays, games or self._new_games(), network)
-        return StateDict(steps, updates, curve, play, adam, model.state_of(network))
+        return StateDict(
+            steps, updates, curves, header.get("origin"), play, adam, model.state_of(network)
+        )
 
 
 def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
@@ -303,17 +360,23 @@ def game_of(game: object, path: str | os.PathLike[str] | None, **options: Any) -
     return chosen
 
 
-def is_export_of(path: str | os.PathLike[str], header: dict[str, Any]) -> bool:
-    """Whether a file has a run's game and settings, and a curve with which the run's begins."""
-    ours, theirs = json.loads(json.dumps(header)), header_of(path)
-    if "updates" in theirs or not isinstance(curve := theirs.get("curve"), list) or not curve:
+def _is_export_of(path: str | os.PathLike[str], header: Mapping[str, Any]) -> bool:
+    """Whether a file is an export of the run that has this header, at any of its steps.
+
+    Later points of the curves need not agree: a run that was killed has lost some of its own.
+    """
+    ours = json.loads(json.dumps(header))
+    try:
+        theirs = read_weights(path)[1]
+        firsts = [Curves.read(each).likeliest[:1] for each in (ours, theirs)]
+    except SacksonError:
         return False
-    ours["curve"] = ours["curve"][: len(curve)]
-    if isinstance(settings := theirs.get("settings"), dict):  # It need not name them all.
-        theirs["settings"] = ours["settings"] | {
-            k: settings[k] for k in settings.keys() & ours["settings"]
-        }
-    return all(ours[k] == theirs.get(k) for k in ("recipe", "game", "options", "settings", "curve"))
+    if "updates" in theirs or not isinstance(found := theirs.get("settings"), dict):
+        return False
+    pairs = [(ours[k], theirs.get(k)) for k in ("recipe", "game", "options")]
+    pairs += [(value, found[k]) for k, value in ours["settings"].items() if k in found]
+    pairs += [(ours[k], theirs[k]) for k in ("origin", "plays") if ours[k] and theirs.get(k)]
+    return bool(firsts[1]) and all(a == b for a, b in (*pairs, firsts))
 
 
 def require_no_checkpoint(path: str | os.PathLike[str], own: Any, overwrite: bool) -> None:

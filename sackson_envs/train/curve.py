@@ -1,11 +1,13 @@
 """Learning curves: measuring a point, reading points back, and plotting them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sackson_envs.base.checks import brief, one_of, real_number, whole_number
+import numpy as np
+
+from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
@@ -21,6 +23,7 @@ _FEWEST_POINTS, _MOST_POINTS = 2, 8  # For each doubling of the steps.
 _STEPS_PER_TEST_GAME = 256  # Points that are closer than this take much of a short run's time.
 _PICTURES = ("png", "svg", "pdf")
 _FIGURE = {"figsize": (5, 3.2), "layout": "constrained"}
+_WAYS = {"likeliest": ("", "-"), "sampled": (", sampled", "--")}  # The labels and the lines.
 
 
 class CurvePoint(NamedTuple):
@@ -29,6 +32,43 @@ class CurvePoint(NamedTuple):
     steps: int
     against_random: float
     against_greedy: float
+
+
+ByWay = Mapping[str, Sequence[CurvePoint]]
+
+
+class Curves(NamedTuple):
+    """A run's points for both ways to play its policy. `best` has those of its default bot."""
+
+    best: tuple[CurvePoint, ...] = ()
+    likeliest: tuple[CurvePoint, ...] = ()
+    sampled: tuple[CurvePoint, ...] = ()
+    sample: bool = False
+    """Whether sampling was clearly better at the last point."""
+
+    def extended(self, likeliest: CurvePoint, sampled: CurvePoint, games: int) -> "Curves":
+        """Add a point. Sampling is clearly better if its rates' sum gains two standard errors."""
+        rates = (np.array([likeliest[1:], sampled[1:]]) * games + 1) / (games + 2)
+        error = np.sqrt((rates * (1 - rates)).sum() / games)
+        sample = bool(rates[1].sum() - rates[0].sum() > 2 * error)
+        best = (*self.best, sampled if sample else likeliest)
+        return Curves(best, (*self.likeliest, likeliest), (*self.sampled, sampled), sample)
+
+    def by_way(self) -> dict[str, list[CurvePoint]]:
+        return {"likeliest": list(self.likeliest), "sampled": list(self.sampled)}
+
+    def header(self) -> dict[str, Any]:
+        curves = {way: list(map(list, points)) for way, points in self.by_way().items()}
+        return {"curve": list(map(list, self.best)), "curves": curves, "sample": self.sample}
+
+    @classmethod
+    def read(cls, header: Mapping[str, Any]) -> "Curves":
+        """Check the curves of a file's header, and return them."""
+        if not isinstance(ways := header.get("curves"), dict):
+            raise InvalidOptionError(f"curves must be a dict, not {brief(ways)}.")
+        found = header.get("curve"), ways.get("likeliest"), ways.get("sampled")
+        best, likeliest, sampled = map(_read_points, found)
+        return cls(best, likeliest, sampled, flag("sample", header.get("sample")))
 
 
 def is_point_due(before: int, steps: int, test_games: int) -> bool:
@@ -49,41 +89,43 @@ def measure(game: Game, bot: Bot, steps: int, games: int, seed: int, threads: in
     return CurvePoint(steps, *rates)
 
 
-def read_curve(data: object) -> list[CurvePoint]:
-    """Check the points of a curve as a file holds them, and return them."""
+def _read_points(data: object) -> tuple[CurvePoint, ...]:
     if not isinstance(data, list) or not all(isinstance(p, list) and len(p) == 3 for p in data):
         raise InvalidOptionError(f"curve must be a list of triples, not {brief(data)}.")
-    return [
+    return tuple(
         CurvePoint(
             whole_number("A point's steps", steps, 0, MAX_TRAINING_STEPS),
             *(real_number("A point's win rate", rate, 0, 1) for rate in rates),
         )
         for steps, *rates in data
-    ]
+    )
 
 
 def plot_curve(
-    curve: Sequence[CurvePoint], title: str, players: int, path: str | os.PathLike[str] | None
+    curves: ByWay, title: str, players: int, path: str | os.PathLike[str] | None
 ) -> None:
-    """Show a curve through pyplot, or with a path save it without pyplot and its windows."""
+    """Show the curves through pyplot, or with a path save them without pyplot and its windows."""
     if path is None:
         pyplot = require("matplotlib.pyplot", "train")
-        _draw(pyplot.figure(**_FIGURE), curve, title, players)
+        _draw(pyplot.figure(**_FIGURE), curves, title, players)
         pyplot.show()
         return
     kind = one_of("The ending of a plot's file", Path(path).suffix[1:], _PICTURES)
     figure = require("matplotlib.figure", "train").Figure(**_FIGURE)
-    _draw(figure, curve, title, players)
+    _draw(figure, curves, title, players)
     with atomic_write(path) as file:
         figure.savefig(file, format=kind)
 
 
-def _draw(figure: Any, curve: Sequence[CurvePoint], title: str, players: int) -> None:
+def _draw(figure: Any, curves: ByWay, title: str, players: int) -> None:
     ticker = require("matplotlib.ticker", "train")
     axes = figure.subplots()
-    steps, *rates = zip(*curve, strict=True)
-    for name, rate, marker in zip(_YARDSTICKS, rates, "os", strict=True):
-        axes.plot(steps, rate, marker=marker, markersize=3, label=f"against {name}", clip_on=False)
+    for k, name in enumerate(_YARDSTICKS):
+        style = {"color": f"C{k}", "marker": "os"[k], "markersize": 3, "clip_on": False}
+        for way, (label, line) in _WAYS.items():
+            if points := curves.get(way):
+                steps, *rates = zip(*points, strict=True)
+                axes.plot(steps, rates[k], linestyle=line, label=f"against {name}{label}", **style)
     axes.axhline(1 / players, color="grey", linestyle=":", label="an equal share")
     axes.set(title=title, xlabel="Steps", ylabel="Games won", ylim=(0, 1), xlim=(0, None))
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))

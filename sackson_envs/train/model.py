@@ -194,12 +194,12 @@ class Model(Picklable):
             )
         return answer[0].float().masked_fill(~legal, ILLEGAL), answer[1].float()
 
-    def bot(self, name: str, simulations: int, seed: int, state: Any = None) -> Bot:
+    def bot(self, name: str, simulations: int, seed: int, sample: bool, state: Any = None) -> Bot:
         """Make a bot from the current weights, or from `state`."""
         model = Model(self.game, copy_of(self.network), self.device, self.views)
         if state:
             load_state(model.network, state)
-        return PredictorBot(name, self.game, model.predict, simulations, seed, self.views)
+        return PredictorBot(name, self.game, model.predict, simulations, seed, sample, self.views)
 
     def weights(self, state: Any = None) -> Weights:
         """The current weights, or those of `state`, as data that names no recipe yet."""
@@ -260,8 +260,8 @@ class SparseModel(Model):
             self.game.rules, positions, streams, packed, settings, found, threads
         )
 
-    def bot(self, name: str, simulations: int, seed: int, state: Any = None) -> Bot:
-        return TrainedBot(name, self.weights(state), simulations, seed)
+    def bot(self, name: str, simulations: int, seed: int, sample: bool, state: Any = None) -> Bot:
+        return TrainedBot(name, self.weights(state), simulations, seed, sample)
 
     def _described(self, arrays: dict[str, Array]) -> Weights:
         return Weights(self.game, self.network.width, "", arrays, self.network.planes)

@@ -72,8 +72,13 @@ class Recipe(Settings, ABC):
 
     @property
     def curve(self) -> list[CurvePoint]:
-        """The learning curve so far."""
-        return self._training.curve
+        """The learning curve so far, for the way of playing that `bot()` took at each point."""
+        return list(self._training.curves.best)
+
+    @property
+    def curves(self) -> dict[str, list[CurvePoint]]:
+        """The learning curves of both ways to play the policy: "likeliest" and "sampled"."""
+        return self._training.curves.by_way()
 
     def train(self, steps: int, progress: ProgressOrBar = True) -> Self:
         """Train the network. An exception, Ctrl-C too, takes the run back to its last update.
@@ -94,28 +99,37 @@ class Recipe(Settings, ABC):
         steps = whole_number("steps", steps, 1, MAX_TRAINING_STEPS)
         settings.require_unchanged(self)
         label, left = f"{type(self).__name__} at {self.game.rules.title}", steps - self.steps
-        with reporting(None if progress is True else progress, label, left, " steps") as report:
+
+        def rates() -> str:
+            return "wins against random {1:.0%}, greedy {2:.0%}".format(*self.curve[-1])
+
+        with reporting(progress, label, left, " steps", rates) as report:
             if left > 0:
                 with checkpoint.claimed(self.checkpoint, self._stamp), torch.enable_grad():
                     self._train(steps, report)
         return self
 
-    def bot(self, simulations: int = 0) -> Bot:
+    def bot(self, simulations: int = 0, *, sample: bool | None = None) -> Bot:
         """Make a bot of the network as it is now.
 
         Args:
             simulations: With more than 0, AlphaZero's network guides a search of that many.
+            sample: Whether to draw each action from the policy, or else to take the likeliest. By
+                default the bot samples if that was clearly better at the curve's last point.
 
         Returns:
             A bot, which later training does not change.
 
         Raises:
-            InvalidOptionError: If simulations are asked of PPO's network.
+            InvalidOptionError: If simulations are asked of PPO's network, or with `sample`.
         """
         simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         name = f"{self.name}:{simulations}" if simulations else self.name
         require_chances(name, self.name, simulations)
-        return self._training.model.bot(name, simulations, self.seed)
+        if sample is not None and flag("sample", sample) and simulations:
+            raise InvalidOptionError("A bot that searches does not sample. Leave one of them out.")
+        sample = self._training.curves.sample if sample is None else bool(sample)
+        return self._training.model.bot(name, simulations, self.seed, sample)
 
     def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the weights alone, in half precision.
@@ -134,9 +148,7 @@ class Recipe(Settings, ABC):
 
     def has_exported(self, path: str | os.PathLike[str]) -> bool:
         """For the package's own use: whether a file is an export of this run, now or earlier."""
-        return checkpoint.is_export_of(
-            path, self._training.weights().header() | self._training.header()
-        )
+        return self._training.has_exported(path)
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> None:
         """Draw the learning curve.
@@ -150,7 +162,7 @@ class Recipe(Settings, ABC):
         if not self.curve:
             raise OrderError("There is no learning curve yet. Call train() first.")
         title = f"{self.game.rules.title}, {self.game.num_players} players: {type(self).__name__}"
-        plot_curve(self.curve, title, self.game.num_players, path)
+        plot_curve(self.curves, title, self.game.num_players, path)
 
     def _train(self, steps: int, report: Callable[[int], object]) -> None:
         training = self._training
@@ -159,8 +171,8 @@ class Recipe(Settings, ABC):
         if not self.curve:
             with training.whole_round():
                 self._add_point()
-        if training.meets_itself and not training.play.copies:
-            training.play = training.play.with_copy(self.network)
+        if training.opponents.earlier and not training.play.copies:
+            training.add_copy()
         saved = self._save()
         try:
             while (before := self.steps) < steps:
@@ -189,9 +201,12 @@ class Recipe(Settings, ABC):
         for name in self._losses[0] if self._losses and self.callback else ():
             stats[name] = torch.stack([each[name] for each in self._losses]).mean().item()
         if (is_due := is_point_due(before, self.steps, self.test_games)) or self.steps >= goal:
-            stats |= self._add_point()._asdict()
-        if is_due and training.meets_itself:
-            training.play = training.play.with_copy(self.network)
+            self._add_point()
+            stats |= self.curve[-1]._asdict()
+            for way, points in self.curves.items():
+                stats |= {f"{way}_{k}": getattr(points[-1], k) for k in CurvePoint._fields[1:]}
+        if is_due and training.opponents.earlier:
+            training.add_copy()
         return stats
 
     def _descend(self, loss: Tensor, **parts: Tensor) -> None:
@@ -205,15 +220,17 @@ class Recipe(Settings, ABC):
         self._losses.append({k: part.detach() for k, part in ({"loss": loss} | parts).items()})
         self._training.updates += 1
 
-    def _add_point(self) -> CurvePoint:
+    def _add_point(self) -> None:
+        """Measure both ways of playing, and write any snapshot."""
         options = self.test_games, self.seed, torch.get_num_threads()
-        self.curve.append(measure(self.game, self.bot(), self.steps, *options))
+        bots, training = (self.bot(sample=False), self.bot(sample=True)), self._training
+        likeliest, sampled = (measure(self.game, bot, self.steps, *options) for bot in bots)
+        training.curves = training.curves.extended(likeliest, sampled, self.test_games)
         if self.snapshots is not None:
             path = Path(self.snapshots, f"{self.steps}.npz")
             if path.exists() and not self.has_exported(path):
                 raise InvalidOptionError(f"{path} is not from this run. Choose other snapshots.")
             self.export(path)
-        return self.curve[-1]
 
     def _save(self) -> float:
         """Write the checkpoint, if there is to be one. Returns the time."""
@@ -225,11 +242,13 @@ class Recipe(Settings, ABC):
         return time.monotonic()
 
     def _to_data(self) -> dict[str, Any]:
-        return super()._to_data() | {"state": self._training.stored()}
+        """Keep the opponents as bots, since the file that a spec names may change."""
+        bots = ["earlier" if bot is None else bot for bot in self._training.opponents.bots]
+        return super()._to_data() | {"state": self._training.stored(), "bots": bots}
 
     def _from_data(self, data: dict[str, Any]) -> None:
-        header, arrays = old_weights.upgraded(*data.pop("state"))
+        (header, arrays), bots = old_weights.upgraded(*data.pop("state")), data.pop("bots")
         super()._from_data(data)
         settings.check(self)
-        self._training = training = Training(self, self._kept)
+        self._training = training = Training(self, self._kept, players=bots)
         training.load_state_dict(training.read_state(header, arrays))

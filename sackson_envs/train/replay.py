@@ -1,7 +1,6 @@
 """The window of a run's latest positions, and the earlier copies of its network."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.position import MAX_LEGAL
 from sackson_envs.train.model import parameters_of, state_of, to_array
-from sackson_envs.train.rollouts import Games, History
+from sackson_envs.train.rollouts import UNDRAWN, Games, History
 
 COPIES = 10  # How many of the latest copies of the network are kept.
 _LONG_GAME = 5000  # In actions.
@@ -63,15 +62,15 @@ class Play(NamedTuple):
     """What a run has played, and whom it may play. A round changes none of it in place."""
 
     history: History
+    members: Array
+    """The opponents that the running games have drawn."""
     window: Window
     copies: tuple[dict[str, Any], ...]
     """The `state_dict` of the network at the latest regular points of the curve."""
 
-    def with_copy(self, network: nn.Module) -> "Play":
-        return self._replace(copies=(*self.copies, deepcopy(state_of(network)))[-COPIES:])
-
     def arrays(self) -> dict[str, Array]:
         arrays = {f"games.{name}": array for name, array in self.history._asdict().items()}
+        arrays["members"] = self.members.astype(np.int32)
         for name in self.copies[0] if self.copies else ():
             arrays[f"earlier.{name}"] = np.stack([to_array(each[name]) for each in self.copies])
         return arrays | self.window.arrays()
@@ -87,8 +86,11 @@ class Play(NamedTuple):
                 begins != 0,
                 checked(arrays, "games.actions", begins.shape, "i", 0, 2**15 - 1).astype(np.int16),
             )
-        window = Window.read(arrays, games.replay(history))
-        return cls(history, window, _read_copies(arrays, network))
+        members = games.members
+        if "members" in arrays:
+            members = checked(arrays, "members", members.shape, "i", UNDRAWN).astype(np.int64)
+        window = Window.read(arrays, games.replay(history, members))
+        return cls(history, members, window, _read_copies(arrays, network))
 
 
 def slots(game: Game) -> int:

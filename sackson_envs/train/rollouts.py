@@ -1,26 +1,24 @@
 """The games that a recipe learns from: self-play, and games against opponents.
 
-A game's number in the run fixes its deal, its dice, its opponent and the network's seat. So the
+A game's number in the run fixes its deal, its dice, its opponents and the network's seat. So the
 actions alone bring the games back, and no position is ever taken from a file.
 """
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, squeezed
-from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
+from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot, ask_bots
-from sackson_envs.bots.specs import as_bot
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.lineup import Lineup
 from sackson_envs.core.batch import Batch, Step
-from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
-from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, new_streams
+from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams, stream_start
 
-EARLIER = "earlier"
+UNDRAWN = -2  # Among the `members` of a game that has not yet drawn its opponents.
 
 
 class Rollout(NamedTuple):
@@ -49,26 +47,6 @@ class History(NamedTuple):
         return cls(np.array(0), np.zeros((0, games), np.bool_), np.zeros((0, games), np.int16))
 
 
-def checked_opponents(name: str, players: Any) -> tuple[Any, ...]:
-    if isinstance(players, str) or not isinstance(players, Sequence):
-        raise InvalidOptionError(
-            f"{name} must be a list of bot specs, bots or functions, not {brief(players)}."
-        )
-    return tuple(players)
-
-
-def opposing_bots(game: Game, players: Any) -> dict[int, Bot]:
-    """Make a bot of each of a user's `opponents` but the `EARLIER` ones, keyed by its place."""
-    bots = {
-        place: as_bot(each)
-        for place, each in enumerate(checked_opponents("opponents", players))
-        if not (isinstance(each, str) and squeezed(each) == EARLIER)
-    }
-    for bot in bots.values():
-        bot.check(game)
-    return bots
-
-
 class Games:
     """Games side by side, with a history that reaches back to the network's last `kept` moves."""
 
@@ -77,14 +55,16 @@ class Games:
         self._groups, self._step, self._dealt = groups, batch.reset(), 0
         # Group 0 is pure self-play. In each other group the network has one seat against a bot.
         self._group, self._seat = np.zeros((2, len(batch)), np.int64)
-        self._ended = np.ones(len(batch), np.bool_)
+        self._ended, self._numbers = np.ones(len(batch), np.bool_), np.zeros(len(batch), np.uint64)
+        # For each game and seat, the number of its bot in the lineup of the game's group.
+        self.members = np.full((len(batch), batch.game.num_players), UNDRAWN)
         self._moves: list[int] = []  # The network's, at each step of the history.
         self.history = History.empty(len(batch))
 
     def play(
         self,
         length: int,
-        bots: Sequence[Bot],
+        opponents: Sequence[Bot],
         decide: Callable[[Array], Sequence[Array]],
         rng: np.random.Generator,
         threads: int,
@@ -93,6 +73,7 @@ class Games:
         game, arrays = self._batch.game, self._batch.ready()
         arrays.threads = threads
         arrays.bot_streams[:] = new_streams(int(rng.integers(2**63)), FOR_BOTS, arrays.n)
+        lineups = [Lineup(game, [bot] * (game.num_players - 1)) for bot in opponents]
         seen: list[Positions] = []
         made, finals, timeline = [], [self._positions()[:0]], list[tuple[Array, ...]]()
         while len(timeline) < length or not seen:
@@ -101,8 +82,8 @@ class Games:
                 seen.append(self._positions()[own])
                 actions[own], *notes = decide(seen[-1].array)
                 made.append(notes)
-            if len(theirs := np.flatnonzero(~own)):
-                actions[theirs] = ask_bots(game, arrays, bots, theirs, self._group[theirs] - 1)
+            for group, lineup in enumerate(lineups, 1):
+                self._reply(lineup, self._group == group, own, actions)
             seats = np.where(own, self._step.player, -1)
             timeline.append(
                 (begins, actions, seats, self._act(actions).rewards.copy(), self._ended)
@@ -117,7 +98,25 @@ class Games:
         notes = [np.concatenate(parts) for parts in zip(*made, strict=True)]
         return Rollout(Positions.concatenate(seen), notes, seats, rewards, ends)
 
-    def replay(self, history: History) -> Positions:
+    def _reply(self, lineup: Lineup, its: Array, own: Array, actions: Array) -> None:
+        """Let the new games of a group draw their opponents, and write those opponents' actions."""
+        arrays, members = self._batch.arrays, self.members
+        is_undrawn = (members[:, 0] == UNDRAWN) | (members.max(axis=1) >= len(lineup.bots))
+        if len(new := np.flatnonzero(its & is_undrawn)):
+            streams = stream_start(np.uint64(self._key), FOR_BOTS, self._numbers[new]).view(STREAM)
+            members[new] = lineup.draw(self._seat[new], streams)
+        if len(games := np.flatnonzero(its & ~own)):
+            asked = self._positions(), games, members[games, self._step.player[games]]
+            actions[games] = lineup.ask(*asked, arrays.bot_streams, arrays.threads)
+
+    def drop_first_member(self, opponents: Sequence[int]) -> bool:
+        """Count the members of these opponents' pool without its first, unless that still plays."""
+        its = (np.isin(self._group - 1, opponents) & ~self._ended)[:, None] & (self.members >= 0)
+        if is_free := bool((self.members[its] >= (places := self.members.shape[1] - 1)).all()):
+            self.members[its] -= places
+        return is_free
+
+    def replay(self, history: History, members: Array) -> Positions:
         """Take up a history. Returns the positions before the network's last `kept` moves."""
         known, seen, count = np.zeros_like(self._ended), deque([self._positions()[:0]]), 0
         self._dealt, self.history = int(history.dealt), history
@@ -136,6 +135,7 @@ class Games:
             self._act(np.where(known, actions, self._batch.random_actions()))
         if len(history.begins) and not known.all():
             raise IllegalActionError("A game of its history has no beginning.")
+        self.members = members.copy()
         return Positions.concatenate(seen)[max(count - self._kept, 0) :]
 
     def _positions(self) -> Positions:
@@ -145,7 +145,8 @@ class Games:
         """Begin the run's next games in some places. Returns where the network is to move."""
         if count := int(np.count_nonzero(begins)):
             self._batch.arrays.dice[begins] = new_streams(self._key, FOR_DICE, count, self._dealt)
-            turn, place = np.divmod(self._dealt + np.arange(count), len(self._groups))
+            self._numbers[begins] = numbers = self._dealt + np.arange(count)
+            self.members[begins], (turn, place) = UNDRAWN, np.divmod(numbers, len(self._groups))
             self._group[begins] = self._groups.start + place
             self._seat[begins] = turn % self._batch.game.num_players
             self._step, self._dealt = self._batch.reset(mask=begins), self._dealt + count

@@ -16,12 +16,13 @@ from sackson_envs.base.limits import MAX_GAMES, MAX_TRAINING_STEPS, MAX_WIDTH
 from sackson_envs.base.pickling import Picklable
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.networks.weights import checked_planes
+from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts, start_pool
 from sackson_envs.engine.rewards import MODES
-from sackson_envs.train.rollouts import checked_opponents, opposing_bots
+from sackson_envs.train.opponents import Opponents, checked_opponents
 
 
 def setting(default: Any, check: Callable[..., Any], *limits: Any) -> Any:
@@ -58,7 +59,7 @@ class Settings(Picklable):
     Args:
         game: A game, or the name of one, which then has the checkpoint's options.
         checkpoint: The file that the training is kept in. If it exists, that goes on from there.
-        start: A file whose network to begin with, if there is nothing to resume.
+        start: A file whose network to begin with. A run resumes only with its own, or none.
         network: A module from planes and masks to logits and values, which is trained in place.
         device: Where the network learns, as PyTorch names that.
         callback: Is called with a dict of numbers after each update.
@@ -74,7 +75,7 @@ class Settings(Picklable):
         learning_rate: Adam's learning rate.
         decay_steps: The steps over which that rate falls linearly to 2%. Without them it stays.
         test_games: The games against each bot for a point of the curve.
-        opponents: Players that each take a share of the games from self-play.
+        opponents: Players or pools that each take a share of the games from self-play.
         selfplay: Whether self-play keeps a share beside them.
 
     Raises:
@@ -106,7 +107,7 @@ class Settings(Picklable):
     learning_rate: float = setting(0.001, real_number, 0, 1)
     decay_steps: int | None = setting(None, whole_number, 1, MAX_TRAINING_STEPS)
     test_games: int = setting(240, whole_number, 1, MAX_GAMES)
-    opponents: Sequence[Player] = setting((), checked_opponents)
+    opponents: Sequence[Player] | Pool = setting((), checked_opponents)
     selfplay: bool = setting(True, flag)
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
@@ -171,7 +172,7 @@ def require_unchanged(run: Settings) -> None:
             )
 
 
-def as_json(run: Settings, opponents: list[str]) -> dict[str, Any]:
+def as_json(run: Settings, opponents: list[object]) -> dict[str, Any]:
     """The settings as a file's header holds them, with a count and a digest for the starts."""
     digest = hashlib.sha256()
 
@@ -203,7 +204,7 @@ def take_from_checkpoint(
     found = {name: stored[name] for name in stored.keys() & run._settings.keys() - chosen(run)}
     try:
         if "opponents" in found:
-            opposing_bots(run.game, None if header.get("own_opponents") else found["opponents"])
+            Opponents(run.game, None if header.get("own_opponents") else found["opponents"])
     except SacksonError:
         raise InvalidOptionError(
             f"its opponents, {brief(found['opponents'])}, cannot be made from their names. "

@@ -216,7 +216,7 @@ BIAS = "layers.value.bias.npy"
 @pytest.mark.parametrize(
     ("members", "words"),
     [
-        (lambda: header(format=4), "is 4, and this release reads formats 1 to 3. Upgrade"),
+        (lambda: header(format=5), "is 5, and this release reads formats 1 to 4. Upgrade"),
         (lambda: header(format=2), "network must be one of sparse, module"),
         (lambda: header(format=2, network="sparse"), "lacks the array facts"),
         (lambda: header(game="chess"), "The game must be one of"),
@@ -224,7 +224,7 @@ BIAS = "layers.value.bias.npy"
         (lambda: header(width=10**9), "width must be"),
         (lambda: header(width=5), "has shape"),
         (lambda: header(recipe=None), "recipe must be"),
-        (lambda: {"header.json": "[]"}, "is None, and this release reads formats 1 to 3"),
+        (lambda: {"header.json": "[]"}, "is None, and this release reads formats 1 to 4"),
         (lambda: {"header.json": '{"format": 1'}, "cut off"),
         (lambda: {"header.json": None}, "no header.json"),
         (lambda: {BIAS: None}, "lacks the array layers.value.bias"),

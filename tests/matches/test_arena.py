@@ -215,3 +215,36 @@ def test_the_json_of_many_games_takes_little_more_memory_than_their_arrays(tmp_p
         tracemalloc.stop()
     report = json.loads((tmp_path / "report.json").read_text())
     assert peak < rows.nbytes and report["scores"] == rows.tolist() and report["seats"] is None
+
+
+def test_against_plays_only_the_new_pairings():
+    result = se.arena("thrust", {"new": "greedy"}, 400, seed=0, against=["random", "greedy:0.5"])
+    assert [rating.name for rating in result.ratings] == ["new", "random", "greedy:0.5"]
+    met = np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]], bool)
+    for matrix in (result.matrix, result.margin_matrix, *result.matrix_interval.T):
+        assert np.array_equal(~np.isnan(matrix), met)
+    assert result.games == 400 and (result.seats == 0).any(axis=1).all()
+    both = se.arena("thrust", ["greedy", "random"], 8, seed=0, against=["random", "greedy"])
+    assert both == se.arena("thrust", ["greedy", "random"], 8, seed=0)
+    many = se.arena("hex_thrust", ["greedy"], 12, seed=0, against=["random", "greedy:0.5"])
+    assert {tuple(sorted(row)) for row in many.seats.tolist()} == {(0, *[k] * 5) for k in (1, 2)}
+
+
+@pytest.mark.parametrize("name", ["thrust", "hex_thrust"])
+def test_the_matrices_of_two_bots_agree_with_their_ratings(name):
+    result = se.arena(name, ["greedy:0.2", "random"], 600, seed=0)
+    own, (low, high) = result.ratings[0], result.matrix_interval[0, 1]
+    assert result.margin_matrix[0, 1] == pytest.approx(own.mean_margin)
+    assert result.margin_matrix[1, 0] == pytest.approx(-own.mean_margin)
+    assert low < result.matrix[0, 1] < high
+    assert result.matrix_interval[1, 0] == pytest.approx([1 - high, 1 - low], abs=1e-5)
+    if name == "thrust":
+        assert (low, high) == pytest.approx(own.win_rate_interval, abs=0.004)
+
+
+def test_the_intervals_of_the_matrix_cover_the_true_rate():
+    truth = se.arena("thrust", ["greedy:0.2", "random"], 40_000, seed=1).matrix[0, 1]
+    rows, columns = dict.fromkeys("abcdefgh", "greedy:0.2"), dict.fromkeys("ijklmnop", "random")
+    ends = se.arena("thrust", rows, 64 * 60, seed=0, against=columns).matrix_interval[:8, 8:]
+    assert np.mean((ends[..., 0] < truth) & (ends[..., 1] > truth)) > 0.87
+    assert 0.18 < np.ptp(ends, axis=2).mean() < 0.26  # Four standard errors of 60 games.

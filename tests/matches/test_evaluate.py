@@ -120,3 +120,14 @@ def test_the_interval_of_a_mean_narrows_with_the_root_of_the_count():
     rates = np.full(4, 0.5)
     score, (low, high) = mean_of(Estimate(rates, rates - 0.1, rates + 0.2))
     assert (score, low, high) == pytest.approx((0.5, 0.45, 0.6))
+
+
+def test_a_pool_is_rated_as_a_mixed_strategy():
+    def quitter(planes, masks):
+        return np.full(len(masks), -1)
+
+    game = se.game("passage", max_rounds=20)
+    report = se.evaluate(se.Pool([quitter, "random"], [1, 3]), game, quick=True)
+    assert report.name == "pool" and report.seconds_per_move > 0
+    assert report.illegal_moves / 600 == pytest.approx(0.25, abs=0.07)
+    assert se.exam(se.Pool(["greedy"]), seed=0).points_lost == se.exam("greedy", seed=0).points_lost

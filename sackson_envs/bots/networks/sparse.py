@@ -21,10 +21,11 @@ from sackson_envs.engine.facts import FACTS, begin
 from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.observations import CANVAS
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action, mover
+from sackson_envs.engine.random_streams import fraction
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.bitboards import count, each, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill, nonzero_bytes
-from sackson_envs.jit.compiler import chosen_kernel, kernel
+from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
 from sackson_envs.jit.float_vectors import (
     BLOCK,
     LANES,
@@ -218,16 +219,42 @@ judge = chosen_kernel(
 
 
 @kernel
-def likeliest(board: Board, position: Position, network: Array) -> int:
-    """The legal action with the highest logit. Of equals, it is the lowest."""
+def policy_action(
+    board: Board, position: Position, network: Array, stream: Struct, sample: bool
+) -> int:
+    """The action that the network's policy plays, by itself."""
     output = scratch(OUTPUT)
     judge(board, position, network, output)
-    best, highest = legal_action(position, 0), output.logits[0]
+    return _chosen(position, output.logits, stream, sample)
+
+
+@kernel
+def _chosen(position: Position, logits: Array, stream: Struct, sample: bool) -> int:
+    """Draw a legal action by its logit, or take the likeliest, which of equals is the lowest.
+
+    The logits are in the order of the position's legal actions. Sampling overwrites them.
+    """
+    best, highest = legal_action(position, 0), logits[0]
     for index in range(1, position.num_legal):
-        action, logit = legal_action(position, index), output.logits[index]
+        action, logit = legal_action(position, index), logits[index]
         if logit > highest or (logit == highest and action < best):
             best, highest = action, logit
+    if sample:
+        total = np.float32(0)
+        for index in range(position.num_legal):
+            logits[index] = total = total + np.exp(logits[index] - highest)
+        drawn = total * fraction(stream)
+        for index in range(position.num_legal):
+            if drawn < logits[index]:
+                return legal_action(position, index)
     return best
+
+
+@entry
+def choose_each(positions: Array, logits: Array, streams: Array, sample: bool, out: Array) -> None:
+    """Choose in the same way from any other network's logits, with a row for each position."""
+    for i in range(len(positions)):
+        out[i] = _chosen(positions[i], logits[i], streams[i], sample)
 
 
 def outputs(rules: Ruleset, positions: Array, network: Array, threads: int) -> Array:

@@ -20,7 +20,7 @@ from sackson_envs.bots.networks import sparse
 from sackson_envs.core.game import Game, stored_game
 from sackson_envs.engine.layout import Layout, layout_of
 
-WEIGHTS_FORMAT = 3
+WEIGHTS_FORMAT = 4
 RECIPES = ("ppo", "alphazero")
 
 
@@ -39,7 +39,7 @@ def input_layout(game: Game, planes: Planes) -> Layout | None:
 class Weights(Picklable):
     """The arrays of a sparse network, under the names of its `state_dict`."""
 
-    _pickled: ClassVar = stored("game width recipe arrays network planes channels_first")
+    _pickled: ClassVar = stored("game width recipe arrays network planes channels_first sample")
     _derived = "packed"
 
     network: ClassVar = "sparse"
@@ -52,6 +52,8 @@ class Weights(Picklable):
     arrays: Mapping[str, Array]
     planes: Planes = "all"
     channels_first: bool = False
+    sample: bool = False
+    """Whether its run found that drawing actions from the policy is clearly better."""
 
     @classmethod
     def described(cls, header: Mapping[str, Any]) -> Self:
@@ -59,8 +61,8 @@ class Weights(Picklable):
         game = stored_game(header.get("game"), header.get("options"))
         width = whole_number("width", header.get("width"), 1, MAX_WIDTH)
         recipe = one_of("recipe", header.get("recipe"), RECIPES)
-        first = flag("channels_first", header.get("channels_first"))
-        return cls(game, width, recipe, {}, checked_planes(game, header.get("planes")), first)
+        flags = (flag(name, header.get(name)) for name in ("channels_first", "sample"))
+        return cls(game, width, recipe, {}, checked_planes(game, header.get("planes")), *flags)
 
     def taken_from(self, path: object, arrays: dict[str, Array]) -> dict[str, Array]:
         """Remove the network's arrays from a file's, and return them as finite float32."""
@@ -105,7 +107,7 @@ class Weights(Picklable):
         header = {"format": WEIGHTS_FORMAT, "release": __version__, "network": self.network}
         header |= {"game": self.game.name, "options": self.game.options}
         header |= {"planes": self.planes, "channels_first": self.channels_first}
-        return header | {"width": self.width, "recipe": self.recipe}
+        return header | {"width": self.width, "recipe": self.recipe, "sample": self.sample}
 
     def save(
         self,

@@ -431,7 +431,7 @@ def test_the_replays_slider_in_a_page_of_its_own(page, record, tmp_path):
         "env = gymnasium.make_vec('sackson/Thrust-v0', 2); env.reset()\n"
         "gymnasium.wrappers.vector.RecordEpisodeStatistics(env)",
         "from sackson_envs.train.curve import plot_curve\n"
-        "plot_curve([(0, 0.5, 0.1), (9, 0.9, 0.6)], 'PPO', 2, None)",
+        "plot_curve({'sampled': [(0, 0.5, 0.1), (9, 0.9, 0.6)]}, 'PPO', 2, None)",
         "env = se.thrust_v0.env(render_mode='human'); env.reset()\n"
         "env.step(env.position.legal_actions()[0]); env.render()",
     ],

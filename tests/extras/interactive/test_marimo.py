@@ -31,7 +31,7 @@ def _():
 @app.cell
 def _():
     from sackson_envs.train.curve import plot_curve
-    plot_curve([(0, 0.5, 0.1), (9, 0.9, 0.6)], "PPO", 2, None)
+    plot_curve({"sampled": [(0, 0.5, 0.1), (9, 0.9, 0.6)]}, "PPO", 2, None)
 """
 
 

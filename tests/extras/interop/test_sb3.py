@@ -153,3 +153,17 @@ def test_a_module_with_act_is_asked_by_what_its_forward_takes():
     first, *_, last = state.legal_actions()
     bots = (se.as_bot(kind()) for kind in (WithoutForward, OfPlanes, OfPlanesAndMasks))
     assert [bot.act(state) for bot in bots] == [first, first, last]
+
+
+def test_the_info_of_a_game_that_ended_names_its_own_opponent():
+    env, ended = SeatVecEnv("thrust", 16, opponent=se.Pool(["random", "greedy"])), []
+    env.seed(0)
+    env.reset()
+    met = [info["opponents"].tolist() for info in env.reset_infos]
+    for _ in range(80):
+        _, _, dones, infos = env.step(np.argmax(env.env_method("action_masks"), axis=1))
+        assert [info["opponents"].tolist() for info in infos] == met
+        for i in np.flatnonzero(dones):
+            ended.append(max(met[i]))
+            met[i] = env.reset_infos[i]["opponents"].tolist()
+    assert len(ended) > 16 and set(ended) == {0, 1}

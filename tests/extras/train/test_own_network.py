@@ -77,6 +77,21 @@ def test_its_bot_is_a_copy_that_plays_in_the_arena():
         bot.act(se.game("passage").new(0))
 
 
+@pytest.mark.parametrize("make", [Own, lambda: train.Network(THRUST, 4, planes="raw")])
+def test_sampled_play_follows_the_policy_on_any_number_of_threads(make):
+    ppo, state = small(train.PPO, make(), learning_rate=0.05).train(500, False), THRUST.new(0)
+    seen = {
+        name: torch.tensor(part[None]) for name, part in state.observe(planes=ppo.planes).items()
+    }
+    logits = ppo.network.eval()(seen["observation"], seen["action_mask"] != 0)[0]
+    chances = logits.softmax(dim=1)[0].detach().numpy()
+    actions = ppo.bot(sample=True).act_batch(se.Positions.of([state] * 20_000))
+    assert np.ptp(chances[state.legal_actions()]) > 0.05
+    assert np.bincount(actions, minlength=122) / 20_000 == pytest.approx(chances, abs=0.012)
+    one, two = (se.selfplay(THRUST, ppo.bot(sample=True), 300, 0, threads) for threads in (1, 2))
+    assert np.array_equal(one.scores, two.scores)
+
+
 def test_it_learns_through_the_symmetries():
     class ByGain(nn.Module):
         """Only if a symmetry maps planes and actions alike can it learn that gains are good."""

@@ -21,6 +21,7 @@ from sackson_envs.cli.main import main
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.train import advantages
 from sackson_envs.train.credit import value_targets
+from sackson_envs.train.curve import Curves
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
 from sackson_envs.train.sampling import sample
 
@@ -76,6 +77,27 @@ def test_ppo_learns_to_beat_random():
     ppo.train(25_000, progress=False)
     after = se.arena("thrust", [ppo.bot(), "random"], 200, seed=0).ratings[0].win_rate
     assert before < 0.7 < 0.85 < after
+
+
+def test_the_default_bot_samples_where_that_is_clearly_better():
+    point = train.CurvePoint
+    for sampled, expected in (((0.78, 0.1), True), ((0.11, 0), False), ((0.02, 0), False)):
+        curves = Curves().extended(point(9, 0.08, 0), point(9, *sampled), 240)
+        assert curves.sample == expected and curves.best[0][1:] == (
+            sampled if expected else (0.08, 0)
+        )
+
+    ppo, positions = tiny(train.PPO, checkpoint="run.npz"), se.game("thrust").deal(200, seed=0)
+    for samples in (False, True):
+        ppo.train(ppo.steps + 1, progress=False)
+        ppo._training.curves = ppo._training.curves._replace(sample=samples)
+        ppo.export("bot.npz")
+        for bot in (ppo.bot(), se.bot("trained:bot.npz", seed=0)):
+            assert (bot.act_batch(positions) != bot.act_batch(positions)).any() == samples
+    assert train.PPO("thrust", checkpoint="run.npz").curves == ppo.curves
+    assert [len(points) for points in ppo.curves.values()] == [len(ppo.curve)] * 2
+    with pytest.raises(se.InvalidOptionError, match="searches does not sample"):
+        tiny(train.AlphaZero).bot(8, sample=True)
 
 
 def test_alphazero_learns_who_is_winning():
@@ -372,6 +394,15 @@ def test_ctrl_c_leaves_a_whole_checkpoint(tmp_path):
         process.kill()
     assert [path.name for path in tmp_path.iterdir()] == ["run.npz"]
     assert len(tiny(train.PPO, checkpoint="run.npz").curve) == 1
+
+
+def test_the_psro_example_prints_a_table_and_a_mixture(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["psro", "2", "20000"])
+    found = runpy.run_path(str(ROOT / "examples" / "psro.py"))
+    wins, mixture = found["wins"], found["mixture"]
+    assert wins + wins.T == pytest.approx(np.ones((3, 3))) and wins[1, 0] > 0.7
+    assert (mixture @ wins).min() == pytest.approx(0.5) and mixture[0] == pytest.approx(0)
+    assert "response 2" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("example", ["selfplay_ppo", "alphazero"])

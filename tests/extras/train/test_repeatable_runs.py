@@ -1,5 +1,6 @@
 """A run is one thing, however it is cut up."""
 
+import io
 import json
 import pickle
 import shutil
@@ -94,6 +95,16 @@ def test_ctrl_c_keeps_every_whole_round(kind):
         assert same_weights(each.train(900, progress=False), whole) and each.curve == whole.curve
 
 
+def test_a_run_against_a_pool_in_pieces_is_the_unbroken_run():
+    def run(**more):
+        pool = se.Pool(["random", "greedy", "sampled"], [1, 2, 3])
+        return tiny(train.PPO, opponents=pool, rollout=8, **more)
+
+    for steps in (100, 300):
+        part = run(checkpoint="run.npz").train(steps, progress=False)
+    assert same_weights(part.train(600, progress=False), run().train(600, progress=False))
+
+
 def test_the_schedules_follow_the_steps_alone():
     seen = []
     run = tiny(train.PPO, rollout=8, learning_rate=0.01, decay_steps=256, callback=seen.append)
@@ -128,6 +139,94 @@ def test_an_opponent_that_is_no_spec_must_be_given_again():
     with pytest.raises(se.InvalidFileError, match="Give them again, as opponents="):
         train.PPO(THRUST, checkpoint="run.npz")
     assert train.PPO(THRUST, checkpoint="run.npz", opponents=[greedy]).games == 8
+
+
+def test_an_opponent_that_has_changed_is_refused():
+    def agent(seed):
+        tiny(train.PPO, seed=seed).export("agent.npz")
+        return "trained:agent.npz"
+
+    def function(pick):
+        return lambda planes, masks: pick(masks * (1 + np.arange(masks.shape[1])), masks)
+
+    def response(player):
+        return train.best_response(THRUST, player, 1, checkpoint="run.npz", rated_games=2, **TINY)
+
+    first, last = function(lambda _, m: m.argmax(axis=1)), function(lambda m, _: m.argmax(axis=1))
+    for same, other in (
+        (lambda: agent(1), lambda: agent(2)),
+        (lambda: first, lambda: last),
+        (lambda: se.Pool(["greedy", agent(1)]), lambda: se.Pool(["greedy", agent(2)])),
+    ):
+        Path("run.npz").unlink(missing_ok=True)
+        assert response(same()) == response(same())
+        before = Path("run.npz").read_bytes()
+        with pytest.raises(se.InvalidFileError, match="now play differently"):
+            response(other())
+        assert Path("run.npz").read_bytes() == before
+    with pytest.raises(se.InvalidFileError, match="a run with opponents="):
+        response(se.Pool(["greedy", agent(1)], [1, 2]))
+
+
+def test_a_pickled_run_keeps_its_opponent_when_the_file_changes():
+    tiny(train.PPO, seed=1).export("agent.npz")
+    run = tiny(train.PPO, opponents=["trained:agent.npz"]).train(1, progress=False)
+    data = pickle.dumps(run)
+    tiny(train.PPO, seed=2).export("agent.npz")
+    assert same_weights(pickle.loads(data).train(400, False), run.train(400, False))
+
+
+def test_a_run_resumes_against_an_opponent_with_random_numbers_of_its_own():
+    def sampler(planes, masks, rng=np.random.default_rng(0)):  # noqa: B008
+        return (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
+
+    steps = tiny(train.PPO, checkpoint="run.npz", opponents=[sampler]).train(1, False).steps
+    assert tiny(train.PPO, checkpoint="run.npz", opponents=[sampler]).steps == steps > 0
+
+
+def test_a_run_resumes_only_with_its_own_start():
+    for seed in (1, 2):
+        tiny(train.PPO, seed=seed).export(f"{seed}.npz")
+    run = tiny(train.PPO, checkpoint="run.npz", start="1.npz").train(1, progress=False)
+    tiny(train.PPO, checkpoint="plain.npz").train(1, progress=False)
+    run.export("own.npz")
+    for start in ("1.npz", "own.npz", None):
+        assert same_weights(tiny(train.PPO, checkpoint="run.npz", start=start), run)
+    for path, start, words in (
+        ("run.npz", "2.npz", "did not begin with"),
+        ("plain.npz", "1.npz", "did not begin with"),
+        ("run.npz", "nope.npz", "no file"),
+    ):
+        with pytest.raises(se.InvalidFileError, match=words):
+            tiny(train.PPO, checkpoint=path, start=start)
+
+
+def test_a_killed_run_knows_its_own_snapshots():
+    def resumed():
+        return tiny(train.PPO, checkpoint="run.npz", snapshots="snaps", rollout=8)
+
+    resumed().train(64, progress=False)
+    before = Path("run.npz").read_bytes()
+    resumed().train(1024, progress=False)
+    later = Path("snaps/512.npz").read_bytes()
+    Path("run.npz").write_bytes(before)  # As after a kill.
+    assert resumed().train(320, progress=False).train(1100, progress=False).steps == 1152
+    assert np.array_equal(np.load("snaps/512.npz")["heads"], np.load(io.BytesIO(later))["heads"])
+
+
+def test_an_earlier_copy_plays_its_game_to_the_end():
+    run, seen = tiny(train.PPO, opponents=["earlier"], selfplay=False, rollout=8), {}
+
+    def note(stats):
+        games, copies = run._training._running_games(), run._training.play.copies
+        for number, members in zip(
+            games._numbers[~games._ended], games.members[~games._ended], strict=True
+        ):
+            seen.setdefault(number, set()).add(copies[members.max()]["heads"].sum().item())
+
+    run.callback = note
+    run.train(3000, progress=False)
+    assert {len(met) for met in seen.values()} == {1} and len(set.union(*seen.values())) > 10
 
 
 def test_more_opponents_than_games_all_play_from_both_seats():
