@@ -23,8 +23,7 @@ from sackson_envs.base.reports import tabulate
 from sackson_envs.base.threads import NO_HALT
 from sackson_envs.bots.search.deepening import Searcher
 from sackson_envs.cli import workloads
-from sackson_envs.cli.bench import hardware
-from sackson_envs.cli.timing import round_rates
+from sackson_envs.cli.bench import hardware, round_rates
 
 N, FEW = 1024, 16
 GAMES = [se.game(name) for name in ("thrust", "hex_thrust", "passage")]

@@ -8,7 +8,7 @@ import peers  # noqa: F401 (it sets up JAX's devices)
 
 import sackson_envs as se
 from sackson_envs.base.extras import require
-from sackson_envs.cli.timing import Work
+from sackson_envs.cli.workloads import Work
 
 STEPS = 16  # In one call.
 SIMULATIONS, ROOTS = 32, 256

@@ -8,8 +8,7 @@ from numba import njit
 
 from sackson_envs.base.cpus import usable_cpus
 from sackson_envs.base.extras import require
-from sackson_envs.cli.timing import Work
-from sackson_envs.cli.workloads import SIMULATIONS, pettingzoo_loop
+from sackson_envs.cli.workloads import SIMULATIONS, Work, pettingzoo_loop
 
 # Read when JAX starts: it lets Pgx split a batch over all cores.
 os.environ.setdefault("XLA_FLAGS", f"--xla_force_host_platform_device_count={usable_cpus()}")

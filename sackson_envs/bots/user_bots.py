@@ -68,14 +68,18 @@ class PolicyBot(Bot):
         return checked_actions(self, self.policy(*views), positions, games, may_forfeit, spare)
 
 
-class StateBot(Bot):
-    """Any object with `act(state) -> action`. It gets a copy with dice of its own."""
+class _ObjectBot(Bot):
+    """Wraps a user's object, or one of its methods."""
 
     _pickled: ClassVar = stored("player")
 
     def __init__(self, player: Any) -> None:
         super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
         self.player = player
+
+
+class StateBot(_ObjectBot):
+    """Any object with `act(state) -> action`. It gets a copy with dice of its own."""
 
     def act_in_state(self, state: State, streams: Array) -> int:
         return self._checked_answer(state, streams, False)
@@ -84,14 +88,8 @@ class StateBot(Bot):
         return getattr(self.player, "act", self.player)(state)
 
 
-class PositionsBot(Bot):
+class PositionsBot(_ObjectBot):
     """An object with `act_batch(positions) -> actions`. It gets all the games that wait for it."""
-
-    _pickled: ClassVar = stored("player")
-
-    def __init__(self, player: Any) -> None:
-        super().__init__(_name_of(player) if inspect.isroutine(player) else type(player).__name__)
-        self.player = player
 
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool

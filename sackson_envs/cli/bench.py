@@ -6,10 +6,13 @@ timed; compiling is not.
 """
 
 import argparse
+import hashlib
 import json
 import platform
 import statistics
-from collections.abc import Callable, Iterator
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,9 +28,9 @@ from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import tabulate
 from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
-from sackson_envs.cli.checksum import checksum
-from sackson_envs.cli.timing import Work, peak_bytes, round_rates
+from sackson_envs.cli.workloads import Work
 from sackson_envs.core.game import Game
+from sackson_envs.matches.threads import play_chunks
 
 # Each path with what it is set up from, beside the game.
 _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
@@ -118,6 +121,24 @@ def hardware() -> dict[str, Any]:
     }
 
 
+def checksum(game: Game, threads: int | None = None) -> str:
+    """Hash fixed games: their deals, dice, moves, planes, masks, rewards and bots' choices.
+
+    It holds only whole numbers and correctly rounded ones, so it is the same on every machine.
+    """
+    digest = hashlib.sha256()
+    games = game.batch(256, 0, threads, np.uint8)
+    games.reset()
+    for _ in range(64):
+        for array in games.step(games.random_actions()):
+            digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+    for bots in ("random", "greedy"):
+        chunks = list(play_chunks(game, bots, 64, 0, threads))
+        digest.update(str([row for chunk in chunks for row in chunk.scores.tolist()]).encode())
+        digest.update(str([n for chunk in chunks for n in chunk.lengths.tolist()]).encode())
+    return digest.hexdigest()[:12]
+
+
 def _cases(args: argparse.Namespace) -> Iterator[_Case]:
     sizes = [whole_number("A size", n, 1, MAX_GAMES) for n in args.sizes]
     threads = [thread_count(count) for count in args.threads or (1, None)]
@@ -131,9 +152,35 @@ def _cases(args: argparse.Namespace) -> Iterator[_Case]:
 def _measure(game: Game, case: _Case, seconds: float) -> dict[str, Any]:
     setup, takes = _PATHS[case.path]
     make = partial(setup, game, *(getattr(case, name) for name in takes))
-    rate = statistics.median(round_rates({case: make()}, _ROUNDS, seconds / _ROUNDS)[case])
-    memory = case.n and round(peak_bytes(make) / case.n)
-    return case._asdict() | {"steps_per_second": rate, "bytes_per_game": memory}
+    [rates] = round_rates({case.path: make()}, _ROUNDS, seconds / _ROUNDS).values()
+    memory = case.n and round(_peak_bytes(make) / case.n)
+    return case._asdict() | {"steps_per_second": statistics.median(rates), "bytes_per_game": memory}
+
+
+def round_rates(works: Mapping[str, Work], rounds: int, seconds: float) -> dict[str, list[float]]:
+    """Measure each work's steps a second, in turns, after a first call that may compile."""
+    for work in works.values():
+        work()
+    rates: dict[str, list[float]] = {key: [] for key in works}
+    for _ in range(rounds):
+        for key, work in works.items():
+            work()  # Untimed: it refills the CPU's caches.
+            began = time.perf_counter()
+            steps = work()
+            while (elapsed := time.perf_counter() - began) < seconds:
+                steps += work()
+            rates[key].append(steps / elapsed)
+    return rates
+
+
+def _peak_bytes(make: Callable[[], Work]) -> int:
+    """Measure the peak memory of setting up and doing some work, which must be compiled already."""
+    tracemalloc.start()
+    try:
+        make()()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def _text(game: Game, result: dict[str, Any]) -> str:

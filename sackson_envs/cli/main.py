@@ -2,16 +2,22 @@
 
 import argparse
 import atexit
+import functools
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NoReturn
+
+from tqdm import tqdm
 
 from sackson_envs.base.errors import SacksonError
 from sackson_envs.base.reports import one_line
 from sackson_envs.base.version import __version__
+from sackson_envs.base.writing import unfinished_files
 from sackson_envs.cli import (
     analyse,
     arena,
@@ -24,20 +30,9 @@ from sackson_envs.cli import (
     selfplay,
     train,
 )
-from sackson_envs.cli.feedback import announcing_compilation
+from sackson_envs.jit.notice import MESSAGE, NOTICE
 
-COMMANDS = {
-    "play": play,
-    "rules": rules,
-    "replay": replay,
-    "analyse": analyse,
-    "selfplay": selfplay,
-    "arena": arena,
-    "exam": exam,
-    "evaluate": evaluate,
-    "train": train,
-    "bench": bench,
-}
+_COMMANDS = play, rules, replay, analyse, selfplay, arena, exam, evaluate, train, bench
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
@@ -50,12 +45,26 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="sackson", description="THRUST, hex THRUST and PASSAGE.")
     parser.add_argument("--version", action="version", version=f"sackson-envs {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for name, module in COMMANDS.items():
-        summary = (module.__doc__ or "").partition("\n")[0]
+    for module in _COMMANDS:
+        name, summary = module.__name__.split(".")[-1], (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Python would handle Ctrl-C only when LLVM returns, seconds later. So while Numba compiles it
+    ends the process outright, unless there is a half-written file to remove."""
+    is_safe = threading.current_thread() is threading.main_thread() and not unfinished_files
+    if takes_over := is_safe and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        yield
+    finally:
+        if takes_over:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -69,8 +78,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "run" not in args:
         parser.print_help()
         return 0
+    # A command gives the notice of compiling at once, and to a log too.
+    announce = functools.cache(lambda: tqdm.write(MESSAGE, sys.stderr))
     try:
-        with announcing_compilation():
+        with NOTICE.sent_to(announce, _interruptible):
             args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:

@@ -9,6 +9,7 @@ from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import tabulate
 from sackson_envs.base.writing import require_writable
 from sackson_envs.cli import arguments
+from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 
@@ -43,12 +44,9 @@ def run(args: argparse.Namespace) -> None:
 
 def score_table(state: State, names: Sequence[str] | None) -> str:
     """Write a table of the scores, and below it the result or whose turn it is."""
-    from sackson_envs.core.names import shown_names
     from sackson_envs.core.scenes import headline
 
-    players = enumerate(
-        zip(shown_names(state.game.num_players, names), state.scores(), strict=True)
-    )
+    shown = shown_names(state.game.num_players, names)
     # Names go last, since a terminal may show their letters at any width.
-    rows = [(str(seat), str(score), name) for seat, (name, score) in players]
+    rows = [(str(seat), str(score), shown[seat]) for seat, score in enumerate(state.scores())]
     return f"{tabulate(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"

@@ -5,7 +5,8 @@ A function here sets one up and returns it as a `Work`.
 
 import itertools
 import random
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -20,16 +21,24 @@ from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import Weights
 from sackson_envs.bots.specs import Player, bot
 from sackson_envs.bots.trained import TrainedBot
-from sackson_envs.cli.timing import Work
-from sackson_envs.cli.zeros import zero_rows
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
+from sackson_envs.engine.observations import CANVAS
+from sackson_envs.engine.position import MAX_PLANE_BYTES
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.versions import newest
+from sackson_envs.jit import byte_vectors
+from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.stores import stream, whole_lines
+from sackson_envs.jit.thread_pool import parallel_entry
 from sackson_envs.matches.threads import play_chunks
+
+Work: TypeAlias = Callable[[], int]
+"""Does a little work, and returns the number of steps in it."""
 
 SIMULATIONS = 1000
 _WIDTH = 64
@@ -190,6 +199,27 @@ def perft(game: Game) -> Work:
     return lambda: sum(_perft(game.tables, next(stacks), 0, 5) for _ in range(len(positions)))
 
 
+@kernel
+def _zero(target: Array, zeros: Array, streaming: bool) -> None:
+    start, stop, _ = whole_lines(target, 1) if streaming else (len(target), len(target), 0)
+    byte_vectors.fill(target[:start], 0)
+    for first in range(start, stop, MAX_PLANE_BYTES):
+        stream(target[first : min(first + MAX_PLANE_BYTES, stop)], zeros)
+    byte_vectors.fill(target[stop:], 0)
+
+
+@parallel_entry
+def _zero_rows(
+    planes: Array, masks: Array, games: int, streaming: bool, start: int, stop: int
+) -> None:
+    """Write zeros to some games' rows of the planes and masks, which are given as flat bytes."""
+    zeros = scratch(CANVAS).bytes
+    byte_vectors.fill(zeros, 0)
+    for target in (planes, masks):
+        row = len(target) // games
+        _zero(target[start * row : stop * row], zeros, streaming)
+
+
 def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Work:
     """Set up what bounds a default batch: making its planes and masks, and zeroing them.
 
@@ -202,7 +232,7 @@ def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Wor
     def work() -> int:
         nonlocal held
         views = arrays.new_views()
-        zero_rows(range(n), threads, *(v.ravel().view(np.uint8) for v in views), n, streaming)
+        _zero_rows(range(n), threads, *(v.ravel().view(np.uint8) for v in views), n, streaming)
         held = views
         return n
 

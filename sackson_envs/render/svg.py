@@ -12,14 +12,11 @@ FONTS = "'Helvetica Neue',Helvetica,Arial,'Liberation Sans',sans-serif"
 
 def document(scene: Scene) -> str:
     body = "\n".join(map(element, scene.shapes))
-    return f"{opening_tag(scene)}\n<title>{escape(scene.description)}</title>\n{body}\n</svg>\n"
-
-
-def opening_tag(scene: Scene) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{scene.width}" height="{scene.height}"'
         f' viewBox="0 0 {scene.width} {scene.height}" role="img" font-family="{FONTS}"'
-        ' stroke-linecap="round" stroke-linejoin="round" style="max-width:100%;height:auto">'
+        ' stroke-linecap="round" stroke-linejoin="round" style="max-width:100%;height:auto">\n'
+        f"<title>{escape(scene.description)}</title>\n{body}\n</svg>\n"
     )
 
 

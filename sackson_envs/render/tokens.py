@@ -1,15 +1,7 @@
 """A figure for each player, told apart by outline as well as by tint."""
 
-from sackson_envs.render.palette import (
-    INK,
-    NEUTRAL_TINT,
-    PLAYER_TINTS,
-    RED,
-    SHADOW,
-    WHITE,
-    legible_on,
-    mix,
-)
+from sackson_envs.render import palette
+from sackson_envs.render.palette import INK, RED, SHADOW, WHITE, legible_on, mix
 from sackson_envs.render.shapes import Circle, Line, Point, Polygon, Shape, Text, around, square
 
 # Distances of the corners in radii, the turn of the first corner in degrees, and the rounding.
@@ -23,7 +15,7 @@ _OUTLINES: dict[int | None, tuple[tuple[float, ...], float, float]] = {
 
 
 def tint(player: int | None) -> str:
-    return NEUTRAL_TINT if player is None else PLAYER_TINTS[player]
+    return palette.NEUTRAL_TINT if player is None else palette.PLAYER_TINTS[player]
 
 
 def outline(

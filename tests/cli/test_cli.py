@@ -10,7 +10,7 @@ import termios
 import pytest
 
 import sackson_envs as se
-from sackson_envs.cli.checksum import checksum
+from sackson_envs.cli.bench import checksum
 from sackson_envs.cli.main import main
 
 SACKSON = [sys.executable, "-m", "sackson_envs"]

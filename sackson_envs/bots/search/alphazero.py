@@ -12,14 +12,8 @@ from sackson_envs.base.limits import MAX_SIMULATIONS
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
-from sackson_envs.bots.search import tree
-from sackson_envs.bots.search.batched import (
-    METHODS,
-    Evaluator,
-    Settings,
-    new_findings,
-    search_with_function,
-)
+from sackson_envs.bots.search import batched, tree
+from sackson_envs.bots.search.batched import Evaluator
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
@@ -161,7 +155,7 @@ class SearchBot(Bot):
         self._evaluate, self._pad = evaluate, flag("pad", pad)
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._exploration = real_number("exploration", exploration, 0, 1000)
-        self._by_gumbel = one_of("method", method, METHODS) == "gumbel"
+        self._by_gumbel = one_of("method", method, batched.METHODS) == "gumbel"
         super().__init__(f"search:{self._simulations}", seed)
 
     def act_in_positions(
@@ -180,7 +174,7 @@ class SearchBot(Bot):
         self, game: Game, roots: Array, streams: Array, dirichlet: float = 0, gumbel: bool = False
     ) -> tuple[Array, Array]:
         """The findings and the trees."""
-        found = new_findings(roots, streams, dirichlet, gumbel)
-        settings = Settings(self._simulations, self._exploration, self._by_gumbel)
+        found = batched.new_findings(roots, streams, dirichlet, gumbel)
+        settings = batched.Settings(self._simulations, self._exploration, self._by_gumbel)
         arguments = roots, streams, self._evaluate, settings, found, self._pad
-        return found, search_with_function(game.rules, *arguments)
+        return found, batched.search_with_function(game.rules, *arguments)
