@@ -1,7 +1,8 @@
 """TRL's GRPOTrainer trains a language model on THRUST's puzzles. Needs `pip install trl`.
 
 The model takes the exam before and after. The defaults are for one GPU. On a CPU, try
-`--steps 2 --generations 4 --tokens 32 --exam 12`.
+`--steps 2 --generations 4 --tokens 32 --exam 12`. The default model is small enough for that, but
+too small to earn a reward: to train in earnest, give a `--model` that sometimes boxes a legal move.
 """
 
 import argparse
