@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks.weights import NETWORK_KINDS, Weights
-from sackson_envs.compat import patches
+from sackson_envs.compat import patch_layers
 from sackson_envs.core.game import Game
 from sackson_envs.engine.facts import ILLEGAL
 from sackson_envs.train.model import MODELS, Model, SparseModel
@@ -24,8 +24,8 @@ class PatchNetwork(Network):
     def __init__(self, game: Game, width: int, radius: int) -> None:
         nn.Module.__init__(self)
         self.game, self.width, self.radius = game, width, radius
-        sizes = patches.layer_sizes(game, width, radius)
-        shapes = patches.shapes(game, width, radius)
+        sizes = patch_layers.layer_sizes(game, width, radius)
+        shapes = patch_layers.shapes(game, width, radius)
         self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
         self.places = nn.Parameter(torch.zeros(shapes["places"]))
         for name in ("overview_scale", "patch_scale"):
@@ -33,9 +33,9 @@ class PatchNetwork(Network):
 
     def forward(self, planes: Array | Tensor, masks: Array | Tensor) -> tuple[Tensor, Tensor]:
         """Logits and values for the planes and masks of a batch. Illegal actions have no chance."""
-        logits, values = patches.forward(
+        logits, values = patch_layers.forward(
             self.game,
-            patches.features(self.game, self.radius, planes, masks),
+            patch_layers.features(self.game, self.radius, planes, masks),
             self.state_dict(keep_vars=True),
             torch,
             lambda array: torch.from_numpy(array).to(self.places.device),

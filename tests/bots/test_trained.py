@@ -18,7 +18,7 @@ from sackson_envs.base.limits import MAX_ARCHIVE_BYTES
 from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.trained import NETWORKS
-from sackson_envs.compat.patches import features
+from sackson_envs.compat.patch_layers import features
 from sackson_envs.engine.observations import positions_shown
 
 SAMPLE = DATA / "checkpoint-format-1.npz"
