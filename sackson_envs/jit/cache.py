@@ -82,7 +82,8 @@ class DiskCache(NullCache):
     def _entry(self, signature: Any, codegen: Any) -> Path:
         settings = (codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT, self._stock)
         overloads = (getattr(each, "_overload_func", None) for each in builtin_registry.functions)
-        outside = outside_digest(filter(None, overloads))
+        # Those that Numba generates for itself have no module.
+        outside = outside_digest(each for each in overloads if each and each.__module__)
         key = repr((self._name, str(signature), settings, _VERSIONS, outside))
         return Path(PACKAGE_DIGEST, digest([key.encode()]))
 
