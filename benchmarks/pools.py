@@ -10,11 +10,11 @@ import argparse
 from dataclasses import replace
 
 import numpy as np
-from sackson_envs.cli.timing import round_rates
 
 import sackson_envs as se
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.trained import NETWORKS, TrainedBot
+from sackson_envs.cli.bench import round_rates
 from sackson_envs.envs.vector import SeatVectorEnv
 
 GAMES, MEMBERS = 1024, 16
