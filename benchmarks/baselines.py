@@ -21,8 +21,10 @@ from pathlib import Path
 
 import sackson_envs as se
 from sackson_envs.base.writing import atomic_write
-from sackson_envs.matches.suite import LADDERS, SUITE
+from sackson_envs.matches import suite
 
+SUITE = 1
+LADDERS = suite.LADDERS[SUITE]
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS, PICTURE = ROOT / "benchmarks" / "baselines.csv", ROOT / "docs" / "images" / "baselines.svg"
 SEEDS = range(3)
@@ -94,7 +96,7 @@ LEARNERS = {
 
 
 def rate(results, bot, threads, **whose):
-    report = se.evaluate(bot, whose["game"], threads=threads)
+    report = se.evaluate(bot, whose["game"], suite=SUITE, threads=threads)
     if exam := report.exam:
         results.add("exam", exam.points_lost, exam.points_lost_interval, **whose)
     results.add("score", report.score, report.score_interval, **whose)

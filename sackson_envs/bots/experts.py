@@ -1,4 +1,8 @@
-"""The bots `alphabeta:NODES` and `expert`. Their choice depends on the position alone."""
+"""The bots `alphabeta:NODES` and `expert`. Their choice depends on the position alone.
+
+A `VariedBot` makes them vary. For each action it draws a *salt*, which seeds the noise in a search.
+The salt 0 means no noise.
+"""
 
 import functools
 import itertools
@@ -22,10 +26,13 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine import hooks
 from sackson_envs.engine.hooks import LONGEST_LINE
+from sackson_envs.engine.random_streams import offshoot, scrambled
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import entry
 
 _ANALYSIS_BUDGETS = 4  # A value for every action takes this many times the nodes of a choice.
+_PLAN_NOISE = 0.1  # The most that a varying planner adds to the value of an action, in pegs.
+_Chooser: TypeAlias = Callable[[Array, int], int]
 _Findings: TypeAlias = tuple[dict[int, float], tuple[int, ...], bool]  # As in an `Analysis`.
 
 
@@ -36,8 +43,8 @@ class _Thinker(Bot):
     seconds = 0.003  # For an action, roughly.
 
     @abstractmethod
-    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
-        """For one thread: a function from a position struct to the action."""
+    def _chooser(self, rules: Ruleset, halt: Array) -> _Chooser:
+        """Make one thread's function from a position struct and a salt to the action."""
 
     @abstractmethod
     def _findings(self, state: State, halt: Array) -> _Findings: ...
@@ -45,16 +52,20 @@ class _Thinker(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
+        return self.choose(positions, games, [0] * len(games), threads)
+
+    def choose(self, positions: Positions, games: Array, salts: list[int], threads: int) -> Array:
+        """Choose an action in each position that `games` lists, with that game's salt."""
         rules, structs = positions.game.rules, positions[games].array
         actions = structs["legal"][:, 0].astype(np.int64)
         open_ones = np.flatnonzero(structs["num_legal"] > 1)
 
         def choose(span: range, halt: Array) -> None:
             if not span:  # Halted from the start, a search only compiles.
-                self._chooser(rules, HALTED)(structs[:1])
+                self._chooser(rules, HALTED)(structs[:1], 0)
             chooser = self._chooser(rules, halt)
             for k in itertools.takewhile(lambda _: not halt[0], open_ones[span]):
-                actions[k] = chooser(structs[k : k + 1])
+                actions[k] = chooser(structs[k : k + 1], salts[k])
 
         if len(open_ones):
             run_interruptibly(choose, len(open_ones), threads, len(open_ones) * self.seconds)
@@ -86,7 +97,7 @@ class AlphaBetaBot(_Thinker):
                 f"{game}. The bot expert plays every game."
             )
 
-    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
+    def _chooser(self, rules: Ruleset, halt: Array) -> _Chooser:
         return Searcher(rules, self._weights, self._nodes, halt).best_action
 
     def _findings(self, state: State, halt: Array) -> _Findings:
@@ -106,15 +117,13 @@ class PlayoutBot(_Thinker):
         super().__init__("playouts", 0)
         self._simulations, self._settings, self.seconds = simulations, settings, simulations * 1e-5
 
-    def _grow(self, rules: Ruleset, halt: Array, nodes: Array, array: Array) -> int:
-        return playouts.grow(rules.board, array, self._simulations, self._settings, nodes, halt)
-
-    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
-        return partial(self._grow, rules, halt, tree.new_tree(rules, self._simulations))
+    def _chooser(self, rules: Ruleset, halt: Array, nodes: Array | None = None) -> _Chooser:
+        nodes = tree.new_tree(rules, self._simulations) if nodes is None else nodes
+        return partial(playouts.grow, rules.board, self._simulations, self._settings, nodes, halt)
 
     def _findings(self, state: State, halt: Array) -> _Findings:
         nodes = tree.new_tree(state.game.rules, self._simulations)
-        self._grow(state.game.rules, halt, nodes, state.array)
+        self._chooser(state.game.rules, halt, nodes)(state.array, 0)
         return *tree.findings(nodes), False
 
 
@@ -131,9 +140,12 @@ class PlanBot(_Thinker):
         _plan(rules.board, array, self._weights, values, lines)
         return values, lines
 
-    def _chooser(self, rules: Ruleset, halt: Array) -> Callable[[Array], int]:
-        def choose(array: Array) -> int:
+    def _chooser(self, rules: Ruleset, halt: Array) -> _Chooser:
+        def choose(array: Array, salt: int) -> int:
             values, lines = self._plan(rules, array)
+            if salt:
+                bits = scrambled(np.arange(len(values), dtype=np.uint64) + np.uint64(salt << 16))
+                values += bits / 2.0**64 * _PLAN_NOISE
             return lines[values.argmax(), 0]
 
         return choose
@@ -175,8 +187,33 @@ class ExpertBot(Bot):
         return _expert_for(state.game.rules).analysis(state, streams)
 
 
+class VariedBot(Bot):
+    """`alphabeta:NODES` or `expert` with random noise in its search."""
+
+    _pickled: ClassVar = stored("_bot")
+    is_exact = True
+
+    def __init__(self, bot: AlphaBetaBot | ExpertBot, seed: int | None) -> None:
+        super().__init__(bot.name, seed)
+        self._bot = bot
+
+    def check(self, game: Game) -> None:
+        self._bot.check(game)
+
+    def act_in_positions(
+        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
+    ) -> Array:
+        salts = offshoot(own := streams[games])["state"] >> np.uint64(32) | np.uint64(1)
+        streams[games] = own
+        bot = self._bot if isinstance(self._bot, _Thinker) else _expert_for(positions.game.rules)
+        return bot.choose(positions, games, salts.tolist(), threads)
+
+    def analysis(self, state: State, streams: Array) -> Analysis:
+        return self._bot.analysis(state, streams)
+
+
 @functools.lru_cache(maxsize=64)
-def _expert_for(rules: Ruleset) -> Bot:
+def _expert_for(rules: Ruleset) -> _Thinker:
     if not rules.expert_budget:
         return PlanBot(rules.expert_weights)
     if rules.players > 2:

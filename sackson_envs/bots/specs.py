@@ -15,7 +15,7 @@ from sackson_envs.base.limits import MAX_NODES, MAX_SIMULATIONS
 from sackson_envs.base.types import Planes
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
-from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot
+from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot, VariedBot
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.play_loop import CHANCE_PARTS, GREEDY, MIXED, RANDOM
 from sackson_envs.bots.trained import TrainedBot, network_bot
@@ -33,7 +33,7 @@ _METHODS = {"planes": "__call__", "state": "act", "positions": "act_batch"}
 _CODES = {"random": RANDOM, "greedy": GREEDY}
 
 
-def bot(spec: str, seed: int | None = None) -> Bot:
+def bot(spec: str, seed: int | None = None, *, vary: bool = False) -> Bot:
     """Make one of the package's bots.
 
     Args:
@@ -41,6 +41,8 @@ def bot(spec: str, seed: int | None = None) -> Bot:
             `sampled` or `alphazero:N`. With `:FILE` after them, the last three take their network
             from a checkpoint or an export.
         seed: Fixes the bot's random choices.
+        vary: Whether `expert` and `alphabeta:N` add a little random noise to their search, as they
+            do in the benchmark. It does not change the other bots.
 
     Returns:
         The bot.
@@ -51,15 +53,15 @@ def bot(spec: str, seed: int | None = None) -> Bot:
     """
     name = squeezed(spec) if isinstance(spec, str) else ""
     key_of(seed)  # Checks it, also for the bots that need none.
+    vary = flag("vary", vary)
     if name in _CODES:
         return CompiledBot(name, _CODES[name], seed)
     kind, _, size = name.partition(":")
     if kind == "greedy":
         return _mixed(size, seed)
-    if name == "expert":
-        return ExpertBot()
-    if kind == "alphabeta":
-        return AlphaBetaBot(_budget(kind, size, MAX_NODES))
+    if name == "expert" or kind == "alphabeta":
+        fixed = ExpertBot() if name == "expert" else AlphaBetaBot(_budget(kind, size, MAX_NODES))
+        return VariedBot(fixed, seed) if vary else fixed
     if kind == "mcts":
         simulations = _budget(kind, size)
         return CompiledBot(f"mcts:{simulations}", simulations, seed)

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import flag
+from sackson_envs.base.checks import flag, whole_number
 from sackson_envs.base.cpus import thread_count
-from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
 from sackson_envs.base.types import Array, ProgressOrBar
@@ -18,14 +17,14 @@ from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player, as_bot, lineup
-from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.game import Game, as_game, game_from
 from sackson_envs.core.positions import Positions
 from sackson_envs.matches.arena import play_pairings, result_of
 from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.ratings import INTERVAL, Estimate, mean_of
 from sackson_envs.matches.run import Run
-from sackson_envs.matches.suite import LADDERS, SEED, SUITE, reserved_deals, seatings
+from sackson_envs.matches.suite import SEED, SUITE, ladder_of, opponent_of, reserved_deals, seatings
 
 _DECIMALS = 10  # Beyond these, sums of floats differ between machines.
 
@@ -72,7 +71,7 @@ class Evaluation(Result):
     release: str
     quick: bool
     standard: bool
-    """Whether this is the whole suite, in the game with its default options."""
+    """Whether this is the whole suite, in a game with its default options or two-player `skill`."""
     score: float
     """The mean of the rungs' win rates, from 0 to 1."""
     score_interval: tuple[float, float]
@@ -92,11 +91,12 @@ class Evaluation(Result):
         return [shared | asdict(match) for match in self.matches.values()]
 
     def _parts(self) -> list[str | Table]:
-        game = as_game(self.game)
+        game = ladder_of(game_from(self.game, self.options), self.suite)[1]
         options = [f"{k}={v}" for k, v in self.options.items() if game.options.get(k) != v]
+        title = game.rules.title + ", skill" * (game.options.get("variant") == "skill")
         changes = ", ".join(["quick"] * self.quick + options)
         parts: list[str | Table] = [
-            f"{self.name} at {game.rules.title}: suite {self.suite}, release {self.release}"
+            f"{self.name} at {title}: suite {self.suite}, release {self.release}"
             + f". Not the standard: {changes}" * (not self.standard),
             f"Score {self.score:.3f} ({INTERVAL} {rounded(self.score_interval, '.3f')})",
             "",
@@ -121,6 +121,7 @@ def evaluate(
     agent: Player,
     game: Game | str,
     *,
+    suite: int = SUITE,
     quick: bool = False,
     threads: int | None = None,
     progress: ProgressOrBar = None,
@@ -131,7 +132,9 @@ def evaluate(
 
     Args:
         agent: Any player that `arena` takes.
-        game: A game, or the name of one. With other options, the report is not the standard.
+        game: A game, or the name of one. The standard games are those with their default options,
+            and from suite 2 on two-player PASSAGE with `variant="skill"`.
+        suite: The suite's version, by default the newest.
         quick: Whether to play fewer games, which is not the standard either.
         threads: The most threads to use, by default all. They do not change the result.
         progress: Is called with the number of games that have ended since its last call. By
@@ -141,25 +144,23 @@ def evaluate(
         The score, and the results against each rung of the game's ladder.
 
     Raises:
-        InvalidOptionError: For a game without a suite, or an agent that cannot play the game.
+        InvalidOptionError: For an unknown suite, a game without one, or an agent that cannot play
+            the game.
         IllegalActionError: If a function does not answer with an integer for each game.
     """
     game, quick, threads = as_game(game), flag("quick", quick), thread_count(threads)
-    if game.name not in LADDERS:
-        raise InvalidOptionError(
-            f"Only {', '.join(LADDERS)} have a suite. Rate a player of {game.name} with arena."
-        )
+    ladder, standard = ladder_of(game, suite := whole_number("suite", suite, 1, SUITE))
     bot = as_bot(agent)
     (candidate := bot.wrapped(_Candidate) if isinstance(bot, Pool) else _Candidate(bot)).check(game)
     timed: list[Any] = candidate.seated_bots().bots
-    counts = {r.opponent: r.quick_games if quick else r.games for r in LADDERS[game.name]}
-    counts = {name: games + -games % game.num_players for name, games in counts.items()}
+    counts = {rung: rung.quick_games if quick else rung.games for rung in ladder}
+    counts = {rung: games + -games % game.num_players for rung, games in counts.items()}
     with reporting(progress, game.rules.title, sum(counts.values())) as report:
-        matches = {
-            name: play_match(game, candidate, as_bot(name), games, block, threads, report)
-            for block, (name, games) in enumerate(counts.items())
-        }
-    is_default, examined = game == as_game(game.name), None
+        matches = {}
+        for block, (rung, games) in enumerate(counts.items()):
+            players = candidate, opponent_of(rung, suite)
+            matches[rung.opponent] = play_match(game, *players, games, block, threads, report)
+    is_default, examined = game == standard, None
     if is_default and game.name == "thrust":
         bar = False if callable(progress) else progress  # A user's function counts games.
         examined = exam(candidate, seed=SEED, threads=threads, progress=bar)
@@ -170,7 +171,7 @@ def evaluate(
         name=candidate.name,
         game=game.name,
         options=game.options,
-        suite=SUITE,
+        suite=suite,
         release=__version__,
         quick=quick,
         standard=is_default and not quick,

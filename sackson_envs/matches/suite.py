@@ -5,10 +5,14 @@ Whatever changes one of its games or the exam, be it here or in a rung's play, n
 
 from typing import NamedTuple
 
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.specs import bot
+from sackson_envs.core.game import Game, as_game, game_from
 from sackson_envs.matches.arena import rotations_of
 from sackson_envs.matches.tally import Pairings
 
-SUITE = 1
+SUITE = 2  # The newest, which is the default.
 SEED = 0
 # A game's streams follow from the seed and its number. No user's run counts as far as this.
 _GAMES_APART = 2**48
@@ -21,26 +25,71 @@ class Rung(NamedTuple):
     quick_games: int
 
 
+_DICE = tuple(
+    Rung(opponent, 1000, 120)
+    for opponent in ("random", "greedy:0.4", "greedy:0.7", "greedy", "expert")
+)
+# By suite and game. Two-player PASSAGE has a ladder of its own for the variant `skill`.
 LADDERS = {
-    "thrust": (
-        Rung("random", 600, 120),
-        Rung("greedy:0.4", 600, 120),
-        Rung("greedy", 600, 120),
-        Rung("alphabeta:1000", 480, 96),
-        Rung("expert", 320, 64),
-    ),
-    "hex_thrust": (
-        Rung("random", 360, 120),
-        Rung("greedy:0.4", 360, 120),
-        Rung("greedy", 360, 120),
-        Rung("mcts:100", 180, 24),
-        Rung("expert", 72, 6),
-    ),
-    "passage": tuple(
-        Rung(opponent, 1000, 120)
-        for opponent in ("random", "greedy:0.4", "greedy:0.7", "greedy", "expert")
-    ),
+    1: {
+        "thrust": (
+            *(Rung(opponent, 600, 120) for opponent in ("random", "greedy:0.4", "greedy")),
+            Rung("alphabeta:1000", 480, 96),
+            Rung("expert", 320, 64),
+        ),
+        "hex_thrust": (
+            *(Rung(opponent, 360, 120) for opponent in ("random", "greedy:0.4", "greedy")),
+            Rung("mcts:100", 180, 24),
+            Rung("expert", 72, 6),
+        ),
+        "passage": _DICE,
+    },
+    2: {
+        "thrust": (
+            *(Rung(opponent, 600, 120) for opponent in ("random", "greedy:0.4", "greedy")),
+            Rung("mcts:100", 300, 48),
+            Rung("mcts:300", 240, 48),
+            Rung("alphabeta:1000", 300, 48),
+            Rung("alphabeta:8000", 200, 32),
+            Rung("expert", 120, 24),
+        ),
+        "hex_thrust": (
+            *(Rung(opponent, 300, 120) for opponent in ("random", "greedy:0.4", "greedy:0.7")),
+            Rung("greedy", 360, 120),
+            Rung("mcts:100", 180, 12),
+            Rung("expert", 48, 6),
+        ),
+        "passage": _DICE,
+        # In this game `mcts` draws no random numbers, so it cannot be a rung.
+        "passage_skill": (
+            *(Rung(rung.opponent, 600, 120) for rung in _DICE[:-1]),
+            Rung("alphabeta:3000", 300, 48),
+            Rung("expert", 200, 24),
+        ),
+    },
 }
+
+
+def ladder_of(game: Game, suite: int) -> tuple[tuple[Rung, ...], Game]:
+    """Find a game's ladder in a suite, and the game whose results on it are the standard.
+
+    Raises:
+        InvalidOptionError: If the game has no ladder.
+    """
+    ladders = LADDERS[suite]
+    is_skill = (game.name, game.options.get("variant"), game.num_players) == ("passage", "skill", 2)
+    if is_skill and "passage_skill" in ladders:
+        return ladders["passage_skill"], game_from("passage", {"variant": "skill"})
+    if game.name not in ladders:
+        raise InvalidOptionError(
+            f"Only {', '.join(LADDERS[1])} have a suite. Rate a player of {game.name} with arena."
+        )
+    return ladders[game.name], as_game(game.name)
+
+
+def opponent_of(rung: Rung, suite: int) -> Bot:
+    """Make a rung's bot. From suite 2 on, the searches vary their play."""
+    return bot(rung.opponent, SEED, vary=suite > 1)
 
 
 def seatings(players: int) -> Pairings:

@@ -79,7 +79,7 @@ def test_alphabeta_finds_the_value_of_minimax_through_turns_of_several_actions()
     game, phases = se.game("thrust"), set()
     for state in some_positions(game, 25):
         work = alphabeta.new_workspace(game.rules, new_table(1, 1000))
-        work.tallies[0], task = (0, 10**9, state.player), (-INFINITY, INFINITY, 9, 9)
+        work.tallies[0], task = (0, 10**9, state.player, 0, 0), (-INFINITY, INFINITY, 9, 9)
         value, *_ = alphabeta.search(game.rules.board, work, state.array, task, None, NO_HALT)
         assert value / POINT == minimax(state, state.player, 9)
         phases.add(state.to_dict()["phase"])

@@ -16,7 +16,20 @@ from sackson_envs.matches.suite import LADDERS, Rung
 from sackson_envs.matches.threads import play_chunks
 
 # A version's checksums never change. Raise SUITE, add its line, and run benchmarks/baselines.py.
-CHECKSUMS = {1: {"thrust": "778c25f79b78", "hex_thrust": "b064f7665ac3", "passage": "ddaa4123f186"}}
+CHECKSUMS = {
+    1: {"thrust": "778c25f79b78", "hex_thrust": "b064f7665ac3", "passage": "ddaa4123f186"},
+    2: {
+        "thrust": "578404e663a2",
+        "hex_thrust": "779713885b9f",
+        "passage": "93499870bef9",
+        "passage_skill": "e9638d3dafe6",
+    },
+}
+NEWEST = LADDERS[suite.SUITE]
+
+
+def game_of(name):
+    return se.game("passage", variant="skill") if name == "passage_skill" else se.game(name)
 
 
 def first_legal(planes, masks):
@@ -25,28 +38,65 @@ def first_legal(planes, masks):
 
 @pytest.fixture
 def short(monkeypatch):
-    for name in LADDERS:
-        monkeypatch.setitem(LADDERS, name, (Rung("random", 600, 12), Rung("greedy", 60, 12)))
+    for name in NEWEST:
+        monkeypatch.setitem(NEWEST, name, (Rung("random", 600, 12), Rung("greedy", 60, 12)))
 
 
-@pytest.mark.parametrize("name", LADDERS)
-def test_the_suite_has_not_changed_without_a_new_version(name):
-    game = se.game(name)
+@pytest.mark.parametrize(("version", "name"), [(v, name) for v in LADDERS for name in LADDERS[v]])
+def test_the_suite_has_not_changed_without_a_new_version(version, name):
+    ladder, game = suite.ladder_of(game_of(name), version)
     orders = suite.seatings(game.num_players)
     exam = files("sackson_envs.matches").joinpath("endgames.jsonl.gz").read_bytes()
-    digest = hashlib.sha256(repr((LADDERS[name], orders, game.options)).encode() + exam)
-    for block, rung in enumerate(LADDERS[name]):
-        bots = ["greedy", *[rung.opponent] * (game.num_players - 1)]
+    digest = hashlib.sha256(repr((ladder, orders, game.options)).encode() + exam)
+    for block, rung in enumerate(ladder):
+        bots = ["greedy", *[suite.opponent_of(rung, version)] * (game.num_players - 1)]
         deals = 1 if (name, rung.opponent) == ("hex_thrust", "expert") else 4
         first = suite.reserved_deals(block, deals).start
         chunks = list(play_chunks(game, bots, deals, suite.SEED, 1, first=first))
         digest.update(repr([(c.scores.tolist(), c.lengths.tolist()) for c in chunks]).encode())
-    assert digest.hexdigest()[:12] == CHECKSUMS[suite.SUITE][name]
+    assert digest.hexdigest()[:12] == CHECKSUMS[version][name]
 
 
-@pytest.mark.parametrize("name", LADDERS)
+@pytest.mark.parametrize("name", NEWEST)
+def test_no_rung_above_greedy_is_a_function_of_the_position(name):
+    game, ladder = game_of(name), NEWEST[name]
+    positions = game.deal(24 if name == "hex_thrust" else 100, seed=0)
+    for seed in range(12):
+        positions = positions.step(se.bot("greedy", seed).act_batch(positions), seed)
+    for rung in ladder[[rung.opponent for rung in ladder].index("greedy") + 1 :]:
+        bot = suite.opponent_of(rung, suite.SUITE)
+        assert (bot.act_batch(positions) != bot.act_batch(positions)).any(), rung
+
+
+def test_an_earlier_suite_can_be_asked_for(monkeypatch, capsys):
+    for ladders in LADDERS.values():
+        monkeypatch.setitem(ladders, "thrust", (Rung("alphabeta:100", 40, 40),))
+    game = se.game("thrust", range="ahead")
+    old, new = (se.evaluate("alphabeta:100", game, suite=version) for version in (1, 2))
+    assert (old.suite, new.suite) == (1, 2)
+    # Against itself, a bot that never varies plays both games of a deal alike.
+    assert old.matches["alphabeta:100"].mean_margin == 0 != new.matches["alphabeta:100"].mean_margin
+    assert main(["evaluate", "thrust", "random", "--suite", "1", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["suite"] == 1
+    with pytest.raises(se.InvalidOptionError, match="suite must be"):
+        se.evaluate("random", game, suite=3)
+
+
+def test_skill_is_a_standard_game_for_two_players_from_suite_2_on(short, monkeypatch):
+    monkeypatch.setitem(LADDERS[1], "passage", NEWEST["passage"])
+    monkeypatch.setitem(NEWEST, "passage_skill", (Rung("greedy:0.9", 4, 4),))
+    report = se.evaluate("greedy", game_of("passage_skill"))
+    assert report.standard and list(report.matches) == ["greedy:0.9"]
+    assert str(report).startswith("greedy at PASSAGE, skill: suite 2")
+    for players, version in ((3, 2), (2, 1)):
+        game = se.game("passage", variant="skill", players=players)
+        other = se.evaluate("greedy", game, suite=version)
+        assert not other.standard and "variant=skill" in str(other) and "random" in other.matches
+
+
+@pytest.mark.parametrize("name", NEWEST)
 def test_no_deal_of_the_suite_is_a_users_or_another_rungs(name, monkeypatch):
-    game, seen = se.game(name), []
+    game, seen = game_of(name), []
 
     def note(positions):
         seen.extend(positions.keys().tolist())
@@ -54,10 +104,10 @@ def test_no_deal_of_the_suite_is_a_users_or_another_rungs(name, monkeypatch):
 
     # It stands in for the rungs too, so that each game ends as it was dealt.
     (bot := se.as_bot(note, takes="positions")).forfeits = True
-    monkeypatch.setattr("sackson_envs.matches.evaluation.as_bot", lambda _: bot)
+    monkeypatch.setattr("sackson_envs.matches.evaluation.opponent_of", lambda *_: bot)
     monkeypatch.setattr("sackson_envs.matches.evaluation.exam", lambda *a, **k: se.exam("random"))
     se.evaluate(bot, game)
-    games = sum(rung.games for rung in LADDERS[name])
+    games = sum(rung.games for rung in NEWEST[name])
     assert (len(seen), len(set(seen))) == (games, games // 2 if game.num_players == 2 else games)
     users = np.concatenate([game.deal(1000, seed).keys() for seed in range(100)])
     assert not set(seen) & set(users.tolist())

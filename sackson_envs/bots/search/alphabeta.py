@@ -46,7 +46,7 @@ _NUMBERS = (
     "best",
     "action",
 )
-_TALLY = [("nodes", np.int64), ("budget", np.int64), ("player", np.int64)]
+_TALLY = [(name, np.int64) for name in ("nodes", "budget", "player", "salt", "noise")]
 
 
 class Workspace(NamedTuple):
@@ -90,6 +90,15 @@ def _judged(board: Board, position: Position, player: int, weights: Any) -> int:
 
 
 @kernel
+def _noise(board: Board, position: Position, tally: Struct) -> int:
+    """An error of the estimate, which is the same for a position throughout one search."""
+    if not tally.salt or position.status != PLAYING:
+        return 0
+    bits = hash_of(hooks.identity(board, position), tally.salt) >> np.uint64(48)
+    return (integer(bits) - 2**15) * tally.noise >> 15
+
+
+@kernel
 def _open(board: Board, work: Any, ply: int, weights: Any) -> bool:
     """Enter a frame. True if its value is known already. Otherwise it lists the actions to try."""
     frame, tally = work.frames[ply], work.tallies[0]
@@ -99,7 +108,8 @@ def _open(board: Board, work: Any, ply: int, weights: Any) -> bool:
     frame.best, frame.action, frame.count, frame.next = -INFINITY, NO_ACTION, 0, 0
     frame.is_ranked, frame.is_guess = False, depth <= 0 and position.status == PLAYING
     if depth <= 0 or position.status != PLAYING:
-        frame.best = frame.sign * _judged(board, position, tally.player, weights)
+        estimate = _judged(board, position, tally.player, weights) + _noise(board, position, tally)
+        frame.best = frame.sign * estimate
         if weights is None:
             return True
         if frame.best >= frame.beta or depth <= -_CAPTURE_DEPTH:

@@ -12,6 +12,9 @@ from sackson_envs.engine.position import NO_ACTION
 from sackson_envs.engine.ruleset import Ruleset
 
 NODE_SECONDS = 2e-7  # Roughly.
+# The most by which a varying search changes an estimate, as a share of the game's `clear_lead`.
+# The expert's estimates are the finer ones, so the same noise would cost it more.
+_PLAIN_NOISE, _EXPERT_NOISE = 0.2, 0.05
 
 
 class Searcher:
@@ -38,8 +41,9 @@ class Searcher:
     def nodes_used(self) -> int:
         return self._work.tallies["nodes"].item()
 
-    def best_action(self, array: Array) -> int:
-        self._begin(array, self._nodes)
+    def best_action(self, array: Array, salt: int = 0) -> int:
+        """Choose an action. A `salt` from 1 to 2**32 - 1 adds its own noise to the estimates."""
+        self._begin(array, self._nodes, salt)
         return self._search(array, (-INFINITY, INFINITY, TURN, DEEPEST))[2]
 
     def values(self, array: Array, children: Array) -> tuple[list[float], bool]:
@@ -84,12 +88,14 @@ class Searcher:
             line.append(legal[0] if action == NO_ACTION else action)
         return tuple(line)
 
-    def _begin(self, array: Array, nodes: int) -> None:
+    def _begin(self, array: Array, nodes: int, salt: int = 0) -> None:
         """Forget all, so that no result depends on an earlier position."""
         if self._is_used:
             self._work.table.view(np.uint8).fill(0)
             self._work.history.fill(0)
-        self._work.tallies[0], self._is_used = (0, nodes, array["player"][0]), True
+        share = _PLAIN_NOISE if self._weights is None else _EXPERT_NOISE
+        noise = int(POINT * share * self._rules.board["clear_lead"].item())
+        self._work.tallies[0], self._is_used = (0, nodes, array["player"][0], salt, noise), True
 
     def _search(self, array: Array, task: tuple[int, int, int, int]) -> tuple[int, bool, int]:
         return alphabeta.search(

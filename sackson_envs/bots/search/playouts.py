@@ -72,12 +72,18 @@ def _value(board: Board, position: Position, player: int, settings: Array) -> fl
 
 @entry
 def grow(
-    boards: Array, roots: Array, simulations: int, settings: Array, nodes: Array, halt: Array
+    boards: Array,
+    simulations: int,
+    settings: Array,
+    nodes: Array,
+    halt: Array,
+    roots: Array,
+    salt: int,
 ) -> int:
-    """Returns the best action. The random numbers come from the position's key alone."""
+    """Find the best action. The random numbers come from the position's key and the salt alone."""
     board, root, stream = boards[0], roots[0], scratch(STREAM)
     position, values, player = copy_of(root), scratch(PER_PLAYER).values, mover(root)
-    stream.state = hooks.key(board, root)
+    stream.state = hooks.key(board, root) ^ np.uint64(salt)
     tree.plant(nodes)
     for index in range(root.num_legal):
         tree.child_made(nodes, tree.ROOT, legal_action(root, index))

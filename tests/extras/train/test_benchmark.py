@@ -51,7 +51,7 @@ def test_the_baselines_go_on_after_a_stop_to_the_same_results(tmp_path, monkeypa
         for name, (bots, _) in script["LEARNERS"].items()
     }
     script.update(LEARNERS=learners, SHARES=(0.5, 1), CURVE_GAMES=4)
-    monkeypatch.setitem(LADDERS, "thrust", (Rung("random", 4, 4),))
+    monkeypatch.setitem(LADDERS[1], "thrust", (Rung("random", 4, 4),))
 
     def run(name, stop_after=None):
         results, added = script["Results"](tmp_path / f"{name}.csv"), []
