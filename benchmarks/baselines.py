@@ -1,12 +1,11 @@
-"""The reference results of docs/strength.md: the package's bots and four learners, on the suite.
+"""Measure the reference results that `se.baselines` gives and docs/strength.md shows.
 
     python benchmarks/baselines.py                                  # All that is still missing.
     python benchmarks/baselines.py --games thrust --players ppo-raw
-    python benchmarks/baselines.py --show                           # Only the tables and curves.
+    python benchmarks/baselines.py --show                           # Only the table and the curves.
 
-Each result goes into baselines.csv at once, so stop it when you like and run it again. A recipe
-then goes on from its checkpoint, and MaskablePPO begins that one run anew. To measure a player
-again, delete its rows, and to train it again, its checkpoints too.
+The results go into the package's baselines.csv after each bot and each seed of a learner, so stop
+it when you like and run it again. To measure a player again, delete its score's row.
 It needs the `train` and `sb3` extras.
 """
 
@@ -16,213 +15,195 @@ import io
 import runpy
 import statistics
 import sys
+import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import sackson_envs as se
 from sackson_envs.base.writing import atomic_write
-from sackson_envs.matches import suite
+from sackson_envs.matches.baselines import SEARCHERS, curve_point, draw_curves, stored_rows
+from sackson_envs.matches.suite import SUITE
 
-SUITE = 1
-LADDERS = suite.LADDERS[SUITE]
 ROOT = Path(__file__).resolve().parent.parent
-RESULTS, PICTURE = ROOT / "benchmarks" / "baselines.csv", ROOT / "docs" / "images" / "baselines.svg"
-SEEDS = range(3)
+RESULTS = ROOT / "sackson_envs" / "matches" / "baselines.csv"
+PICTURE = ROOT / "docs" / "images" / "baselines.svg"
+GAMES, SEEDS = ("thrust", "hex_thrust", "passage"), range(3)
+BOTS = ("random", "greedy", "trained", "sampled", "mcts:100", "alphazero:200", "expert")
 SHARES = (0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1)  # Of the budget, where a curve has its points.
-CURVE_GAMES, CURVE_SEED, YARDSTICKS = 1200, 1966, ("random", "greedy")
-RESPONSE_STEPS = 1_000_000
-FEWER_STEPS = {("hex_thrust", "mcts:30"): 200_000}  # Each of these steps takes five searches.
-OTHER_BOTS = ("trained", "alphazero:200")
-EXPLOITED = ("greedy", "trained", "mcts:30")
+KEY = ("game", "player", "measure", "seed", "steps", "suite")
+COLUMNS = (*KEY[:-1], "value", "low", "high", "cpu_seconds", "suite", "release")
 
-KEY = ("game", "player", "measure", "seed", "steps")
-COLUMNS = (*KEY, "value", "low", "high", "suite", "release")
-
-
-class Results:
-    """The file's rows of today's suite. Those of another no longer compare."""
-
-    def __init__(self, path):
-        self.path, self.rows = path, []
-        if path.exists():
-            rows = csv.DictReader(io.StringIO(path.read_text("utf-8-sig")))
-            self.rows = [row for row in rows if row["suite"] == str(SUITE)]
-
-    def find(self, **wanted):
-        return [row for row in self.rows if all(row[k] == str(v) for k, v in wanted.items())]
-
-    def add(self, measure, value, interval, **whose):
-        figures = dict(zip(("value", "low", "high"), (value, *interval), strict=True))
-        row = dict.fromkeys(KEY, "") | {name: str(item) for name, item in whose.items()}
-        row |= {"measure": measure, "suite": str(SUITE), "release": se.__version__}
-        row |= {name: f"{figure:.4f}" for name, figure in figures.items()}
-        self.rows = [old for old in self.rows if any(old[k] != row[k] for k in KEY)] + [row]
-        writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(self.rows)
-        with atomic_write(self.path) as file:
-            file.write(text.getvalue().encode())
-        print(*row.values(), file=sys.stderr)
-
-
-def maskable_ppo(game, seed, marks, checkpoint):
-    """Like the other learners, it yields a bot after each mark's steps."""
-    example = runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))
-    model = example["learner"](game, seed)
-    for steps in marks:
-        model.learn(max(steps - model.num_timesteps, 0), reset_num_timesteps=False)
-        yield example["bot_of"](model)
-
-
-def recipe(kind, spec, game, seed, marks, checkpoint, **settings):
-    from sackson_envs import train
-
-    checkpoint.parent.mkdir(parents=True, exist_ok=True)
-    settings |= {"seed": seed, "decay_steps": marks[-1], "test_games": 1}
-    run = getattr(train, kind)(game, checkpoint=checkpoint, **settings)
-    for steps in marks:
-        # A run that is further on already still has the networks of its earlier marks.
-        if not (export := checkpoint.with_suffix(f".{steps}.npz")).exists():
-            run.train(steps, progress=False).export(export)
-        yield se.bot(f"{spec}:{export}")
-
-
-LEARNERS = {
-    "maskable-ppo": (maskable_ppo, 500_000),
-    "ppo-raw": (partial(recipe, "PPO", "trained", planes="raw"), 3_000_000),
-    "ppo-facts": (partial(recipe, "PPO", "trained"), 3_000_000),
-    "alphazero-facts": (partial(recipe, "AlphaZero", "alphazero:32"), 500_000),
+SHAPED = {"shaping": 10, "gae_lambda": 0.3}
+CONV = {  # The steps and the settings of ppo-conv.
+    "thrust": (300_000, SHAPED | {"games": 128}),
+    "hex_thrust": (200_000, SHAPED | {"games": 96}),
+    "passage": (600_000, {"games": 128}),
 }
 
 
-def rate(results, bot, threads, **whose):
-    report = se.evaluate(bot, whose["game"], suite=SUITE, threads=threads)
-    if exam := report.exam:
-        results.add("exam", exam.points_lost, exam.points_lost_interval, **whose)
-    results.add("score", report.score, report.score_interval, **whose)
+def maskable_ppo(game, seed, steps=500_000):
+    """Like the other learners, it gives its budget and a function that trains up to some steps."""
+    example = runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))
+    model = example["learner"](game, seed)
+
+    def trained(mark):
+        model.learn(max(mark - model.num_timesteps, 0), reset_num_timesteps=False)
+        return example["bot_of"](model)
+
+    return steps, trained
 
 
-def learn(results, game, player, seed, folder, threads):
-    bots, budget = LEARNERS[player]
-    whose, marks = {"game": game, "player": player, "seed": seed}, [int(x * budget) for x in SHARES]
-    if results.find(**whose, measure="score", steps=budget):
-        return
-    checkpoint = folder / f"{game}-{player}-{seed}.npz"
-    for steps, bot in zip(marks, bots(game, seed, marks, checkpoint), strict=True):
-        for other in YARDSTICKS:
-            if not results.find(**whose, measure=other, steps=steps):
-                own = se.arena(game, [bot, other], CURVE_GAMES, CURVE_SEED, threads).ratings[0]
-                results.add(other, own.win_rate, own.win_rate_interval, **whose, steps=steps)
-    rate(results, bot, threads, **whose, steps=budget)
-
-
-def exploit(results, game, player):
+def recipe(kind, simulations, game, seed, steps, **settings):
     from sackson_envs import train
 
-    steps = FEWER_STEPS.get((game, player), RESPONSE_STEPS)
-    whose = {"game": game, "player": player, "seed": 0, "steps": steps}
-    if not results.find(**whose, measure="best_response"):
-        found = train.best_response(game, player, steps, 0, progress=sys.stderr.isatty())
-        results.add("best_response", found.win_rate, found.win_rate_interval, **whose)
+    run = getattr(train, kind)(game, seed=seed, decay_steps=steps, **settings)
+    return steps, lambda mark: run.train(mark, progress=False).bot(simulations)
 
 
-def run(results, games, players, seeds, folder, threads):
+def ppo_conv(game, seed, steps=None):
+    import torch
+
+    from sackson_envs.interop.pytorch import BoardNet
+
+    torch.manual_seed(seed)
+    budget, settings = CONV[game]
+    settings = settings | {"learning_rate": 0.004, "minibatch": 256, "rollout": 32}
+    network, tests = BoardNet(game), 1 if steps else 120
+    return recipe(
+        "PPO", 0, game, seed, steps or budget, network=network, test_games=tests, **settings
+    )
+
+
+LEARNERS = {
+    "ppo-conv": ppo_conv,
+    "ppo-raw": partial(recipe, "PPO", 0, steps=3_000_000, planes="raw"),
+    "ppo-facts": partial(recipe, "PPO", 0, steps=3_000_000),
+    "alphazero-facts": partial(recipe, "AlphaZero", 32, steps=500_000),
+    "maskable-ppo": maskable_ppo,
+}
+
+
+def save(path, rows):
+    """Add rows to the file as it is now, each in place of any earlier one of the same figure."""
+    rows = [dict.fromkeys(COLUMNS) | row | {"release": se.__version__} for row in rows]
+    rows = [{k: round(v, 4) if isinstance(v, float) else v for k, v in r.items()} for r in rows]
+    kept = {tuple(map(row.get, KEY)): row for row in [*stored(path), *rows]}
+    writer = csv.DictWriter(text := io.StringIO(), COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(kept.values())
+    with atomic_write(path) as file:
+        file.write(text.getvalue().encode())
+
+
+def stored(path, **wanted):
+    rows = stored_rows(path) if path.exists() else []
+    return [row for row in rows if all(row[name] == value for name, value in wanted.items())]
+
+
+def rated(game, bot, threads):
+    """The rows of a player's report on the suite."""
+
+    def row(measure, value, interval, suite=SUITE):
+        return dict(measure=measure, value=value, low=interval[0], high=interval[1], suite=suite)  # noqa: C408
+
+    report = se.evaluate(bot, game, threads=threads, progress=False)
+    yield row("score", report.score, report.score_interval)
+    for name, match in report.matches.items():
+        yield row(f"rung {name}", match.win_rate, match.win_rate_interval)
+    if exam := report.exam:
+        yield row("exam", exam.points_lost, exam.points_lost_interval, None)
+
+
+def learned(game, player, seed, threads):
+    """The rows of one seed of a learner. Its CPU time leaves out compiling and these tests."""
+    LEARNERS[player](game, seed, steps=1)[1](1)
+    (budget, trained), seconds = LEARNERS[player](game, seed), 0
+    for steps in (int(share * budget) for share in SHARES):
+        began = time.process_time()
+        bot = trained(steps)
+        seconds += time.process_time() - began
+        whose = {"seed": seed, "steps": steps, "cpu_seconds": round(seconds, 1)}
+        yield from (row | whose for row in curve_point(game, bot, threads, False))
+    yield from (row | whose for row in rated(game, bot, threads))
+
+
+def run(path, games, players, seeds, threads):
     """The bots first, and then the learners seed by seed, so that any part shows the most."""
-    for game in games:
-        for bot in (*(rung.opponent for rung in LADDERS[game]), *OTHER_BOTS):
-            if bot in (players or [bot]) and not results.find(
-                game=game, player=bot, measure="score"
-            ):
-                rate(results, bot, threads, game=game, player=bot)
-        for bot in EXPLOITED if "best-response" in (players or ["best-response"]) else ():
-            exploit(results, game, bot)
-    for seed in seeds:
-        for game in games:
-            for player in LEARNERS:
-                if player in (players or [player]):
-                    learn(results, game, player, seed, folder, threads)
+    jobs = [(game, bot, None) for game in games for bot in players if bot not in LEARNERS]
+    jobs += [
+        (g, name, seed) for seed in seeds for g in games for name in players if name in LEARNERS
+    ]
+    for game, player, seed in jobs:
+        whose = {"game": game, "player": player}
+        if not stored(path, **whose, seed=seed, measure="score", suite=SUITE):
+            rows = (
+                rated(game, player, threads)
+                if seed is None
+                else learned(game, player, seed, threads)
+            )
+            save(path, [row | whose for row in rows])
+            print(game, player, "" if seed is None else seed, file=sys.stderr)
 
 
 def cell(rows, decimals):
     """One result with its interval, or the mean of several seeds with their range."""
-    values = [float(row["value"]) for row in rows]
+    values = [row["value"] for row in rows]
     if len(rows) > 1:
         ends = f"[{min(values):.{decimals}f} to {max(values):.{decimals}f}, {len(rows)} seeds]"
     elif rows:
-        ends = "({:.{n}f} to {:.{n}f})".format(
-            float(rows[0]["low"]), float(rows[0]["high"]), n=decimals
-        )
+        ends = f"({rows[0]['low']:.{decimals}f} to {rows[0]['high']:.{decimals}f})"
     return f"{statistics.mean(values):.{decimals}f} {ends}" if rows else ""
 
 
-def table(results, measure):
-    """In Markdown, with the players that have a result."""
-    columns = {se.game(game).rules.title: {"game": game, "measure": measure} for game in LADDERS}
-    columns |= {"Exam": {"measure": "exam"}} if measure == "score" else {}
-    rungs = [rung.opponent for step in zip(*LADDERS.values(), strict=True) for rung in step]
-    players = sorted(
-        dict.fromkeys(rungs), key=lambda name: not name.startswith(("random", "greedy:"))
-    )
-    lines = [["Player", *columns], ["---"] * (len(columns) + 1)]
-    for player in (*players, *OTHER_BOTS, *EXPLOITED[2:], *LEARNERS):
-        found = {name: results.find(player=player, **wanted) for name, wanted in columns.items()}
-        if any(results.find(player=player, measure=measure)):
-            lines.append(
-                [f"`{player}`", *(cell(x, 2 if k == "Exam" else 3) for k, x in found.items())]
-            )
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def tables(path):
+    """Each suite's scores in Markdown, with the players that search apart from the others."""
+    for suite, searches in product(range(SUITE, 0, -1), (False, True)):
+        scores = stored(path, measure="score", suite=suite)
+        players = dict.fromkeys(row["player"] for row in scores)
+        title = f"Suite {suite}, {'with' if searches else 'without'} search"
+        lines = [[title, *(se.game(game).rules.title for game in GAMES), "Exam"], ["---"] * 5]
+        for player in sorted(players, key=lambda name: name in LEARNERS):
+            if player.startswith(SEARCHERS) == searches:
+                own = [row for row in scores if row["player"] == player]
+                cells = [cell([row for row in own if row["game"] == game], 3) for game in GAMES]
+                exam = cell(stored(path, player=player, measure="exam"), 2)
+                lines.append([f"`{player}`", *cells, exam])
+        if lines[2:]:
+            yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def curves(results):
-    """A figure with a row for each yardstick and a column for each game that has curves."""
+def curves(path):
+    """A figure with a row for each yardstick and a column for each game."""
     from matplotlib.figure import Figure
 
-    games = [game for game in LADDERS if results.find(game=game, measure=YARDSTICKS[0])]
-    figure = Figure(figsize=(1 + 3 * len(games), 5), layout="constrained")
-    grid = figure.subplots(len(YARDSTICKS), len(games), sharex=True, sharey=True, squeeze=False)
-    lines = {}
-    for other, panels in zip(YARDSTICKS, grid, strict=True):
-        panels[0].set(ylabel=f"Wins against {other}", ylim=(0, 1), xscale="log")
-        for game, panel in zip(games, panels, strict=True):
-            panel.spines[["top", "right"]].set_visible(False)
-            for number, player in enumerate(LEARNERS):
-                rates = {}
-                for row in results.find(game=game, player=player, measure=other):
-                    rates.setdefault(int(row["steps"]), []).append(float(row["value"]))
-                if steps := sorted(rates):
-                    mean, *ends = (
-                        [f(rates[s]) for s in steps] for f in (statistics.mean, min, max)
-                    )
-                    style = {"color": f"C{number}", "marker": "os^D"[number], "markersize": 3}
-                    (lines[player],) = panel.plot(steps, mean, clip_on=False, **style)
-                    panel.fill_between(steps, *ends, color=f"C{number}", alpha=0.25, linewidth=0)
-    for game, top, bottom in zip(games, *grid, strict=True):
-        top.set_title(se.game(game).rules.title)
-        bottom.set_xlabel("Steps")
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=4, frameon=False)
+    figure = Figure(figsize=(10, 5), layout="constrained")
+    grid = figure.subplots(2, len(GAMES), sharex=True, sharey=True)
+    for game, panels in zip(GAMES, grid.T, strict=True):
+        draw_curves(panels, stored(path, game=game))
+        panels[0].set_title(se.game(game).rules.title)
+        for panel in panels:
+            panel.label_outer()
     return figure
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    bots = dict.fromkeys(rung.opponent for ladder in LADDERS.values() for rung in ladder)
-    parser.add_argument("--games", nargs="+", choices=LADDERS, default=list(LADDERS))
+    parser.add_argument("--games", nargs="+", choices=GAMES, default=GAMES)
     parser.add_argument(
-        "--players", nargs="+", choices=[*bots, *OTHER_BOTS, "best-response", *LEARNERS]
+        "--players", nargs="+", choices=[*BOTS, *LEARNERS], default=[*BOTS, *LEARNERS]
     )
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS, help="of the learners")
-    parser.add_argument("--checkpoints", type=Path, default=ROOT / "runs", help="default: runs")
     parser.add_argument("--threads", type=int, help="for rating; training takes one")
     parser.add_argument("--show", action="store_true", help="measure nothing")
-    args, results = parser.parse_args(), Results(RESULTS)
+    args = parser.parse_args()
     if not args.show:
         import torch
 
         torch.set_num_threads(1)  # A run's weights depend on the number.
-        run(results, args.games, args.players, args.seeds, args.checkpoints, args.threads)
-    print(table(results, "score"), table(results, "best_response"), sep="\n\n")
-    if results.find(measure=YARDSTICKS[0]):
-        curves(results).savefig(PICTURE, metadata={"Date": None})
+        run(RESULTS, args.games, args.players, args.seeds, args.threads)
+    print(*tables(RESULTS), sep="\n\n")
+    curves(RESULTS).savefig(PICTURE, metadata={"Date": None})
 
 
 if __name__ == "__main__":

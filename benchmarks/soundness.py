@@ -2,6 +2,7 @@
 
     python benchmarks/soundness.py            # Every game, number of players, variant and board.
     python benchmarks/soundness.py --quick    # The default games, briefly. Fails if one is unsound.
+    python benchmarks/soundness.py --network  # PPO's network in `skill`. It needs the train extra.
 
 `greedy` and then `expert` take every seat, and one `expert` plays with `greedy` in the others.
 """
@@ -40,9 +41,10 @@ class Play(NamedTuple):
     actions: float  # This and the next are medians.
     winning_score: float
 
-    def __str__(self):
-        seats = " ".join(f"{100 * share:.0f}" for share in self.seat_wins)
-        return f"{self.at_limit:.0%} | {seats} | {self.actions:.0f} | {self.winning_score:.0f}"
+    def cells(self, with_seats):
+        seats = [" ".join(f"{100 * share:.0f}" for share in self.seat_wins)] * with_seats
+        medians = f"{self.actions:.0f}", f"{self.winning_score:.0f}"
+        return " | ".join([f"{self.at_limit:.0%}", *seats, *medians])
 
 
 def play(game, bot, games, threads=None, seed=SEED):
@@ -66,13 +68,32 @@ def name(game):
     return ", ".join([game.rules.title, str(game.num_players), *words])
 
 
+def network_rows(threads, steps=1_000_000):
+    """Train PPO in two-player `skill`, and let each way of playing it take both seats."""
+    import torch
+
+    from sackson_envs import train
+
+    torch.set_num_threads(1)
+    game = se.game("passage", variant="skill")
+    ppo = train.PPO(game, decay_steps=steps).train(steps)
+    for way, sample in (("likeliest", False), ("sampled", True)):
+        own = play(game, bot := ppo.bot(sample=sample), GREEDY_GAMES, threads)
+        rating = se.arena(game, [bot, "greedy"], GREEDY_GAMES, SEED, threads).ratings[0]
+        wins = "{:.0%} ({:.0%} to {:.0%})".format(rating.win_rate, *rating.win_rate_interval)
+        print(f"| {name(game)}, {way} | {own.at_limit:.1%} | {own.actions:.0f} | {wins} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--network", action="store_true")
     parser.add_argument("--only", nargs="+", metavar="GAME")
     parser.add_argument("--times", type=int, default=1, help="multiplies the numbers of games")
     parser.add_argument("--threads", type=int)
     args, faults = parser.parse_args(), []
+    if args.network:
+        return network_rows(args.threads)
     for game, games in QUICK if args.quick else GAMES:
         if game.name not in (args.only or [game.name]):
             continue
@@ -82,7 +103,8 @@ def main():
             game, ["expert", "greedy"], args.times * games, SEED, args.threads
         ).ratings[0]
         wins = "{:.0%} ({:.0%} to {:.0%})".format(rating.win_rate, *rating.win_rate_interval)
-        print(f"| {name(game)} | {greedy} | {args.times * games} | {expert} | {wins} |", flush=True)
+        cells = name(game), greedy.cells(True), args.times * games, expert.cells(False), wins
+        print("", *cells, "", sep=" | ", flush=True)
         even = 1 / game.num_players
         checks = {
             "too many games reach the limit": max(greedy.at_limit, expert.at_limit) > MOST_AT_LIMIT,

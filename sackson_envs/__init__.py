@@ -45,6 +45,7 @@ from sackson_envs.datasets.reader import Dataset, Samples
 from sackson_envs.envs import versions as _versions
 from sackson_envs.interactive.notebook import play, review
 from sackson_envs.matches.arena import ArenaResult, Rating, arena
+from sackson_envs.matches.baselines import Baselines, baselines
 from sackson_envs.matches.evaluation import Evaluation, Match, evaluate
 from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.selfplay import SelfplayResult
@@ -57,6 +58,7 @@ if _TYPE_CHECKING:
 __all__ = [
     "Analysis",
     "ArenaResult",
+    "Baselines",
     "Batch",
     "Bot",
     "ClusterError",
@@ -94,6 +96,7 @@ __all__ = [
     "analyse",
     "arena",
     "as_bot",
+    "baselines",
     "bot",
     "evaluate",
     "exam",

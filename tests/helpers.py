@@ -4,7 +4,6 @@ import json
 import os
 import random
 import re
-import shutil
 import subprocess
 import sys
 from itertools import product
@@ -138,8 +137,6 @@ def run_page(page, folder):
     """Run a page's Python blocks in order, as one script, in a folder with only the results."""
     blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
     assert blocks
-    (folder / "benchmarks").mkdir()
-    shutil.copy(ROOT / "benchmarks" / "baselines.csv", folder / "benchmarks")
     script = folder / "page.py"
     script.write_text("\n".join(blocks), encoding="utf-8")
     run_script(script, folder)

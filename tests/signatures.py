@@ -30,7 +30,7 @@ MODULES = {
         "sackson_envs.train": None,
         "sackson_envs.interop.jax": None,
         "sackson_envs.interop.openspiel": ["SpielGame", "SpielState"],
-        "sackson_envs.interop.pytorch": ["ActionHead", "BoardTrunk"],
+        "sackson_envs.interop.pytorch": ["ActionHead", "BoardNet", "BoardTrunk"],
         "sackson_envs.interop.sb3": ["BoardExtractor", "BoardPolicy", "SeatVecEnv"],
         "sackson_envs.interop.tianshou": ["MaskedSeatEnv", "QNetwork"],
         "sackson_envs.interop.torchrl": ["actor_and_critic", "vector_env"],

@@ -5,7 +5,7 @@ import re
 import runpy
 
 import pytest
-from helpers import ROOT, pages, run_page, run_script
+from helpers import ROOT, every_game, pages, run_page, run_script
 
 import sackson_envs as se
 from sackson_envs.base import limits
@@ -59,9 +59,21 @@ def test_the_table_of_planes_lists_them_in_order(page, game):
 
 def test_the_tables_of_scores_are_those_of_the_reference_results():
     script = runpy.run_path(str(ROOT / "benchmarks" / "baselines.py"))
-    results = script["Results"](script["RESULTS"])
-    for measure in {"score"} | {row["measure"] for row in results.find(measure="best_response")}:
-        assert f"\n{script['table'](results, measure)}\n\n" in text("strength.md")
+    for table in script["tables"](script["RESULTS"]):
+        assert f"\n{table}\n\n" in text("strength.md")
+
+
+@every_game
+def test_the_reference_results_come_with_the_package(name):
+    first, rows = se.baselines(name, suite=1), se.baselines(name).to_dict()["rows"]
+    assert {row["suite"] for row in first.rows} == {1, None}
+    assert (
+        str(first).index("ppo-raw") < str(first).index("with search") < str(first).index("expert")
+    )
+    assert {row["steps"] for row in rows if row["player"] == "ppo-facts"} >= {60_000, 3_000_000}
+    for other in (se.game("passage", players=3), se.game("thrust", range="ahead")):
+        with pytest.raises(se.InvalidOptionError, match="Only the default games"):
+            se.baselines(other)
 
 
 def test_every_limit_is_stated():

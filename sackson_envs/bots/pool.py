@@ -115,6 +115,14 @@ class Pool(Bot):
         return pool
 
     def check(self, game: Game) -> None:
+        """Make sure that every member can play a game.
+
+        Args:
+            game: The game, with its options.
+
+        Raises:
+            InvalidOptionError: If one cannot.
+        """
         for bot in self._members.bots:
             bot.check(game)
         self._game = game

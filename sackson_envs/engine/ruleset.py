@@ -128,6 +128,10 @@ class Ruleset(ABC):
     def plane_size(self) -> int:
         return math.prod(self.observation_shape)
 
+    def cells(self) -> dict[int, tuple[int, int]]:
+        """The places of a flat plane that are on the board, each with its row and its column."""
+        return {spot: divmod(spot, self.grid[1]) for spot in range(math.prod(self.grid))}
+
     def pack(self, positions: Array) -> dict[str, Any]:
         """Any number of positions as plain arrays, which do not depend on the struct's layout."""
         return to_fields(positions, self.stored_fields)

@@ -24,6 +24,7 @@ from sackson_envs.engine.facts import ILLEGAL
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import checked_views, observe_movers
 from sackson_envs.engine.position import MAX_PLAYERS, legal_slots
+from sackson_envs.interop.pytorch import BoardNet
 from sackson_envs.jit.stores import ON
 from sackson_envs.train.network import Network
 
@@ -111,7 +112,8 @@ class Model(Picklable):
     @staticmethod
     def settings_of(network: Any) -> dict[str, Any]:
         """The settings of a recipe that a network has already fixed."""
-        return {}
+        is_board_net = isinstance(network, BoardNet)
+        return {"planes": network.planes, "channels_first": False} if is_board_net else {}
 
     @property
     def layout(self) -> Layout:

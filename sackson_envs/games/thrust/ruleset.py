@@ -82,6 +82,9 @@ class Thrust(Ruleset):
     def expert_weights(self) -> Array:
         return expert.shipped_weights(self.name)
 
+    def cells(self) -> dict[int, tuple[int, int]]:
+        return {self.field.spot((x, y)): (y, x) for x, y in self.field.points}
+
     def symmetries(self) -> tuple[SymmetryMap, ...]:
         return symmetries(self)
 

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import sys
 from functools import partial
 
 import numpy as np
@@ -43,32 +44,48 @@ def test_results_go_into_pandas():
     assert set(frame.dtypes) == {np.dtype(np.int64), np.dtype(np.float64)}
 
 
-def test_the_baselines_go_on_after_a_stop_to_the_same_results(tmp_path, monkeypatch):
+def test_the_script_measures_each_learner_once(tmp_path, monkeypatch):
     script = runpy.run_path(str(ROOT / "benchmarks" / "baselines.py"))["run"].__globals__
-    small = {"games": 8, "rollout": 16}
+    small = {"games": 8, "rollout": 16, "test_games": 2}
     learners = {
-        name: (partial(bots, **small) if isinstance(bots, partial) else bots, 400)
-        for name, (bots, _) in script["LEARNERS"].items()
+        name: partial(make, steps=400, **(small if isinstance(make, partial) else {}))
+        for name, make in script["LEARNERS"].items()
     }
-    script.update(LEARNERS=learners, SHARES=(0.5, 1), CURVE_GAMES=4)
-    monkeypatch.setitem(LADDERS[1], "thrust", (Rung("random", 4, 4),))
+    script.update(LEARNERS=learners, SHARES=(0.5, 1))
+    script["CONV"]["thrust"] = 400, {"games": 8}
+    monkeypatch.setattr(sys.modules["sackson_envs.matches.baselines"], "CURVE_GAMES", 4)
+    monkeypatch.setitem(LADDERS[2], "thrust", (Rung("random", 4, 4),))
+    path, players = tmp_path / "results.csv", ["random", *learners]
+    script["run"](path, ["thrust"], players[:2], [0], 1)
+    first = script["stored"](path)
+    script["run"](path, ["thrust"], players, [0], 1)
+    rows = script["stored"](path)
+    assert rows[: len(first)] == first and len(rows) == 3 + 5 * (2 * 2 + 3)
+    seconds = [row["cpu_seconds"] for row in rows if row["player"] == "maskable-ppo"]
+    assert seconds == sorted(seconds) and seconds[-1] > 0
 
-    def run(name, stop_after=None):
-        results, added = script["Results"](tmp_path / f"{name}.csv"), []
 
-        def add(*figures, **whose):
-            if len(added) == stop_after:
-                raise KeyboardInterrupt
-            added.append(script["Results"].add(results, *figures, **whose))
+def test_a_users_snapshots_are_drawn_beside_the_reference_curves():
+    run = train.PPO("thrust", snapshots="snaps", games=8, rollout=16, test_games=2).train(
+        256, False
+    )
+    reference = se.baselines("thrust")
+    figure = reference.plot({"_a $run$": "snaps", "ppo-raw": {10: "random", 100: run.bot()}})
+    figure.savefig("curves.png")
+    names = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert names[-2:] == [r"_a \$run\$", "ppo-raw"] and "ppo-raw" in names[:-2]
+    for panel, other in zip(figure.axes, ("random", "greedy"), strict=True):
+        rate = se.arena("thrust", ["trained:snaps/256.npz", other], 1200, 1966).ratings[0].win_rate
+        assert panel.lines[-2].get_xydata().tolist()[1] == [256, rate]
+        assert (panel.get_xlabel(), panel.get_ylabel()) == ("Steps", f"Wins against {other}")
+    for mine in ({"a": "nowhere"}, {"a": {0: "random"}}, {"a": ["random"]}, "snaps"):
+        with pytest.raises(se.InvalidOptionError, match=r"has no player|must be a dict"):
+            reference.plot(mine)
 
-        results.add = add
-        script["run"](results, ["thrust"], ["random", *learners], [0], tmp_path / name, 1)
-        return results, len(added)
 
-    whole, count = run("whole")
-    assert count == 2 + 4 * (2 * 2 + 2) and run("whole")[1] == 0
-    for stop_after in (5, 6, 5, 7):
-        with pytest.raises(KeyboardInterrupt):
-            run("stopped", stop_after)
-    assert run("stopped")[0].rows == whole.rows
-    assert [len(panel.lines) for panel in script["curves"](whole).axes] == [4, 4]
+def test_the_ppo_on_a_batch_learns(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["batch_ppo", "4"])
+    monkeypatch.setitem(LADDERS[2], "thrust", (Rung("random", 200, 200),))
+    monkeypatch.setattr("builtins.print", (reports := []).append)
+    runpy.run_path(str(ROOT / "examples" / "batch_ppo.py"))
+    assert reports[0].score > 0.7

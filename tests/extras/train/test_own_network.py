@@ -7,12 +7,13 @@ import sys
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, ROOT
+from helpers import DATA, ROOT, every_game
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 
 import sackson_envs as se
 from sackson_envs import train
+from sackson_envs.interop.pytorch import BoardNet
 
 THRUST = se.game("thrust")
 SMALL = {"games": 8, "rollout": 16, "minibatch": 64, "test_games": 2}
@@ -111,6 +112,29 @@ def test_it_learns_through_the_symmetries():
     plain = zero._training.model.outputs(positions.array)[0]
     for symmetry in THRUST.symmetries:
         assert torch.equal(zero._training.model.outputs(positions.array, symmetry)[0], plain)
+
+
+@every_game
+def test_board_net_is_a_convolution_on_the_cells_of_the_board(name):
+    network, positions = BoardNet(name, channels=3, layers=1), se.game(name).deal(5, seed=0)
+    planes, masks = positions.observe(planes="raw"), positions.action_mask()
+    logits, values = network(planes, masks)
+    assert logits.shape == masks.shape and values.shape == (5, positions.game.num_players)
+    assert (logits[masks != 0] != 0).all()
+    assert network.cells == {"thrust": 40, "hex_thrust": 121, "passage": 64}[name]
+    cells, grid = torch.randn(5, network.cells, 3), torch.zeros(5, np.prod(network.grid), 3)
+    grid[:, network.spots] = cells
+    whole = network.trunks[0](grid.unflatten(1, network.grid)).view_as(grid)[:, network.spots]
+    assert torch.allclose(network._convolved(network.trunks[0], cells), whole, atol=1e-5)
+
+
+@every_recipe
+def test_a_recipe_takes_its_planes_from_a_board_net(kind):
+    first = small(kind, BoardNet(THRUST, ["own", "red"]), checkpoint="run.npz").train(100, False)
+    again = kind(THRUST, network=BoardNet(THRUST, ["own", "red"]), checkpoint="run.npz")
+    assert again.planes == ("own", "red") and same_state(first.network, again.network)
+    with pytest.raises(se.InvalidOptionError, match="network is for the planes 'raw'"):
+        small(kind, BoardNet(THRUST), planes="all")
 
 
 def test_a_file_fits_only_its_own_module():
