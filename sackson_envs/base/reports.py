@@ -16,6 +16,7 @@ from sackson_envs.base.extras import require
 from sackson_envs.base.writing import atomic_write
 
 Row = dict[str, Any]
+LINE_WIDTH = 100  # The letters that JupyterLab fits on a line in a window of 1,280 pixels.
 _FORMULA_SIGNS = ("=", "+", "-", "@")  # A spreadsheet runs a cell that begins with one.
 
 
@@ -53,7 +54,20 @@ class Table(NamedTuple):
     left: int = 1
 
     def __str__(self) -> str:
-        return tabulate(*self)
+        """Write the table. Columns that would make its lines too long go into a table below it."""
+        header, rows, left = self
+
+        def text(columns: list[int]) -> str:
+            top, *body = ([row[i] for i in (*range(left), *columns)] for row in (header, *rows))
+            return tabulate(top, body, left)
+
+        blocks: list[list[int]] = [[]]
+        for i in range(left, len(header)):
+            blocks[-1].append(i)
+            moved = 1 + header[i].endswith(" interval")  # An interval stays beside its figure.
+            if len(blocks[-1]) > moved and len(text(blocks[-1]).partition("\n")[0]) > LINE_WIDTH:
+                blocks[-1:] = blocks[-1][:-moved], blocks[-1][-moved:]
+        return "\n\n".join(map(text, blocks))
 
     def html(self) -> str:
         def line(cells: Sequence[str], tag: str) -> str:

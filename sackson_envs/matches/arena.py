@@ -88,8 +88,8 @@ class ArenaResult(Result):
         seats = [f"seat {seat}" for seat in range(len(self.ratings[0].seat_win_rates))]
         rows = [asdict(r) | dict(zip(seats, r.seat_win_rates, strict=True)) for r in self.ratings]
         rows[-1]["elo_interval"] = "fixed"
-        fields = ["name", "games", "mean_score", *seats, "win_rate", "win_rate_interval"]
-        fields += ["mean_margin", "margin_interval", "elo", "elo_interval"]
+        fields = ["name", "games", "win_rate", "win_rate_interval", "mean_margin"]
+        fields += ["margin_interval", "elo", "elo_interval", "mean_score", *seats]
         scored = self.limit_rate - self.truncated_rate
         ends = {"truncated": self.truncated_rate, "scored at the limit": scored}
         parts: list[str | Table] = [

@@ -27,7 +27,9 @@ def results():
 
 
 @pytest.mark.parametrize("kind", ["arena", "exam", "selfplay"])
-def test_a_result_is_a_rounded_table_in_text_and_in_html(results, kind):
+def test_a_result_is_a_rounded_table_in_text_and_in_html(results, kind, monkeypatch):
+    folded = str(results[kind])
+    monkeypatch.setattr("sackson_envs.base.reports.LINE_WIDTH", 1000)
     text, page = str(results[kind]), ElementTree.fromstring(results[kind]._repr_html_())
     assert text == repr(results[kind]) and not re.search(r"\.\d{4}|\x1b", text)
     assert {tag.tag for tag in page.iter()} == {
@@ -41,7 +43,8 @@ def test_a_result_is_a_rounded_table_in_text_and_in_html(results, kind):
         "td",
     }
     assert " ".join(page.itertext()).split() == text.split()
-    assert NAMES[0] in text
+    assert NAMES[0] in text and set(folded.split()) == set(text.split())
+    assert max(map(len, folded.splitlines())) <= 100
 
 
 @pytest.mark.parametrize("kind", ["arena", "exam", "selfplay"])
@@ -55,7 +58,7 @@ def test_a_result_goes_into_json_and_csv_with_its_names_as_text(results, kind, t
 
 def test_the_arenas_matrix_has_names_and_its_csv_has_exact_numbers(results, tmp_path):
     result = results["arena"]
-    header, first, *_ = str(result).split("\n\n")[1].splitlines()
+    header, first, *_ = str(result).split("\n\n")[-1].splitlines()
     assert header.startswith("outscores") and NAMES[1] in header
     assert first.split() == [NAMES[0], *(f"{rate:.1%}" for rate in result.matrix[0, 1:])]
     result.to_csv(tmp_path / "result.csv")
