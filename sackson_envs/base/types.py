@@ -15,3 +15,4 @@ Planes: TypeAlias = str | Sequence[str]  # "all", "raw" or some of a game's `pla
 Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.
 ProgressOrBar: TypeAlias = Progress | bool
 F = TypeVar("F", bound=Callable[..., Any])
+LogitsFunction: TypeAlias = Callable[[Array, Array], Any]  # From planes and masks to logits.

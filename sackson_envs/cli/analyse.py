@@ -1,4 +1,4 @@
-"""Go through a record with a searching bot, and mark the moves that lost most."""
+"""Go through a record with a searching bot, and mark each player's worst moves."""
 
 import argparse
 import json
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a record, as play or selfplay saves it")
     parser.add_argument("--bot", default="expert", help="one that searches (default: expert)")
     parser.add_argument(
-        "--top", type=int, default=MARKED, help=f"how many moves to mark (default: {MARKED})"
+        "--top", type=int, default=MARKED, help=f"moves to mark per player (default: {MARKED})"
     )
     parser.add_argument("--seed", type=int, default=0, help="for a tree search (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the results as JSON")
@@ -29,13 +29,14 @@ def run(args: argparse.Namespace) -> None:
     top, bot = whole_number("--top", args.top, 0), reviewer.bot.name
     with reporting(None, "Analysing", len(record.moves), " moves") as progress:
         review = reviewer.review(record.final(), progress)
+    ranks = review.ranks(top)
     if args.json:
         report = {
             "release": __version__,
             "bot": bot,
             "unit": review.unit,
-            "worst": [verdict.number for verdict in review.worst(top)],
-            "moves": [verdict._asdict() for verdict in review.verdicts],
+            "worst": [verdict.number for verdict in review.worst(None, top)],
+            "moves": [v._asdict() | {"rank": ranks.get(v)} for v in review.verdicts],
         }
         print(json.dumps(report, indent=2))
         return
@@ -43,16 +44,16 @@ def run(args: argparse.Namespace) -> None:
     print(f"{arguments.describe(record.game)}: {review.turns} turns with {moves}.")
     if review.verdicts:
         print(f"Values by {one_line(bot)}, for the mover, in {review.unit}. = marks a proof.\n")
-        print(_text(review, review.worst(top), shown_names(record.game.num_players, record.names)))
+        print(_text(review, ranks, shown_names(record.game.num_players, record.names)))
 
 
-def _text(review: Review, worst: list[Verdict], names: Sequence[str]) -> str:
+def _text(review: Review, ranks: dict[Verdict, int], names: Sequence[str]) -> str:
     rows = [
         (
             *(str(v.turn), names[v.player], v.move, v.best * review.is_mistake(v)),
             "= " * v.exact + review.amount(v.value, "+"),
             review.amount(v.lost) * review.is_mistake(v),
-            f"<< {worst.index(v) + 1}" if v in worst else "",
+            f"<< {ranks[v]}" if v in ranks else "",
         )
         for v in review.verdicts
     ]

@@ -1,7 +1,8 @@
 """What a search thinks of a position."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from sackson_envs.base.notebooks import Drawn
 from sackson_envs.core.state import State
@@ -9,6 +10,8 @@ from sackson_envs.core.state import State
 if TYPE_CHECKING:
     from sackson_envs.core.picture import Picture
     from sackson_envs.core.scenes import Labelling
+
+MoveNamer: TypeAlias = Callable[[State, int], str]
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,7 @@ class Analysis(Drawn):
     @property
     def line_names(self) -> list[str]:
         """The names of the moves in `line`."""
-        state, names = self.state.copy(), []
-        for action in self.line:
-            names.append(state.action_name(action))
-            state.apply(action)
-        return names
+        return self._labelling()[2]
 
     def label(self, value: float) -> str:
         """Write a value in this analysis's unit.
@@ -54,10 +53,14 @@ class Analysis(Drawn):
         scene = scenes.scene(self.state, None, list(self.values), None, [], self._labelling())
         return picture.Picture(scene)
 
-    def _labelling(self) -> "Labelling":
+    def _labelling(self, name_of: MoveNamer = State.action_name) -> "Labelling":
+        state, line = self.state.copy(), []
+        for action in self.line:
+            line.append(name_of(state, action))
+            state.apply(action)
         ranked = sorted(self.values, key=lambda a: (a != self.line[0], -self.values[a]))
         labels = {action: self.label(self.values[action]) for action in ranked}
-        return labels, f"{'Proven' if self.exact else 'Estimated'}: {self.unit}", self.line_names
+        return labels, f"{'Proven' if self.exact else 'Estimated'}: {self.unit}", line
 
     def _repr_svg_(self) -> str:
         return self.draw().svg()

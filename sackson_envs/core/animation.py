@@ -14,6 +14,7 @@ from sackson_envs.core.scenes import panel_of, scene, scenes
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import turn_numbers
 from sackson_envs.render import slideshow, svg
+from sackson_envs.render.fitting import IN_TEXT, shortened
 from sackson_envs.render.shapes import Scene
 
 Names = Sequence[str] | None
@@ -43,7 +44,9 @@ def export(
             from sackson_envs.render import gif  # Pages do without Pillow.
 
             samples = [scene(final.start(), names), scene(final, names)]
-            gif.write(file, _frames(final, names, progress), samples)
+            times = [FIRST_FRAME, *[FRAME] * len(final.history)]
+            times[-1] = LAST_FRAME
+            gif.write(file, zip(_scenes(final, names, progress), times, strict=True), samples)
 
 
 def notebook_html(final: State, names: Names) -> str | None:
@@ -73,14 +76,8 @@ def _title(final: State, names: Names) -> str:
 
 
 def _captions(final: State, names: Names) -> Iterator[str]:
-    shown = shown_names(final.game.num_players, names)
+    shown = shortened(IN_TEXT, *shown_names(final.game.num_players, names))
     yield f"Start of {_title(final, names)}"
     numbers = turn_numbers(final)
     for number, (move, _), (player, _, _) in zip(numbers, final.moves, final.history, strict=True):
         yield f"Turn {number} of {numbers[-1]}: {move} by {shown[player]}"
-
-
-def _frames(final: State, names: Names, progress: Progress) -> Iterator[tuple[Scene, int]]:
-    times = {0: FIRST_FRAME, len(final.history): LAST_FRAME}
-    for index, frame in enumerate(_scenes(final, names, progress)):
-        yield frame, times.get(index, FRAME)

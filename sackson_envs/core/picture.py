@@ -1,6 +1,5 @@
 """A picture, as users get it."""
 
-import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -61,19 +60,17 @@ class Picture(Drawn, Picklable):
             OSError: If the file cannot be written. Any file of that name then stays as it was.
         """
         is_svg = file_kind(path, (".svg", ".png")) == ".svg"
-        content = self.svg().encode() if is_svg else self._png(scale)
+        image = None if is_svg else self._image(scale, "RGBA")
         with atomic_write(path) as file:
-            file.write(content)
+            if image:
+                image.save(file, "PNG")
+            else:
+                file.write(self.svg().encode())
 
     def _image(self, scale: float, mode: str) -> "Image":
         from sackson_envs.render import pixels  # SVG does without Pillow.
 
         return pixels.image(self._scene, real_number("scale", scale, *SCALES), mode)
-
-    def _png(self, scale: float) -> bytes:
-        buffer = io.BytesIO()
-        self._image(scale, "RGBA").save(buffer, "PNG")
-        return buffer.getvalue()
 
     def _repr_svg_(self) -> str:
         return self.svg()

@@ -18,6 +18,7 @@ from sackson_envs.render.sheet import TAG_HEIGHT, Panel, sheet, tag
 from sackson_envs.render.terminal import takes_colour
 
 if TYPE_CHECKING:
+    from sackson_envs.core.analysis import MoveNamer
     from sackson_envs.core.state import State
 
 Labelling: TypeAlias = tuple[dict[int, str], str, list[str]]
@@ -32,6 +33,7 @@ def scene(
     marked: Sequence[Turn] | None = None,
     labelling: Labelling | None = None,
     played: int | None = None,
+    name_of: "MoveNamer" = lambda state, action: state.action_name(action),
 ) -> Scene:
     """Draw a position, with arrows and any labels for the `offered` actions.
 
@@ -43,14 +45,14 @@ def scene(
         marked = [last_turn]
     panel, rules = panel_of(state, names), state.game.rules
     if marked and (last_turn := marked[-1]):
-        moves = [before.action_name(action) for before, action in last_turn]
+        moves = [name_of(before, action) for before, action in last_turn]
         panel = replace(panel, last_mover=mover(last_turn), last_moves=moves)
     if offered:
-        panel = replace(panel, legal_moves=list(map(state.action_name, state.legal_actions())))
+        panel = replace(panel, legal_moves=[name_of(state, a) for a in state.legal_actions()])
     tags: list[Shape] = []
     if labelling:
         labels, heading, line = labelling
-        listed = [f"{state.action_name(action)} {label}" for action, label in labels.items()]
+        listed = [f"{name_of(state, action)} {label}" for action, label in labels.items()]
         panel = replace(panel, legal_moves=listed, legal_heading=heading.upper())
         if line:
             panel = replace(panel, last_mover=state.player, last_moves=line, heading="BEST LINE")

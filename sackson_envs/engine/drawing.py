@@ -40,7 +40,7 @@ class Gesture:
 
     action: int
     spots: tuple[Spot, ...] = ()
-    icon: Scene | None = None
+    icon: Scene | None = None  # Its description is what the clickable board calls the move.
 
 
 class Capture(NamedTuple):

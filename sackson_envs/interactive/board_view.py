@@ -1,19 +1,23 @@
 """What the notebook's board shows, as the plain data that its front end draws."""
 
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
+import numpy as np
+
+from sackson_envs.base.checks import as_array
+from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.types import LogitsFunction
 from sackson_envs.bots.review import Review
 from sackson_envs.core import scenes
-from sackson_envs.core.names import shown_names
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import Turn, mover, turn_numbers, turns_of
-from sackson_envs.engine.drawing import Gesture, drawing_of
-from sackson_envs.interactive import chart
+from sackson_envs.engine.drawing import Gesture, Played, drawing_of
+from sackson_envs.interactive.chart import chart
 from sackson_envs.interactive.human_game import HumanGame
-from sackson_envs.interactive.move_list import described, mistakes, news
 from sackson_envs.render import compact, svg
+from sackson_envs.render.fitting import IN_TEXT, shortened
 
 
 @dataclass
@@ -40,30 +44,62 @@ def gestures_of(state: State) -> list[Gesture]:
     return [gesture_of(state, action) for action in state.legal_actions()]
 
 
+def move_name(state: State, action: int) -> str:
+    """Name a move as the board shows it. One whose button has a picture is named for that."""
+    icon = gesture_of(state, action).icon
+    return icon.description if icon else state.action_name(action)
+
+
+def probabilities(policy: LogitsFunction, state: State) -> scenes.Labelling:
+    """Label each legal action with the probability that a user's policy gives it."""
+    seen, actions = state.observe(), state.legal_actions()
+    answer = policy(seen["observation"][None], seen["action_mask"][None])
+    logits = answer[0] if isinstance(answer, tuple) else answer
+    logits = logits.detach() if hasattr(logits, "detach") else logits
+    logits = as_array(logits, "policy must give logits")
+    wanted = 1, state.game.num_actions
+    if logits.shape != wanted or logits.dtype.kind not in "iuf":
+        raise InvalidOptionError(
+            f"policy must give logits of shape {wanted}, not {logits.dtype} of {logits.shape}."
+        )
+    legal = logits[0, actions].astype(float)
+    if not np.isfinite(legal.max()):
+        raise InvalidOptionError(f"policy's best logit for a legal action is {legal.max()}.")
+    weights = np.exp(legal - legal.max())
+    order = np.argsort(-weights, kind="stable")
+    return {actions[i]: f"{weights[i] / weights.sum():.0%}" for i in order}, "Your policy", []
+
+
 def board_view(
     match: HumanGame,
     focus: Focus,
     labelling: scenes.Labelling | None,
     review: Review | None,
+    seat: int,
     busy: bool,
 ) -> dict[str, Any]:
-    """With labels, an earlier position is shown for the move that came next, and else the last."""
+    """Describe the board, with the worst moves of `seat` marked if there is a review.
+
+    With labels, an earlier position stands for the move that came next, and without for the last.
+    """
     state, turns = shown_state(match, focus), turns_of(match.state)
     if focus.earlier is None:
-        marked, played, number = news(match, turns), None, len(turns)
-        listed = range(number - len(marked) + 1, number + 1)
+        marked, played, number = _news(match, turns), None, len(turns)
+        message = _advice(match, focus, turns, bool(review))
     else:
         marked = turns_of(state)[-1:]
         played = match.state.history[focus.earlier][1] if labelling else None
         number = [0, *turn_numbers(match.state)][focus.earlier + bool(labelling)]
-        listed = range(number, number + 1)
+        message = _caption(match, state, number, labelling, played)
+    listed = range(number - max(1, len(marked)) + 1, number + 1)
     can_move = match.awaits_person and not (busy or focus.replay) and focus.earlier is None
     gestures = gestures_of(state) if can_move or labelling else []
     begun = [g for g in gestures if g.spots and g.spots[0].name == focus.picked]
     spots = [*(g.spots[0] for g in gestures if g.spots), *(g.spots[-1] for g in begun)]
     offered = [g.action for g in begun or gestures] if focus.hint is None else [focus.hint]
-    scene = scenes.scene(state, match.names, offered, focus.picked, marked, labelling, played)
-    notes = mistakes(review) if review else {}
+    marks = offered, focus.picked, marked, labelling, played
+    scene = scenes.scene(state, match.names, *marks, move_name)
+    notes = _notes(review, seat, focus.earlier) if review else {}
     return {
         "svg": svg.document(scene),
         "boardWidth": compact.board_width(scene),
@@ -86,20 +122,47 @@ def board_view(
             if not g.spots
         ],
         "turns": [
-            {"name": described(match, turn), "marked": i in listed, "mistakes": notes.get(i, [])}
+            {"name": _described(match, turn), "marked": i in listed, "notes": notes.get(i, [])}
             for i, turn in enumerate(turns, 1)
         ],
-        "chart": _chart(review, number) if review and review.verdicts else None,
-        "message": _advice(match, focus, turns, bool(review))
-        if focus.earlier is None
-        else _caption(match, state, number, labelling, played),
+        "chart": chart(review, number, seat) if review and review.verdicts else None,
+        "names": shortened(IN_TEXT, *match.shown_names),
+        "seat": seat,
+        "message": message,
     }
 
 
-def _chart(review: Review, shown: int) -> dict[str, Any]:
-    """With the shares of its width at which the game begins and ends."""
-    ends = [chart.LEFT / chart.WIDTH, chart.RIGHT / chart.WIDTH]
-    return {"svg": svg.document(chart.chart(review, shown)), "ends": ends}
+def _news(match: HumanGame, turns: list[Turn]) -> list[Turn]:
+    """List the turns since the last one of the person to move, or of any person while bots move."""
+    people = [match.state.player] if match.awaits_person else match.people
+    by_others = list(takewhile(lambda turn: mover(turn) not in people, reversed(turns)))
+    return turns[-max(1, len(by_others)) :]
+
+
+def _described(match: HumanGame, turn: Turn) -> str:
+    """Put a turn into words, such as "greedy: b4L. Takes c5 from You"."""
+    rules, names = match.state.game.rules, shortened(IN_TEXT, *match.shown_names)
+    moves = ", ".join(move_name(before, action) for before, action in turn)
+    played = [Played(before.array, action) for before, action in turn]
+    captures = [drawing_of(rules).capture(rules, *each) for each in played]
+    losses = [
+        f"the {piece} on " * bool(piece)
+        + f"{place} from {'a neutral army' if owner is None else names[owner]}"
+        for place, owner, piece in filter(None, captures)
+    ]
+    said = [r for r in drawing_of(rules).remarks(rules, played) if r.lower() not in moves.lower()]
+    said += [f"Takes {', '.join(losses)}"] * bool(losses)
+    return ". ".join([f"{names[mover(turn)]}: {moves}", *said])
+
+
+def _notes(review: Review, seat: int, earlier: int | None) -> dict[int, list[dict[str, Any]]]:
+    """Write a note on each mistake, and group the notes by the numbers of their turns."""
+    notes, ranks = dict[int, list[dict[str, Any]]](), review.ranks()
+    for v in filter(review.is_mistake, review.verdicts):
+        note = {"name": f"{v.best} beats {v.move} by {review.amount(v.lost)}", "number": v.number}
+        looks = {"rank": ranks.get(v), "own": v.player == seat, "marked": v.number - 1 == earlier}
+        notes.setdefault(v.turn, []).append(note | looks)
+    return notes
 
 
 def _caption(
@@ -114,9 +177,9 @@ def _caption(
         when = "in" if number in numbers[len(state.history) :] else "after"
         place = f"{when} turn {number} of {numbers[-1]}" if number else "at the start"
         return f"This is the board {place}."
-    labels, name = labelling[0], shown_names(state.game.num_players, match.names)[state.player]
+    labels, name = labelling[0], match.shown_names[state.player]
     first = next(iter(labels))
-    chosen, best = (f"{state.action_name(a)} ({labels[a]})" for a in (played, first))
+    chosen, best = (f"{move_name(state, a)} ({labels[a]})" for a in (played, first))
     said = f"Turn {number} of {numbers[-1]}: {name} played {chosen}, marked in black."
     return said + f" The first choice is {best}." * (labels[played] != labels[first])
 
@@ -129,8 +192,6 @@ def _advice(match: HumanGame, focus: Focus, turns: list[Turn], is_reviewed: bool
         more = ". Click a turn to see the numbers for its moves." * is_reviewed
         return scenes.headline(state, match.names) + more
     if focus.hint is not None:
-        return f"Hint: {state.action_name(focus.hint)}"
-    so_far = (
-        [action for _, action in turns[-1]] if turns and mover(turns[-1]) == state.player else []
-    )
+        return f"Hint: {move_name(state, focus.hint)}"
+    so_far = [action for turn in turns[-1:] if mover(turn) == state.player for _, action in turn]
     return drawing_of(rules).prompt(rules, state.array, so_far, focus.picked)

@@ -1,9 +1,11 @@
 """A review's values over the turns of the game, with a line for each player."""
 
+from typing import Any
+
 import numpy as np
 
 from sackson_envs.bots.review import Review, Verdict
-from sackson_envs.render import palette
+from sackson_envs.render import palette, svg
 from sackson_envs.render.shapes import Line, Point, Scene, Shape, Text
 from sackson_envs.render.sheet import paper
 from sackson_envs.render.tokens import lettered_disc, tint, token
@@ -12,8 +14,11 @@ WIDTH, HEIGHT = 300, 130
 LEFT, RIGHT, TOP, BOTTOM = 48, 284, 30, 108  # Of the area with the lines.
 
 
-def chart(review: Review, shown: int) -> Scene:
-    """The worst moves carry their ranks, and an upright line stands at the turn that is `shown`."""
+def chart(review: Review, shown: int, seat: int) -> dict[str, Any]:
+    """Draw the chart with an upright line at the turn `shown`, and discs for a seat's worst moves.
+
+    With it come the discs' places, and the shares of its width at which the game begins and ends.
+    """
     ends = {verdict.turn: verdict for verdict in review.verdicts}.values()
     low, high = _limits(values := [verdict.value for verdict in ends])
 
@@ -42,13 +47,17 @@ def chart(review: Review, shown: int) -> Scene:
         line = tuple(point(verdict) for verdict in ends if verdict.player == player)
         shapes += [Line(line, palette.INK, 2.8), Line(line, tint(player), 1.6)]
         shapes += token(player, line[-1], 4.5)
-    for rank, verdict in reversed(list(enumerate(review.worst(), 1))):
-        shapes += lettered_disc(point(verdict), 7.5, palette.RED, str(rank), palette.WHITE)
-    return Scene(WIDTH, HEIGHT, tuple(shapes), title)
+    spots = []
+    for rank, verdict in reversed(list(enumerate(review.worst(seat), 1))):
+        x, y = point(verdict)
+        shapes += lettered_disc((x, y), 7.5, palette.RED, str(rank), palette.WHITE)
+        spots.append({"name": f"Worst move {rank}", "x": x, "y": y, "number": verdict.number})
+    picture = svg.document(Scene(WIDTH, HEIGHT, tuple(shapes), title))
+    return {"svg": picture, "spots": spots, "ends": [LEFT / WIDTH, RIGHT / WIDTH]}
 
 
 def _limits(values: list[float]) -> tuple[float, float]:
-    """A few values far from the rest, such as a win in PASSAGE, would flatten the lines."""
+    """Choose the vertical range, without outliers such as a win, which would flatten the lines."""
     lower, upper = np.quantile(values, (0.1, 0.9), method="nearest").tolist()
     low, high = max(min(values), 2 * lower - upper), min(max(values), 2 * upper - lower)
     return low, high if high > low else low + 1

@@ -7,7 +7,7 @@ from sackson_envs.base.checks import squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NAME_LENGTH
 from sackson_envs.bots.specs import as_bot, bot
-from sackson_envs.core.names import player_names
+from sackson_envs.core.names import player_names, shown_names
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
@@ -21,7 +21,7 @@ def _is_human(player: object) -> bool:
 
 
 def _players(state: State, opponent: Any, seat: int | None) -> list[Any]:
-    """One for every seat. A list that is already that, with a person in it, stays as it is."""
+    """List a player for every seat. `opponent` may be that list, if it has a person in it."""
     others = state.game.num_players - 1
     players = list(opponent) if isinstance(opponent, list | tuple) else [opponent] * others
     if len(players) == others + 1 and seat is None and any(map(_is_human, players)):
@@ -55,7 +55,11 @@ class HumanGame:
         self._bots = {at: as_bot(each) for at, each in enumerate(players) if not _is_human(each)}
         for each in self._bots.values():
             each.check(state.game)
-        self.names = player_names(state.game.num_players, names) or self._default_names()
+        self.people = [at for at in range(len(players)) if at not in self._bots]  # Their seats.
+        called = {at: "You" if len(self.people) == 1 else f"Player {at}" for at in self.people}
+        called |= {at: each.name[-MAX_NAME_LENGTH:] for at, each in self._bots.items()}
+        self.names = player_names(len(players), names) or [called[at] for at in sorted(called)]
+        self.shown_names = shown_names(len(players), self.names)
         self._stream = new_streams(key_of(seed), FOR_BOTS)
         self._seed = seed
         self._decisions: list[tuple[State, Any]] = []  # The state and the bots' stream before each.
@@ -66,7 +70,7 @@ class HumanGame:
 
     @property
     def awaits_person(self) -> bool:
-        return not self.has_ended and self.state.player not in self._bots
+        return not self.has_ended and self.state.player in self.people
 
     @property
     def awaits_bot(self) -> bool:
@@ -101,18 +105,8 @@ class HumanGame:
         self._decisions.append((self.state, self._stream.copy()))
         self.state = self.state.game.new()
 
-    def is_person(self, seat: int) -> bool:
-        return seat not in self._bots
-
     def hint(self) -> int:
         return bot(ADVISER, self._seed).act(self.state)
 
     def record(self) -> Record:
         return Record.of(self.state, self.names)
-
-    def _default_names(self) -> Sequence[str]:
-        seats = range(self.state.game.num_players)
-        alone = len(seats) - len(self._bots) == 1
-        names = {seat: "You" if alone else f"Player {seat}" for seat in seats}
-        names |= {seat: each.name[-MAX_NAME_LENGTH:] for seat, each in self._bots.items()}
-        return list(names.values())

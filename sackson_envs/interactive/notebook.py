@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from sackson_envs.base.checks import brief, real_number
+from sackson_envs.base.checks import brief, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_DRAWN_MOVES
-from sackson_envs.base.progress import reporting
-from sackson_envs.bots.review import Reviewer
+from sackson_envs.base.types import LogitsFunction
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
 from sackson_envs.interactive.human_game import ADVISER, HUMAN, HumanGame
-from sackson_envs.interactive.policy import Policy, check_policy
 
 if TYPE_CHECKING:
     from sackson_envs.interactive.widget import PlayBoard
@@ -29,7 +27,7 @@ def play(
     seed: int | None = None,
     names: Sequence[str] | None = None,
     pause: float = 0.5,
-    policy: Policy | None = None,
+    policy: LogitsFunction | None = None,
 ) -> "PlayBoard":
     """Make a board for the end of a notebook cell, on which you play by clicking.
 
@@ -54,22 +52,29 @@ def play(
     from sackson_envs.interactive.widget import PlayBoard
 
     pause = real_number("pause", pause, 0, _LONGEST_PAUSE)
-    check_policy(policy)
     state = game.copy() if isinstance(game, State) else as_game(game).new(seed)
     match = HumanGame(state, opponent, seat, names, seed)
-    return PlayBoard(match, Reviewer(ADVISER, 0), policy, pause)
+    return PlayBoard(match, ADVISER, policy, match.people[0], pause)
 
 
-def review(record: Record, bot: Player = ADVISER, *, policy: Policy | None = None) -> "PlayBoard":
+def review(
+    record: Record,
+    bot: Player = ADVISER,
+    *,
+    policy: LogitsFunction | None = None,
+    seat: int | None = None,
+) -> "PlayBoard":
     """Make a board for the end of a notebook cell, which shows where a game was won and lost.
 
     Args:
         record: The game.
         bot: The searching bot that judges its moves, as for `analyse`.
         policy: A function whose probabilities the board can show, as for `play`.
+        seat: The player whose worst moves are marked, until you choose another on the board. By
+            default it is the one who made the worst move of the game.
 
     Returns:
-        The board, at the move that lost most.
+        The board, at that player's worst move.
 
     Raises:
         InvalidOptionError: For a bad argument, or more moves than can be drawn.
@@ -85,9 +90,6 @@ def review(record: Record, bot: Player = ADVISER, *, policy: Policy | None = Non
         raise InvalidOptionError(
             f"The record has {moves:,} moves, and the board shows at most {MAX_DRAWN_MOVES:,}."
         )
-    check_policy(policy)
-    reviewer = Reviewer(bot, 0)
-    with reporting(None, "Analysing", moves, " moves") as progress:
-        reviewer.review(record.final(), progress)
+    seat = seat if seat is None else whole_number("seat", seat, 0, record.game.num_players - 1)
     match = HumanGame(record.final(), HUMAN, None, record.names, 0, is_closed=True)
-    return PlayBoard(match, reviewer, policy)
+    return PlayBoard(match, bot, policy, seat)

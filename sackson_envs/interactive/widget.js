@@ -6,6 +6,7 @@ const WIDE = 800; // Pixels. From here on, the buttons and the turns stand besid
 const SIDE = 280; // What they need there.
 // What the notebook's bars and the prompt take of the window's height, without and with the buttons.
 const [BARS, BARS_AND_BUTTONS, LEAST_HEIGHT] = [170, 280, 380];
+const ICONS = { "Previous move": "&lsaquo;", "Next move": "&rsaquo;" };
 const KEYS = { ArrowLeft: "Previous move", ArrowRight: "Next move" };
 const PATIENCE = 4000; // Milliseconds for which the kernel may be silent.
 const SILENT = "The kernel does not answer. It is busy with a cell, or the board is disconnected.";
@@ -23,7 +24,10 @@ function render({ model, el }) {
   function report(message) {
     trouble = message;
     el.dataset.connected = !trouble;
+    if (!el.firstChild) return;
     el.querySelector("[role=status]").textContent = trouble ?? model.get("view").message;
+    el.querySelector("fieldset").disabled = Boolean(trouble);
+    for (const each of el.querySelectorAll("circle[role]")) each.ariaDisabled = Boolean(trouble);
   }
 
   // Python answers every message at once. The serial lets it ignore a click on an old picture.
@@ -44,13 +48,14 @@ function render({ model, el }) {
 
   function click(kind, name) {
     const { busy, serial } = model.get("view");
-    if (busy) return;
+    if (busy || trouble) return;
     awaitsFile = name === "Save record";
     send({ kind, name, serial });
   }
 
   function show() {
     const view = model.get("view");
+    if (!view?.svg) return; // The first view is still on its way.
     const buttons = (kind, all) => all.map((each) => button(each, () => click(kind, each.name)));
     const hadFocus = el.contains(el.getRootNode().activeElement);
     const scrolled = el.querySelector("ol")?.scrollTop ?? 0;
@@ -59,21 +64,27 @@ function render({ model, el }) {
     const picture = part("picture", { innerHTML: view.svg });
     picture.firstElementChild.setAttribute("role", "group");
     picture.firstElementChild.append(...view.spots.map((s) => spot(s, () => click("spot", s.name))));
-    const turns = view.turns.map((turn, i) => entry(turn, () => click("turn", i + 1)));
-    const list = element("ol", { ariaLabel: "Turns", hidden: !turns.length }, ...turns);
+    // The replay covers the picture, which keeps its room, so that the buttons stay where they are.
+    if (view.replay) picture.insertAdjacentHTML("beforeend", view.replay);
+    const turns = view.turns.map((turn, i) => entry(turn, i + 1, click));
+    const seats = view.names.map((name, seat) =>
+      button({ name, marked: seat === view.seat }, () => click("seat", seat)),
+    );
+    const list = element("ol", { ariaLabel: "Turns" }, ...turns);
     const still = `.sackson-still-${view.id}`;
     el.replaceChildren(
       element("style", {}, `${still}, .jp-OutputArea-child:has(${still}) { display: none }`),
       element("p", { role: "status" }),
-      view.replay ? part("picture", { innerHTML: view.replay }) : picture,
-      part(
-        "side",
-        {},
+      picture,
+      element(
+        "fieldset",
+        { className: "sackson-side" },
+        part("tools", {}, ...buttons("tool", view.tools.map((t) => ({ ...t, icon: ICONS[t.name] })))),
         part("moves", {}, ...buttons("move", view.moves)),
-        part("tools", {}, ...buttons("tool", view.tools)),
         element("ul", { className: "sackson-scores", innerHTML: view.scores }),
         part("line", {}, view.line ? `Best line: ${view.line}` : ""),
-        view.chart ? chart(view.chart, turns.length, (turn) => click("turn", turn)) : "",
+        view.chart ? part("seats", {}, "Worst moves of", ...seats) : "",
+        view.chart ? chart(view.chart, turns.length, click) : "",
         list,
       ),
       view.rules ? element("pre", {}, view.rules) : "",
@@ -87,14 +98,14 @@ function render({ model, el }) {
   }
 
   // Size the picture, and scroll the list no further from `scrolled` than shows the marked turn.
-  function fit(scrolled) {
+  function fit(scrolled = el.querySelector("ol")?.scrollTop) {
+    if (!el.firstChild) return;
     const isWide = el.clientWidth >= WIDE;
     const height = Math.max(LEAST_HEIGHT, innerHeight - (isWide ? BARS : BARS_AND_BUTTONS));
     const room = [el.clientWidth - SIDE * isWide, height];
     el.dataset.wide = isWide;
     const picture = el.querySelector(".sackson-picture > svg");
-    if (!picture) el.dataset.compact = false;
-    else if (el.clientWidth) fitPicture(el, picture, model.get("view").boardWidth, () => room);
+    if (el.clientWidth) fitPicture(el, picture, model.get("view").boardWidth, () => room);
     const list = el.querySelector("ol");
     const turn = [...list.children].findLast((each) => each.firstChild.ariaPressed === "true");
     if (!turn) return;
@@ -108,7 +119,7 @@ function render({ model, el }) {
     event.stopPropagation();
     click("tool", KEYS[event.key]);
   };
-  const refit = () => fit(el.querySelector("ol").scrollTop);
+  const refit = () => fit();
   const sizes = new ResizeObserver(refit);
   sizes.observe(el);
   addEventListener("resize", refit);
@@ -147,21 +158,29 @@ function part(name, properties, ...children) {
   return element("div", { className: `sackson-${name}`, ...properties }, ...children);
 }
 
-function chart({ svg, ends: [left, right] }, turns, look) {
+function chart({ svg, spots, ends: [left, right] }, turns, click) {
   const made = part("chart", { innerHTML: svg });
+  const discs = spots.map((s) => spot({ ...s, radius: 7.5 }, () => click("note", s.number)));
+  made.firstElementChild.setAttribute("role", "group");
+  made.firstElementChild.append(...discs);
   made.onclick = (event) => {
+    if (discs.includes(event.target)) return;
     const { x, width } = made.firstElementChild.getBoundingClientRect();
     const share = ((event.clientX - x) / width - left) / (right - left);
-    look(Math.min(Math.max(Math.round(share * turns), 1), turns));
+    click("turn", Math.min(Math.max(Math.round(share * turns), 1), turns));
   };
   return made;
 }
 
-function entry(turn, onclick) {
-  const notes = turn.mistakes.map(([words, rank]) =>
-    rank ? element("mark", {}, element("b", {}, rank), ` ${words}`) : element("small", {}, words),
-  );
-  return element("li", { onclick }, button(turn, null), ...notes);
+// A turn of the list. Each of its notes leads to the position before that note's own move.
+function entry(turn, number, click) {
+  const notes = turn.notes.map(({ name, number, rank, own, marked }) => {
+    const words = rank ? [element("b", {}, rank), ` ${name}`] : [name];
+    const onclick = (event) => (event.stopPropagation(), click("note", number));
+    const note = element(rank && own ? "mark" : "small", {}, ...words);
+    return element("button", { className: "sackson-note", ariaCurrent: marked, onclick }, note);
+  });
+  return element("li", { onclick: () => click("turn", number) }, button(turn, null), ...notes);
 }
 
 function element(tag, properties, ...children) {

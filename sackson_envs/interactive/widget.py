@@ -2,28 +2,27 @@
 
 import json
 import time
+import uuid
 from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal
 
+from sackson_envs.base.checks import brief
+from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.notebooks import scaling_image
+from sackson_envs.base.progress import reporting
 from sackson_envs.bots.review import Review, Reviewer, Verdict
-from sackson_envs.core.names import shown_names
+from sackson_envs.bots.specs import Player
 from sackson_envs.core.record import Record
 from sackson_envs.core.scenes import Labelling, scene
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import turn_numbers
-from sackson_envs.interactive.board_view import (
-    Focus,
-    board_view,
-    gesture_of,
-    gestures_of,
-    shown_state,
-)
+from sackson_envs.interactive import board_view
+from sackson_envs.interactive.board_view import Focus, gesture_of, gestures_of, move_name
 from sackson_envs.interactive.human_game import HumanGame
-from sackson_envs.interactive.policy import Policy, probabilities
 from sackson_envs.jit.notice import MESSAGE, NOTICE
 from sackson_envs.render import compact, svg
 
@@ -35,7 +34,6 @@ else:
     traitlets = require("traitlets", "notebook")
 
 _THINKING = "Thinking..."
-_ICONS = {"Previous move": "&lsaquo;", "Next move": "&rsaquo;"}
 
 
 class PlayBoard(anywidget.AnyWidget):
@@ -45,28 +43,37 @@ class PlayBoard(anywidget.AnyWidget):
     _esm = compact.SCRIPT + files(__package__).joinpath("widget.js").read_text("utf-8")
     _css = compact.STYLE + files(__package__).joinpath("widget.css").read_text("utf-8")
     view = traitlets.Dict().tag(sync=True)
+    _still_output: Any = None  # IPython's handle on the still picture, once that is shown.
 
     def __init__(
-        self, match: HumanGame, reviewer: Reviewer, policy: Policy | None, pause: float = 0
+        self, match: HumanGame, bot: Player, policy: Any, seat: int | None, pause: float = 0
     ) -> None:
-        super().__init__()
-        self._match, self._reviewer, self._pause, self._focus = match, reviewer, pause, Focus()
-        self._overlays = {"Analysis": lambda state: reviewer.analysis(state)._labelling()}
+        if policy is not None and not callable(policy):
+            raise InvalidOptionError(
+                f"policy must be a function of planes and masks, not {brief(policy)}."
+            )
+        self._match, self._pause, self._focus = match, pause, Focus()
+        self._reviewer = reviewer = Reviewer(bot, 0, move_name)
+        self._overlays = {"Analysis": lambda state: reviewer.analysis(state)._labelling(move_name)}
         if policy is not None:
-            self._overlays["Policy"] = partial(probabilities, policy)
+            self._overlays["Policy"] = partial(board_view.probabilities, policy)
         self._overlay = "Policy" if policy is not None else None  # The one that is on.
-        self._labelled: tuple[tuple[str, bytes], Labelling] | None = None
         self._review: Review | None = None
-        self._serial, self._shows_rules, self._is_displayed = 0, False, False
-        self.on_msg(self._clicked)
+        self._seat, self._id = seat or 0, uuid.uuid4().hex  # The seat whose worst moves are marked.
+        self._serial, self._shows_rules = 0, False
         trouble = ""
         if match.is_closed:
-            self._switch_to("Analysis")
+            with reporting(None, "Analysing", len(match.state.history), " moves") as progress:
+                worst = reviewer.review(match.state, progress).worst(seat)
+            self._seat, self._overlay = worst[0].player if worst else self._seat, None
+            self._flip("Analysis")
         try:
             list(match.replies())
         except Exception as error:
             trouble = _told(error)
         self._show(trouble)
+        super().__init__()  # This sends the widget to the browser, so it needs its view by now.
+        self.on_msg(self._clicked)
 
     @property
     def position(self) -> State:
@@ -79,36 +86,35 @@ class PlayBoard(anywidget.AnyWidget):
         return self._match.record()
 
     def _ipython_display_(self) -> None:
-        """The widget, and a still picture that it hides for as long as a front end can show it."""
+        """Show the widget, and a still picture that it hides for as long as it works."""
         from IPython.display import display
 
         data, metadata = self._repr_mimebundle_() or ({}, {})
         display(data, metadata=metadata, raw=True)
-        display({"text/html": self.view["still"]}, raw=True, display_id=self.model_id)
-        self._is_displayed = True
+        self._still_output = display({"text/html": self._still()}, raw=True, display_id=self._id)
 
     def _still(self) -> str:
-        """The game as it stands, whichever turn is being looked at."""
+        """Draw the game as it stands, whichever turn is being looked at."""
         now = scene(self._match.state, self._match.names)
         image = scaling_image(svg.document(now), now.description)
         note = "This is a still picture. To use the board, show it again in a running notebook."
-        return f'<div class="sackson-still-{self.model_id}">{image}<p>{note}</p></div>'
+        return f'<div class="sackson-still-{self._id}">{image}<p>{note}</p></div>'
 
     def _clicked(self, widget: object, click: dict[str, Any], buffers: object) -> None:
         self.send({"kind": "alive"})
         if click.get("serial") != self._serial:
             return
-        kind, name = click["kind"], click["name"]
+        actions: dict[str, Callable[[Any], object]] = {
+            "tool": lambda name: (tool := self._tools()[name]) and tool(),
+            "spot": self._click_spot,
+            "move": self._play,
+            "turn": self._look_at_turn,
+            "note": lambda number: self._look(number - 1),
+            "seat": self._look_at_seat,
+        }
         try:
             with NOTICE.sent_to(partial(self._say, MESSAGE)):
-                if kind == "tool":
-                    self._tools()[name]()
-                elif kind == "spot":
-                    self._click_spot(name)
-                elif kind == "move":
-                    self._play(name)
-                else:
-                    self._look_at_turn(name)
+                actions[click["kind"]](click["name"])
                 self._show()
         except (Exception, KeyboardInterrupt) as error:
             # A user's bot may fail. Jupyter would put the error in a log that few people open.
@@ -118,23 +124,25 @@ class PlayBoard(anywidget.AnyWidget):
                 self._show(_told(error))
             raise
 
-    def _tools(self) -> dict[str, Callable[[], None]]:
-        """The buttons that have a use now."""
-        match, is_now = self._match, self._focus.earlier is None
-        tools: list[tuple[str, Callable[[], None], bool]] = [
-            ("Previous move", partial(self._step, -1), True),
-            ("Next move", partial(self._step, 1), True),
-            *((name, partial(self._flip, name), True) for name in self._overlays),
-            ("Hint", self._hint, match.awaits_person and is_now),
-            ("Undo", partial(self._change, match.undo), match.can_undo and is_now),
-            ("Ask the bot again", partial(self._change, lambda: None), match.awaits_bot),
-            ("Back to the game", partial(self._look, None), not is_now),
-            ("Rules", self._flip_rules, True),
-            ("Replay", self._flip_replay, True),
-            ("Save record", self._save, True),
-            ("New game", partial(self._change, match.deal_again), not match.is_closed),
-        ]
-        return {name: tool for name, tool, is_usable in tools if is_usable}
+    def _tools(self) -> dict[str, Callable[[], None] | Literal[False]]:
+        """List the buttons, always the same ones, with what each does, or False while it is off."""
+        match, earlier = self._match, self._focus.earlier
+        is_now, has_moves = earlier is None, bool(match.state.history)
+        tools: dict[str, Callable[[], None] | Literal[False]] = {
+            "Previous move": earlier != 0 and has_moves and partial(self._step, -1),
+            "Next move": not is_now and partial(self._step, 1),
+            "Back to the game": not is_now and partial(self._look, None),
+            **{name: partial(self._flip, name) for name in self._overlays},
+            "Rules": self._flip_rules,
+            "Replay": self._flip_replay,
+            "Save record": self._save,
+        }
+        if not match.is_closed:
+            tools["Hint"] = match.awaits_person and is_now and self._hint
+            tools["Undo"] = match.can_undo and is_now and partial(self._change, match.undo)
+            tools["New game"] = partial(self._change, match.deal_again)
+            tools["Ask the bot again"] = match.awaits_bot and partial(self._change, lambda: None)
+        return tools
 
     def _click_spot(self, name: str) -> None:
         """Complete a gesture, or pick the first spot of one. A second click lets go of it."""
@@ -150,22 +158,15 @@ class PlayBoard(anywidget.AnyWidget):
         self._change(partial(self._match.play, action))
 
     def _change(self, change: Callable[[], None]) -> None:
-        """Change the game, and let the bots reply."""
+        """Change the game, and let the bots reply, with time to see each position on the way."""
         change()
-        self._focus = Focus()
-        self._show_briefly()
-        for _ in self._match.replies():
-            self._show_briefly()
-
-    def _show_briefly(self) -> None:
-        """Give the eye time for a position from which a bot moves on, or that awaits its labels."""
-        match = self._match
-        if match.awaits_bot:
-            names = shown_names(match.state.game.num_players, match.names)
-            self._show(f"{names[match.state.player]} is thinking...", busy=True)
-            time.sleep(self._pause)
-        elif self._overlay:
-            self._show(_THINKING, busy=True)
+        match, self._focus = self._match, Focus()
+        for _ in chain([None], match.replies()):
+            if match.awaits_bot:
+                self._show(f"{match.shown_names[match.state.player]} is thinking...", busy=True)
+                time.sleep(self._pause)
+            elif self._overlay:
+                self._show(_THINKING, busy=True)
 
     def _hint(self) -> None:
         self._say(_THINKING)
@@ -178,38 +179,32 @@ class PlayBoard(anywidget.AnyWidget):
 
     def _step(self, by: int) -> None:
         total, earlier = len(self._match.state.history), self._focus.earlier
-        moves = max(0, (total if earlier is None else earlier) + by)
+        moves = (total if earlier is None else earlier) + by
         self._look(moves if moves < total else None)
 
     def _look_at_turn(self, number: int) -> None:
-        """After the turn. Labels show before its worst move, or without a review its first."""
+        """Show the board after a turn. With labels, show it before its worst or first move."""
         numbers = turn_numbers(self._match.state)
+        judged = [v for v in self._review.verdicts if v.turn == number] if self._review else []
         first = numbers.index(number)
-        if not self._overlay:
-            self._look(first + numbers.count(number))
-        elif self._review and (judged := [v for v in self._review.verdicts if v.turn == number]):
-            self._look_at_worst(judged)
-        else:
-            self._look(first)
+        self._look_at_worst(judged, first if self._overlay else first + numbers.count(number))
 
-    def _look_at_worst(self, verdicts: list[Verdict]) -> None:
-        self._look(max(verdicts, key=lambda verdict: verdict.lost).number - 1)
+    def _look_at_seat(self, seat: int) -> None:
+        self._seat, verdicts = seat, self._reviewer.review(self._match.state).verdicts
+        self._look_at_worst([v for v in verdicts if v.player == seat], 0)
 
-    def _flip(self, overlay: str) -> None:
+    def _look_at_worst(self, verdicts: list[Verdict], otherwise: int) -> None:
+        self._look(max(verdicts, key=lambda v: v.lost).number - 1 if verdicts else otherwise)
+
+    def _flip(self, name: str) -> None:
+        """Switch labels on or off, with the same move in view. From the end, go to the worst."""
         self._say(_THINKING)
-        self._switch_to(None if overlay == self._overlay else overlay)
-
-    def _switch_to(self, overlay: str | None) -> None:
-        """An earlier move stays in view. The end has none, so a person's worst takes its place."""
+        overlay = None if name == self._overlay else name
         match, earlier = self._match, self._focus.earlier
         if earlier is not None:
             self._look(max(0, earlier + bool(self._overlay) - bool(overlay)))
         elif overlay and match.has_ended and match.state.history:
-            verdicts = self._reviewer.review(match.state).verdicts
-            if judged := [v for v in verdicts if match.is_person(v.player)] or verdicts:
-                self._look_at_worst(judged)
-            else:
-                self._look(0)
+            self._look_at_seat(self._seat)
         self._overlay, self._focus.replay = overlay, False
 
     def _flip_rules(self) -> None:
@@ -227,14 +222,12 @@ class PlayBoard(anywidget.AnyWidget):
         overlay, self._overlay, self._review = self._overlay, None, None
         if not overlay:
             return None
-        match, state = self._match, shown_state(self._match, self._focus)
+        match, state = self._match, board_view.shown_state(self._match, self._focus)
         if overlay == "Analysis" or match.has_ended:
             self._review = self._reviewer.review(match.state)
-        key = overlay, state.array.tobytes()
-        if not state.over and not (self._labelled and self._labelled[0] == key):
-            self._labelled = key, self._overlays[overlay](state)
+        labelling = None if state.over or self._focus.replay else self._overlays[overlay](state)
         self._overlay = overlay
-        return None if state.over or self._focus.replay else self._labelled and self._labelled[1]
+        return labelling
 
     def _say(self, message: str) -> None:
         """Change only the message, while work goes on."""
@@ -242,26 +235,24 @@ class PlayBoard(anywidget.AnyWidget):
 
     def _show(self, message: str = "", busy: bool = False) -> None:
         match, focus, labelling = self._match, self._focus, None if busy else self._think()
-        view = board_view(match, focus, labelling, self._review, busy)
+        view = board_view.board_view(match, focus, labelling, self._review, self._seat, busy)
         lit = self._overlay, "Rules" * self._shows_rules, "Replay" * focus.replay
         self._serial += 1
         self.view = view | {
             "serial": self._serial,
             "busy": busy,
-            "id": self.model_id,
+            "id": self._id,
             "still": None if busy else self._still(),
             "rules": match.state.game.rules.prose if self._shows_rules else None,
             "replay": self.record._repr_html_() if focus.replay else None,
             "tools": [
-                {"name": name, "icon": _ICONS.get(name), "marked": name in lit}
-                for name in self._tools()
+                {"name": name, "marked": name in lit, "disabled": not tool}
+                for name, tool in self._tools().items()
             ],
             "message": message or view["message"],
         }
-        if self._is_displayed and not busy:
-            from IPython.display import update_display
-
-            update_display({"text/html": self.view["still"]}, raw=True, display_id=self.model_id)
+        if self._still_output and not busy:
+            self._still_output.update({"text/html": self.view["still"]}, raw=True)
 
 
 def _told(error: BaseException) -> str:

@@ -1,10 +1,10 @@
 """A sheet of paper with a board on the left and a panel of names and scores on the right."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sackson_envs.render import palette
+from sackson_envs.render.fitting import shortened, text_width
 from sackson_envs.render.shapes import Line, Point, Polygon, Scene, Shape, Text, box
 from sackson_envs.render.tokens import token
 
@@ -15,6 +15,7 @@ CARD_HEIGHT = 44
 LINE_HEIGHT = 18
 SMALLEST_TEXT = 11
 TAG_HEIGHT = 17
+BOLD = 1.05  # How much wider bold letters are.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ def paper(width: int, height: int) -> Shape:
 
 def sheet(diagram: Diagram, panel: Panel) -> Scene:
     width, left = diagram.width + PANEL_WIDTH, diagram.width
+    headline, room = panel.headline, (CARD_WIDTH - 55) / max(1, len(panel.marked))
+    short = zip(panel.names, shortened(room / BOLD / SMALLEST_TEXT, *panel.names), strict=True)
+    for name, shown in sorted(short, key=lambda pair: -len(pair[0])):
+        headline = headline.replace(name, shown)
     shapes = [
         paper(width, diagram.height),
         *diagram.backdrop,
@@ -60,7 +65,7 @@ def sheet(diagram: Diagram, panel: Panel) -> Scene:
         Text((left, 40), diagram.title, 27, palette.INK, "start", bold=True),
         _fitted(left, 68, diagram.subtitle, 13, palette.FAINT_INK, CARD_WIDTH),
         Line(((left, 88), (left + CARD_WIDTH, 88)), palette.PAPER_EDGE),
-        _fitted(left, 112, panel.headline, 17, palette.INK, CARD_WIDTH, bold=True),
+        _fitted(left, 112, headline, 17, palette.INK, CARD_WIDTH, bold=True),
         _fitted(left, 134, diagram.task, 13, palette.FAINT_INK, CARD_WIDTH),
     ]
     top = 156
@@ -84,7 +89,7 @@ def sheet(diagram: Diagram, panel: Panel) -> Scene:
 
 def tag(at: Point, text: str, colour: str) -> list[Shape]:
     """A short text on the board, such as an action's value."""
-    width = _width(text, 12) + 10
+    width = text_width(text, 12) + 10
     area = box(at[0] - width / 2, at[1] - TAG_HEIGHT / 2, width, TAG_HEIGHT)
     return [
         Polygon(area, colour, palette.WHITE, 1.2, 8),
@@ -103,8 +108,9 @@ def _card(left: int, top: int, player: int, note: str, panel: Panel) -> list[Sha
     else:
         pointer = (left - 12, middle - 7), (left - 3, middle), (left - 12, middle + 7)
         shapes = [Polygon(area, palette.WHITE, palette.INK, 2, 10), Polygon(pointer, palette.INK)]
-    name, score = panel.names[player], str(panel.scores[player])
-    room = CARD_WIDTH - 62 - _width(score, 21)
+    room = CARD_WIDTH - 62 - max(text_width(str(score), 21) for score in panel.scores)
+    name = shortened(room / BOLD / SMALLEST_TEXT, *panel.names)[player]
+    score = str(panel.scores[player])
     return [
         *shapes,
         *token(player, (left + 23, middle), 11),
@@ -119,7 +125,7 @@ def _move_list(
 ) -> list[Shape]:
     rows: list[list[str]] = [[]]
     for move in moves:
-        if rows[-1] and _width(", ".join([*rows[-1], move]), 13) > CARD_WIDTH:
+        if rows[-1] and text_width(", ".join([*rows[-1], move]), 13) > CARD_WIDTH:
             rows.append([])
         rows[-1].append(move)
     lines = [", ".join(row) for row in rows]
@@ -138,20 +144,6 @@ def _fitted(
     left: float, y: float, text: str, size: float, colour: str, room: float, bold: bool = False
 ) -> Text:
     """Text that shrinks to fit its room, and loses its middle when it would become unreadable."""
-    room, shown, kept = room / (1.05 if bold else 1), text, len(text)
-    size = max(SMALLEST_TEXT, min(size, int(room / _width(text or " ", 1))))
-    while _width(shown, size) > room:
-        kept -= 1
-        shown = f"{text[: kept // 2]}...{text[len(text) - (kept + 1) // 2 :]}"
-    return Text((left, y), shown, size, colour, "start", bold)
-
-
-def _width(text: str, size: float) -> float:
-    """Estimate a text's width. It cannot be known, since the browser chooses the font of an SVG."""
-
-    def ems(letter: str) -> float:
-        if letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF":
-            return 1
-        return 0.31 if letter in " ,.:;'!()/fijlrt" else 0.72 if letter.isupper() else 0.57
-
-    return size * sum(map(ems, text))
+    room /= BOLD if bold else 1
+    size = max(SMALLEST_TEXT, min(size, int(room / text_width(text or " "))))
+    return Text((left, y), shortened(room / size, text)[0], size, colour, "start", bold)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -141,9 +142,12 @@ def test_analyse_marks_the_moves_that_lost_most(sackson):
         lost[worst] == max(values.values()) - values[before.parse_action(record.moves[worst - 1])]
     )
     text = sackson("analyse game.json --bot alphabeta:500")
-    assert text.count("<<") == 3 and "Ada lost" in text
+    assert sorted(re.findall(r"(Ada|Bo) .*<< (.)", text)) == [
+        *itertools.product(["Ada", "Bo"], "123")
+    ]
+    assert "Ada lost" in text
     turn = len(list(itertools.groupby(state.player for state in record.states()[:worst])))
-    assert next(line for line in text.splitlines() if "<< 1" in line).startswith(f"{turn} ")
+    assert re.search(f"^{turn} .*<< 1$", text, re.M)
     assert report["moves"][-1]["turn"] < report["moves"][-1]["number"]
     assert "does not search" in sackson("analyse game.json --bot own_bots:Last", status=2)
 

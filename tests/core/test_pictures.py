@@ -1,6 +1,7 @@
 """What the pictures show, in SVG, in pixels and in animations."""
 
 import math
+import re
 import subprocess
 import sys
 from itertools import pairwise
@@ -9,6 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from helpers import DATA, every_combination, every_game, legal, random_game, short, vectors
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
 import sackson_envs as se
@@ -17,6 +20,7 @@ from sackson_envs.games.passage import drawing as passage
 from sackson_envs.games.passage.geometry import HOLES
 from sackson_envs.games.thrust import drawing as thrust
 from sackson_envs.render import palette, tokens
+from sackson_envs.render.fitting import shortened, text_width
 from sackson_envs.render.shapes import Circle, Line, Text
 
 AWKWARD_NAMES = ["<script>", "a & b"]
@@ -195,6 +199,29 @@ def test_a_name_too_long_for_its_card_loses_its_middle_but_is_kept_in_the_title(
     assert names[1] in texts(picture)
     assert names[0] in ElementTree.fromstring(picture.svg())[0].text
     assert picture.pixels().shape == (624, 624, 3)
+
+
+def test_long_names_are_shortened_so_that_they_stay_different():
+    run = "trained:runs/ppo-lr0.00{}-width{}/checkpoint.npz"
+    names = [run.format(1, 64), run.format(3, 64), run.format(1, 32), "greedy"]
+    *_, end = random_game(se.game("hex_thrust", players=4), 0)
+    for shift in range(4):
+        seated = names[shift:] + names[:shift]
+        headline, *cards = (
+            t for t in texts(end.draw(names=seated)) if re.search(r"\.{3}|greedy", t)
+        )
+        for name, card in zip(seated, cards, strict=True):
+            assert all(part in card for part in re.findall(r"00\d|\d\d(?=/)", name)), card
+        winner = seated[np.argmax(end.scores())]
+        assert all(part in headline for part in re.findall(r"00\d|\d\d(?=/)", winner)), headline
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.text("aW.", max_size=3), min_size=2, max_size=6), st.floats(6, 20))
+def test_shortened_names_fit_and_differ_however_alike_they_are(middles, room):
+    names = list({"a" * 30 + middle + "a" * 30 for middle in middles})
+    short = shortened(room, *names)
+    assert len(set(short)) == len(names) and max(map(text_width, short)) <= room + 1e-9
 
 
 def test_an_animation_has_a_frame_like_each_position(tmp_path):

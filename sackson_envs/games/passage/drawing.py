@@ -174,7 +174,7 @@ def gesture(ruleset: Ruleset, array: Array, action: int) -> Gesture:
     if action == rules.STOP:
         return Gesture(action)
     faces = _dice_after(ruleset, array, action)
-    return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), faces))
+    return Gesture(action, icon=Scene(72, 24, tuple(_dice(faces, (11, 11), 20)), f"dice {faces}"))
 
 
 def capture(ruleset: Ruleset, array: Array, action: int) -> Capture | None:

@@ -190,12 +190,17 @@ class Lab:
         self.page.evaluate("() => jupyterapp.shell.currentWidget.context.save()")
         return nbformat.read(self.folder / "test.ipynb", 4)
 
+    def execute(self, code):
+        """Run code in the kernel, and leave the cell as it is."""
+        self.page.evaluate(
+            """(code) => jupyterapp.shell.currentWidget.sessionContext.session.kernel
+                .requestExecute({ code }).done""",
+            code,
+        )
+
     def record(self):
         """The board's record, as the kernel has it."""
-        self.page.evaluate(
-            """() => jupyterapp.shell.currentWidget.sessionContext.session.kernel
-                .requestExecute({ code: "board.record.save('game.json')" }).done"""
-        )
+        self.execute("board.record.save('game.json')")
         return se.Record.load(self.folder / "game.json")
 
 

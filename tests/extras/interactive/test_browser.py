@@ -2,12 +2,13 @@
 
 import base64
 import json
+import os
 import re
 from itertools import groupby
 
 import nbformat
 import pytest
-from helpers import DATA, legal, vectors
+from helpers import DATA, ROOT, legal, vectors
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
@@ -116,7 +117,7 @@ def test_a_hint_can_be_followed_with_the_keyboard(lab):
     after = start.copy()
     after.apply(hint)
     lab.board.get_by_role("button", name=landing(start, after), exact=True).press("Enter")
-    expect(lab.board.get_by_role("button", name="Undo")).to_be_visible()
+    expect(lab.board.get_by_role("button", name="Undo")).to_be_enabled()
     assert lab.record().states()[1].to_dict() == after.to_dict()
 
 
@@ -144,17 +145,26 @@ def test_passages_list_gives_the_dice_and_says_whether_the_master_moved(lab):
     for move in ("master d4", "master f6"):
         state.apply(move)
     told = []
-    while not {"stays", "moves"} <= {words.split()[3] for words in told}:
+    while not {"stays", "moves"} <= {words.split()[1] for _, words in told}:
         mover, old = state.player, state.to_dict()["masters"][state.player]
         while state.player == mover:
             state.apply(state.legal_actions()[-1 if state.to_dict()["phase"] == "dice" else 0])
         after = state.to_dict()
         master = "stays" if after["masters"][mover] == old else f"moves from {old}"
-        told.append(f"Dice {after['dice'][mover]}. Master {master}")
+        told.append((f"dice {after['dice'][mover]}", f"Master {master}"))
     lab.review(se.Record.of(state))
-    listed = lab.turns.get_by_role("button").all_text_contents()
+    listed = lab.turns.locator("button:first-child").all_text_contents()
     assert listed[:2] == ["Player 0: master d4", "Player 1: master f6"]
-    assert [turn.split(". ", 1)[1].split(". Takes")[0] for turn in listed[2:]] == told
+    assert [re.search(r": (dice \w+).*?\. ([^.]*)", turn).groups() for turn in listed[2:]] == told
+
+    lab.click(3)
+    buttons = lab.board.locator(".sackson-moves button").all()
+    faces = {"".join(button.locator("text").all_text_contents()) for button in buttons}
+    named = re.findall(r"dice (\w+)", lab.status.text_content() + shown_turn(lab))
+    lab.board.scroll_into_view_if_needed()
+    expect(buttons[-1]).to_be_in_viewport()
+    assert "beats dice" in lab.board.text_content() and named and set(named) <= faces
+    assert not re.search(r"turn [012]{3}\b", lab.board.text_content())
 
 
 def test_every_turn_since_the_persons_last_is_shown_with_its_captures(lab):
@@ -172,7 +182,7 @@ def test_every_turn_since_the_persons_last_is_shown_with_its_captures(lab):
     lab.click(1)
     expect(lab.status).to_have_text("This is the board after turn 1 of 24.")
     assert "n4L" in lab.texts() and not lab.board.locator("circle[role=button]").count()
-    assert not lab.button("Undo").count()
+    assert lab.button("Undo").is_disabled()
     lab.click("Back to the game")
     assert (lab.texts(), lab.record().moves) == (now, moves)
 
@@ -233,6 +243,36 @@ def test_the_buttons_for_the_rules_the_record_its_replay_and_a_new_game(lab, dow
     assert lab.record().to_dict() == played
 
 
+@pytest.mark.parametrize("width", [1280, 700])
+def test_the_buttons_stay_in_their_places(lab, width):
+    def places():
+        return lab.board.evaluate(
+            """(board) => [...board.querySelectorAll(".sackson-tools button")].map((button) => {
+                const [b, all] = [button, board].map((each) => each.getBoundingClientRect());
+                return [button.ariaLabel, Math.round(b.x - all.x), Math.round(b.y - all.y)];
+            })"""
+        )
+
+    states, moves = first_position_with("thrust", ["move", "chain", "move"])
+    lab.page.set_viewport_size({"width": width, "height": 720})
+    lab.play(f"se.load_state({states[0].to_dict()})", "'human'")
+    first = places()
+    for name in (moves[0][:-1], landing(*states[:2]), "Replay", 1, "Back to the game", "Undo"):
+        lab.click(name)
+        assert places() == first, name
+    assert lab.button("Undo").is_disabled()
+    lab.page.set_viewport_size({"width": 1280, "height": 720})
+
+
+def test_a_board_whose_first_view_comes_late_can_be_played(lab):
+    lab.run("board = se.play('passage', seed=0, pause=0)\nview, board.view = board.view, {}\nboard")
+    expect(lab.board).to_have_attribute("data-connected", "true")
+    lab.execute("board.view = view")
+    expect(lab.status).to_contain_text("Master")
+    lab.click("d4")
+    assert lab.record().moves[0] == "master d4"
+
+
 def test_a_hint_outlasts_a_click_on_its_piece_and_marks_its_button(lab):
     lab.play("'thrust'", "seed=1")
     lab.click("Hint")
@@ -246,7 +286,9 @@ def test_a_hint_outlasts_a_click_on_its_piece_and_marks_its_button(lab):
     lab.play(f"se.load_state({states[0].to_dict()})", "'human'")
     lab.click("Hint")
     marked = lab.board.locator(".sackson-moves [aria-pressed=true]")
-    expect(marked).to_have_attribute("aria-label", lab.status.text_content().removeprefix("Hint: "))
+    expect(lab.status).to_have_text(
+        f"Hint: dice {''.join(marked.locator('text').all_text_contents())}"
+    )
 
 
 def test_the_switches_show_a_policys_chances_and_the_analysis(lab):
@@ -307,24 +349,46 @@ def test_a_records_review_agrees_with_the_command_and_can_be_walked_through(lab,
     record.save(lab.folder / "stored.json")
     main(["analyse", str(lab.folder / "stored.json"), "--json", "--bot", "mcts:30"])
     report = json.loads(capsys.readouterr().out)
-    worst = [next(m for m in report["moves"] if m["number"] == n) for n in report["worst"]]
+    seat = next(m["player"] for m in report["moves"] if m["number"] == report["worst"][0])
+    ranked = sorted((m for m in report["moves"] if m["rank"]), key=lambda m: m["rank"])
+    worst = [m for m in ranked if m["player"] == seat]
 
     lab.review(record, "'mcts:30'")
     lab.board.scroll_into_view_if_needed()
-    assert lab.board.locator("mark").count() == len(worst) == 3
+    assert lab.board.locator("mark").count() == len(worst) > 1
+    assert lab.turns.locator("b").count() == len(ranked) > 3
     for rank, move in enumerate(worst, 1):
         marks = lab.turns.nth(move["turn"] - 1).locator("mark").all_text_contents()
         assert f"{rank} {move['best']} beats {move['move']} by {move['lost']:.0%}" in marks
     opening = lab.status.text_content()
     assert f"{record.names[worst[0]['player']]} played {worst[0]['move']} (" in opening
     assert f"1 {worst[0]['best']} beats" in shown_turn(lab)
-    assert not lab.board.locator("circle[role=button], .sackson-moves :enabled").count()
+    assert not lab.board.locator(".sackson-picture [role=button], .sackson-moves :enabled").count()
     assert not lab.button("New game").count()
     assert min(text_sizes(lab.board.locator(".sackson-picture text"), r"[a-y]\d+|\d+")) >= 8
 
     with lab.answer():
-        lab.board.locator(".sackson-chart circle[fill='#d02f36']").first.click(force=True)
-    assert lab.status.text_content().startswith(f"Turn {worst[2]['turn']} of")
+        lab.button("Worst move 2").press("Enter")
+    assert f"played {worst[1]['move']} (" in lab.status.text_content()
+    with lab.answer():
+        lab.board.locator(".sackson-chart").click(position={"x": 20, "y": 100})
+    assert lab.status.text_content().startswith("Turn 1 of")
+
+    other = next(m for m in ranked if m["player"] != seat)
+    with lab.answer():
+        lab.board.locator(".sackson-seats button").nth(other["player"]).click()
+    assert lab.status.text_content().startswith(f"Turn {other['turn']} of")
+    own = [m for m in ranked if m["player"] == other["player"]]
+    assert lab.board.locator("mark").count() == len(own)
+    assert lab.board.locator(".sackson-chart [role=button]").count() == len(own)
+    if name == "passage":
+        turn = lab.turns.filter(has=lab.page.locator(".sackson-note + .sackson-note")).first
+        for note in turn.locator(".sackson-note").all():
+            with lab.answer():
+                note.click()
+            played = re.search("beats (.*) by", note.text_content())[1]
+            assert f"played {played} (" in lab.status.text_content()
+            expect(note).to_have_attribute("aria-current", "true")
     lab.click("Back to the game")
     with lab.answer():
         lab.page.keyboard.press("ArrowLeft")
@@ -456,6 +520,20 @@ def test_an_environment_asks_for_a_reset_and_those_of_others_are_left_alone(lab,
     expect(lab.output).to_contain_text(said)
 
 
+def test_a_printed_arena_does_not_wrap(lab):
+    name = "trained:runs/ppo-lr0.00{}-width64/checkpoint.npz"
+    lab.page.set_viewport_size({"width": 1280 - 250, "height": 720})  # Beside the list of files.
+    for names in ["mcts:100", "greedy", "random"], [name.format(n) for n in range(3)]:
+        lab.run(f"print(se.arena('thrust', dict.fromkeys({names}, 'random'), games=6, seed=0))")
+        text = lab.output.locator("pre", has_text="outscores")
+        height = text.bounding_box()["height"]
+        text.evaluate("pre => pre.style.whiteSpace = 'pre'")
+        assert text.bounding_box()["height"] == height and text.evaluate(
+            "pre => pre.scrollWidth <= pre.clientWidth"
+        )
+    lab.page.set_viewport_size({"width": 1280, "height": 720})
+
+
 def test_a_wide_picture_shrinks_to_the_notebook(lab):
     lab.run("se.game('hex_thrust').deal(4)")
     picture = lab.output.locator("img")
@@ -468,7 +546,7 @@ def test_a_wide_picture_shrinks_to_the_notebook(lab):
 @pytest.mark.parametrize("name", ["thrust", "hex_thrust", "passage"])
 def test_an_exported_page_fits_a_phone_either_way_up(page, tmp_path, name):
     (state := se.game(name).new(0)).apply(state.legal_actions()[0])
-    names = [f"{NAMES[0]}{'W' * 60}{seat}" for seat in range(state.game.num_players)]
+    names = [f"{NAMES[0]}{'W' * 30}no{at}{'W' * 30}" for at in range(state.game.num_players)]
     se.Record.of(state, names).export(tmp_path / "game.html")
     for width, height in (390, 720), (844, 340), (1280, 720):
         page.set_viewport_size({"width": width, "height": height})
@@ -486,16 +564,50 @@ def test_an_exported_page_fits_a_phone_either_way_up(page, tmp_path, name):
             assert min(text_sizes(picture.locator("text"))) > 8.9
             for seat, score in enumerate(state.scores()):
                 row, mark = scores.nth(seat), "to move" * (seat == state.player)
-                assert row.text_content() == f"{names[seat]}{mark}{score}"
+                assert re.fullmatch(f".*no{seat}.*{mark}{score}", row.text_content())
                 assert row.locator(f"svg [fill='{tint(seat)}']").is_visible()
 
 
-def test_a_record_shows_its_end_in_a_notebook_that_is_not_trusted(lab, record):
-    output = nbformat.v4.new_output("display_data", {"text/html": record._repr_html_()})
+@pytest.mark.skipif(os.environ.get("TEST_BROWSER") == "firefox", reason="It emulates no phone.")
+def test_a_phone_shows_a_draw_and_can_be_turned_and_turned_back(browser, tmp_path):
+    state = se.game("passage", board="triangle", max_rounds=1).new(0)
+    while not state.over:
+        state.apply(state.legal_actions()[-1])
+    se.Record.of(state).export(tmp_path / "game.html")
+    upright, sideways = {"width": 390, "height": 720}, {"width": 844, "height": 340}
+    page = browser.new_page(offline=True, is_mobile=True, viewport=upright)
+    page.goto((tmp_path / "game.html").as_uri())
+    page.keyboard.press("End")
+    expect(page.locator("li i")).to_have_text(["a draw"] * 2)
+    box = page.locator("body > svg").bounding_box()
+    for size in (sideways, upright):
+        page.set_viewport_size(size)
+        page.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
+    assert page.locator("body > svg").bounding_box() == box
+    assert page.evaluate("document.documentElement.scrollWidth") == upright["width"]
+    page.close()
+
+
+def open_untrusted(lab, outputs):
     notebook = lab.save()
-    notebook.cells[0] = nbformat.v4.new_code_cell(outputs=[output])
+    notebook.cells[0] = nbformat.v4.new_code_cell(outputs=outputs)
     nbformat.write(notebook, lab.folder / "test.ipynb")
     lab.page.evaluate("() => jupyterapp.shell.currentWidget.context.revert()")
+
+
+def test_the_tour_shows_all_its_pictures_in_a_notebook_that_is_not_trusted(lab):
+    cells = nbformat.read(ROOT / "examples" / "tour.ipynb", 4).cells
+    outputs = [output for cell in cells for output in cell.get("outputs", []) if "data" in output]
+    open_untrusted(lab, outputs)
+    expect(lab.output.locator("img:visible")).to_have_count(len(outputs))
+    assert len(outputs) >= 12 and not lab.output.locator("iframe").count()
+    assert min(lab.output.locator("img").evaluate_all("all => all.map(e => e.naturalWidth)")) > 300
+
+
+def test_a_record_shows_its_end_in_a_notebook_that_is_not_trusted(lab, record):
+    open_untrusted(
+        lab, [nbformat.v4.new_output("display_data", {"text/html": record._repr_html_()})]
+    )
     expect(lab.output.get_by_alt_text(f"Winner: {NAMES[0]}")).to_be_visible()
     assert lab.output.locator("img").bounding_box()["height"] > 500
     assert not lab.output.locator("iframe").count()
@@ -514,5 +626,6 @@ def test_the_still_picture_follows_the_game_past_a_reload_and_outlasts_a_restart
 
     lab.page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(lab.status).to_contain_text("Disconnected")
+    assert lab.button("Undo").is_visible() and not lab.board.locator("button:enabled").count()
     lab.reload()
     expect(still).to_be_visible()

@@ -31,7 +31,7 @@ def _():
 @app.cell
 def _():
     from sackson_envs.train.curve import plot_curve
-    plot_curve({"sampled": [(0, 0.5, 0.1), (9, 0.9, 0.6)]}, "PPO", 2, None)
+    plot_curve({{"sampled": [(0, 0.5, 0.1), (9, 0.9, 0.6)]}}, "PPO", 2, None)
 """
 
 
@@ -54,5 +54,5 @@ def test_the_board_can_be_played(marimo):
     board.get_by_role("button", name="Hint").click()
     expect(board.get_by_role("status")).to_contain_text("Hint: ")
     board.locator("circle[role=button]").last.click()
-    expect(board.get_by_role("button", name="Undo")).to_be_visible()
+    expect(board.get_by_role("button", name="Undo")).to_be_enabled()
     expect(board.locator("ol")).to_have_css("list-style-type", "decimal")

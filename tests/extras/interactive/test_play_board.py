@@ -8,6 +8,7 @@ from helpers import every_combination, random_game, short
 
 import sackson_envs as se
 from sackson_envs.engine.drawing import drawing_of
+from sackson_envs.interactive.widget import PlayBoard
 
 
 @every_combination
@@ -65,6 +66,27 @@ def test_review_refuses_what_it_cannot_show_and_takes_a_game_without_moves(monke
     monkeypatch.setattr("sackson_envs.interactive.notebook.MAX_DRAWN_MOVES", 0)
     with pytest.raises(se.InvalidOptionError, match="at most 0"):
         se.review(record)
+
+
+def test_a_review_opens_at_the_worst_move_of_the_seat_that_is_named():
+    state, bots = se.game("thrust").new(0), [se.bot("greedy", 0), se.bot("random", 0)]
+    while not state.over:
+        state.apply(bots[state.player].act(state))
+    record = se.Record.of(state, ["Ada", "Bo"])
+    for seat, name in enumerate(record.names):
+        view = se.review(record, "alphabeta:200", seat=seat).view
+        notes = [(turn, n) for turn in view["turns"] for n in turn["notes"] if n["own"]]
+        assert sorted(note["rank"] for _, note in notes if note["rank"]) == [1, 2, 3]
+        assert all(turn["name"].startswith(name) for turn, _ in notes)
+        assert [note["rank"] for _, note in notes if note["marked"]] == [1]
+    with pytest.raises(se.InvalidOptionError, match="seat must be"):
+        se.review(record, seat=2)
+
+
+def test_a_board_has_its_view_when_it_is_sent_to_the_browser(monkeypatch):
+    sent = []
+    monkeypatch.setattr(PlayBoard, "open", lambda board: sent.append(board.view))
+    assert se.play("thrust", seat=1).view["svg"] == sent[0]["svg"]
 
 
 def test_without_anywidget_the_error_names_the_extra():
