@@ -3,7 +3,7 @@ site_description: Fast reinforcement-learning environments for three of Sid Sack
 strict: true
 use_directory_urls: false  # So that the built site opens from its folder, without a server.
 exclude_docs: "*.py"
-hooks: [docs/repository_files.py]
+hooks: [docs/repository_files.py, docs/search_order.py]
 validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
 
 theme:
@@ -20,8 +20,8 @@ markdown_extensions:
   - toc: { permalink: true, toc_depth: 3 }
 
 plugins:
-  # `Game.batch` is one word, with or without `sackson_envs.` or `se.` in front.
-  - search: { separator: '[\s\-,()]+|(?<=sackson_envs|\bse)\.' }
+  # `Game.batch` is one word, and `sackson_envs.` or `se.` in front of it is ignored.
+  - search: { separator: '[\s\-,()]+|\b(?:sackson_envs|se)\.' }
   - mkdocstrings:
       handlers:
         python:

@@ -3,7 +3,6 @@
 The pages link to them as `../examples/name.py`, which is right where they are read as Markdown.
 """
 
-import base64
 import json
 import re
 from pathlib import Path
@@ -27,8 +26,7 @@ def shown(output):
         return f"```text\n{data}\n```"
     if kind == "text/html":
         return data
-    coded = data if kind == "image/png" else base64.b64encode(data.encode()).decode()
-    return f"![The cell's output](data:{kind};base64,{coded})"
+    return f"![The cell's output](data:{kind};base64,{data})"
 
 
 def notebook_page(name, text):

@@ -1,6 +1,7 @@
 """Run the tour, and save it with the pictures and the text that its cells show.
 
 The widgets are left out, since a notebook that is opened without its kernel cannot show them.
+So is SVG, which a notebook drops until it is trusted. The same pictures stay as images in HTML.
 """
 
 import tempfile
@@ -10,7 +11,7 @@ import nbformat
 from nbclient import NotebookClient
 
 TOUR = Path(__file__).parent.parent / "examples" / "tour.ipynb"
-KINDS = ("image/svg+xml", "image/png", "text/html", "text/plain")
+KINDS = ("image/png", "text/html", "text/plain")
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 if __name__ == "__main__":
@@ -22,7 +23,9 @@ if __name__ == "__main__":
         cell.outputs = [
             output
             for output in cell.outputs
-            if output.get("name") != "stderr" and WIDGET not in output.get("data", {})
+            if output.get("name") != "stderr"
+            and WIDGET not in output.get("data", {})
+            and output.get("data") != {"text/plain": ""}  # What a progress bar leaves.
         ]
         for output in (output for output in cell.outputs if "data" in output):
             kind = next(kind for kind in KINDS if kind in output.data)

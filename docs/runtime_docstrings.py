@@ -20,6 +20,11 @@ def within(parent):
 
 
 class RuntimeDocstrings(griffe.Extension):
+    def on_attribute_instance(self, attr, **_):
+        """Show a recipe's setting with its default, in place of the call that declares it."""
+        if isinstance(attr.value, griffe.ExprCall) and str(attr.value.function).endswith("setting"):
+            attr.value = attr.value.arguments[0]
+
     def on_package(self, pkg, **_):
         for name, path in SOURCES.items():
             spell_out = arguments_as_in(SimpleNamespace(__doc__=pkg[path].docstring.value))
