@@ -1,11 +1,15 @@
 """What several test files need."""
 
+import atexit
+import functools
 import json
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 from itertools import product
 from pathlib import Path
 
@@ -133,16 +137,34 @@ def pages(needs=None):
     return found
 
 
+@functools.cache
+def installed():
+    """Build the wheel and unpack it. Gives the variable that makes a process use only that copy."""
+    home = Path(tempfile.mkdtemp(prefix="sackson-installed-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={home}"]
+    subprocess.run(build, cwd=ROOT, check=True)
+    shutil.unpack_archive(*home.glob("*.whl"), home, "zip")
+    # An editable install would also let a page import the benchmarks and the examples.
+    without_checkout = f"import sys; sys.path[:] = [p for p in sys.path if p != {str(ROOT)!r}]"
+    (home / "sitecustomize.py").write_text(without_checkout, encoding="utf-8")
+    return {"PYTHONPATH": str(home)}
+
+
 def run_page(page, folder):
-    """Run a page's Python blocks in order, as one script, in a folder with only the results."""
+    """Run a page's Python blocks in order, as one script."""
     blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
     assert blocks
-    script = folder / "page.py"
-    script.write_text("\n".join(blocks), encoding="utf-8")
-    run_script(script, folder)
+    return run_script("\n".join(blocks), folder)
 
 
-def run_script(script, folder):
-    done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
+def run_script(code, folder):
+    """Run code as a user would: against the installed package, in an empty folder."""
+    (script := folder / "script.py").write_text(code, encoding="utf-8")
+    (empty := folder / "empty").mkdir()
+    env = os.environ | installed()
+    done = subprocess.run(
+        [sys.executable, script], cwd=empty, env=env, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout

@@ -5,7 +5,7 @@ import re
 import runpy
 
 import pytest
-from helpers import ROOT, every_game, pages, run_page, run_script
+from helpers import ROOT, every_game, installed, pages, run_page, run_script
 
 import sackson_envs as se
 from sackson_envs.base import limits
@@ -38,7 +38,15 @@ def test_the_code_on_a_page_runs(page, tmp_path):
     ],
 )
 def test_an_example_runs(example, printed, tmp_path):
-    assert printed in run_script(ROOT / "examples" / f"{example}.py", tmp_path)
+    assert printed in run_script((ROOT / "examples" / f"{example}.py").read_text("utf-8"), tmp_path)
+
+
+@pytest.mark.slow
+def test_a_page_gets_nothing_from_the_checkout(tmp_path):
+    shown = "*os.listdir(), sackson_envs.__file__, *sys.path"
+    code = f"import os, sys, sackson_envs; print({shown}, sep=os.linesep)"
+    package, *path = run_script(code, tmp_path).splitlines()
+    assert package.startswith(installed()["PYTHONPATH"]) and str(ROOT) not in path
 
 
 @pytest.mark.parametrize(

@@ -17,4 +17,5 @@ def test_the_code_on_a_page_runs(page, tmp_path):
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.partition("\n")[0])
 def test_each_section_of_the_quick_start_runs_alone(section, tmp_path):
     (page := tmp_path / "section.md").write_text(section, encoding="utf-8")
-    run_page(page, tmp_path)
+    printed = run_page(page, tmp_path)
+    assert not re.search(r"\.\d{6}", printed), "A figure is printed without rounding."

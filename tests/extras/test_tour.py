@@ -1,13 +1,14 @@
 """The tour runs from its first cell to its last."""
 
 import nbformat
-from helpers import ROOT
+from helpers import ROOT, installed
 from nbclient import NotebookClient
 
 from sackson_envs.jit.notice import MESSAGE
 
 
-def test_the_tour_runs_and_shows_pictures_a_board_a_replay_and_a_curve(tmp_path):
+def test_the_tour_runs_and_shows_pictures_a_board_a_replay_and_a_curve(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", installed()["PYTHONPATH"])
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
