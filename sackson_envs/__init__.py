@@ -48,6 +48,7 @@ from sackson_envs.matches.arena import ArenaResult, Rating, arena
 from sackson_envs.matches.baselines import Baselines, baselines
 from sackson_envs.matches.evaluation import Evaluation, Match, evaluate
 from sackson_envs.matches.exam import ExamResult, exam
+from sackson_envs.matches.exploit import Exploit, exploit
 from sackson_envs.matches.selfplay import SelfplayResult
 from sackson_envs.runs import selfplay
 
@@ -67,6 +68,7 @@ __all__ = [
     "Ended",
     "Evaluation",
     "ExamResult",
+    "Exploit",
     "Game",
     "IllegalActionError",
     "IllegalActionWarning",
@@ -100,6 +102,7 @@ __all__ = [
     "bot",
     "evaluate",
     "exam",
+    "exploit",
     "game",
     "games",
     "hex_thrust_v0",

@@ -50,7 +50,7 @@ def reporting(
             shown = {"desc": label, "total": total, "unit": unit, "unit_scale": total >= 10_000}
             if notebook_shell():
                 shown |= {"file": _CellOutput(), "position": 0, "ncols": 90}
-            with tqdm(**shown, leave=False, delay=_PATIENCE) as bar:
+            with tqdm(**shown, leave=False, delay=_PATIENCE, miniters=0) as bar:
 
                 def update(done: int) -> None:
                     bar.set_postfix_str(note(), refresh=False)

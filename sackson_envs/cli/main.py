@@ -24,6 +24,7 @@ from sackson_envs.cli import (
     bench,
     evaluate,
     exam,
+    exploit,
     play,
     replay,
     rules,
@@ -32,7 +33,7 @@ from sackson_envs.cli import (
 )
 from sackson_envs.jit.notice import MESSAGE, NOTICE
 
-_COMMANDS = play, rules, replay, analyse, selfplay, arena, exam, evaluate, train, bench
+_COMMANDS = play, rules, replay, analyse, selfplay, arena, exam, evaluate, exploit, train, bench
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 

@@ -16,7 +16,8 @@ SUITE = 2  # The newest, which is the default.
 SEED = 0
 # A game's streams follow from the seed and its number. No user's run counts as far as this.
 _GAMES_APART = 2**48
-RESPONSE_BLOCK = 100  # The deals that rate a best response. A rung's block is its place.
+# The deals that rate a best response, and those that choose it. A rung's block is its place.
+RESPONSE_BLOCK, TRIAL_BLOCK = 100, 101
 
 
 class Rung(NamedTuple):
@@ -90,6 +91,14 @@ def ladder_of(game: Game, suite: int) -> tuple[tuple[Rung, ...], Game]:
 def opponent_of(rung: Rung, suite: int) -> Bot:
     """Make a rung's bot. From suite 2 on, the searches vary their play."""
     return bot(rung.opponent, SEED, vary=suite > 1)
+
+
+def strong_opponents(game: Game) -> list[Bot]:
+    """Make the bots of the newest suite's rungs above `greedy`, if the game has a ladder."""
+    ladder = ladder_of(game, SUITE)[0] if game.name in LADDERS[SUITE] else ()
+    return [
+        opponent_of(r, SUITE) for r in ladder if not r.opponent.startswith(("random", "greedy"))
+    ]
 
 
 def seatings(players: int) -> Pairings:

@@ -31,14 +31,14 @@ _LOG_MOVES = 2**16
 def on_threads(run: Run) -> Iterator[Any]:
     """Play a run on this process's threads, as a `Runner`. A chunk takes under a second."""
     key, threads = key_of(run.seed), thread_count(run.threads)
-    _play_chunk(run, key, range(0), threads)
+    play_chunk(run, key, range(0), threads)
 
     def chunks() -> Iterator[Any]:
         first, size, unit = run.games.start, 8 * threads, run.unit
         while first < run.games.stop:
             count = min(unit - first % unit if unit > 1 else size, run.games.stop - first)
             began = time.perf_counter()
-            chunk = _play_chunk(run, key, range(first, first := first + count), threads)
+            chunk = play_chunk(run, key, range(first, first := first + count), threads)
             fitting = int(count * _CHUNK_SECONDS / (time.perf_counter() - began))
             largest = _LARGEST_LOGGED_CHUNK if run.log else _LARGEST_CHUNK
             size = max(8 * threads, min(fitting, largest))
@@ -62,7 +62,8 @@ def play_chunks(
     return on_threads(replace(run, games=range(first, first + len(run.games)), log=log))
 
 
-def _play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
+def play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
+    """Play some of a run's games side by side, with the random streams of a seed's `key`."""
     rules, count, lineup = run.game.rules, len(games), Lineup(run.game, run.bots)
     arrays = GameArrays(layout_of(rules), count, threads)
     arrays.seed(key, games.start)

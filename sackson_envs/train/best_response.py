@@ -1,4 +1,4 @@
-"""Exploitability: how well a fresh learner does against one fixed agent."""
+"""How well a fresh learner does against one fixed agent, which it knows only from playing it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +21,8 @@ class BestResponse(Match):
 
     steps: int
     seed: int
+    equal_share: float = field(default=0.0, kw_only=True)
+    """What a copy of the agent would win: 1 / players."""
     bot: Bot = field(compare=False, metadata={"is_data": False})
     """The learner."""
 
@@ -28,7 +30,12 @@ class BestResponse(Match):
         return [{name: value for name, value in vars(self).items() if name != "bot"}]
 
     def _parts(self) -> list[str | Table]:
-        return [f"Best response after {self.steps:,} steps (seed {self.seed})", *super()._parts()]
+        title = f"Best response after {self.steps:,} steps (seed {self.seed})"
+        warning = (
+            f"The learner won less than an equal share, {self.equal_share:.1%}, so this says "
+            "nothing about how far the agent can be exploited. Try sackson_envs.exploit."
+        )
+        return [title, *super()._parts(), *[warning] * (self.win_rate < self.equal_share)]
 
 
 def best_response(
@@ -68,4 +75,5 @@ def best_response(
     total = rated_games + -rated_games % ppo.game.num_players
     with reporting(None if progress else False, "Rating", total) as report:
         match = play_match(ppo.game, bot, as_bot(agent), total, RESPONSE_BLOCK, None, report)
-    return BestResponse(**vars(match), steps=ppo.steps, seed=ppo.seed, bot=bot)
+    share = 1 / ppo.game.num_players
+    return BestResponse(**vars(match), steps=ppo.steps, seed=ppo.seed, equal_share=share, bot=bot)

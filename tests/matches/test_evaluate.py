@@ -22,7 +22,7 @@ CHECKSUMS = {
         "thrust": "578404e663a2",
         "hex_thrust": "779713885b9f",
         "passage": "93499870bef9",
-        "passage_skill": "e9638d3dafe6",
+        "passage_skill": "ef06a8231037",
     },
 }
 NEWEST = LADDERS[suite.SUITE]

@@ -12,9 +12,10 @@ from sackson_envs.engine.position import NO_ACTION
 from sackson_envs.engine.ruleset import Ruleset
 
 NODE_SECONDS = 2e-7  # Roughly.
-# The most by which a varying search changes an estimate, as a share of the game's `clear_lead`.
+# The most by which a varying search changes an estimate, as a share of the game's `margin_unit`.
 # The expert's estimates are the finer ones, so the same noise would cost it more.
-_PLAIN_NOISE, _EXPERT_NOISE = 0.2, 0.05
+_PLAIN_NOISE, _EXPERT_NOISE = 0.1, 0.025
+_LEAST_NOISE = 0.5  # In points. Less would hardly change a choice.
 
 
 class Searcher:
@@ -94,7 +95,7 @@ class Searcher:
             self._work.table.view(np.uint8).fill(0)
             self._work.history.fill(0)
         share = _PLAIN_NOISE if self._weights is None else _EXPERT_NOISE
-        noise = int(POINT * share * self._rules.board["clear_lead"].item())
+        noise = int(POINT * max(share * self._rules.board["margin_unit"].item(), _LEAST_NOISE))
         self._work.tallies[0], self._is_used = (0, nodes, array["player"][0], salt, noise), True
 
     def _search(self, array: Array, task: tuple[int, int, int, int]) -> tuple[int, bool, int]:

@@ -28,7 +28,10 @@ def test_a_best_response_meets_only_its_agent_and_finds_its_holes():
     # Self-play in half of the games would leave it a third of the learner's moves.
     assert sum(asked) > 0.8 * found.steps >= 16_000
     assert se.arena("thrust", [found.bot, first_legal], 100, seed=0).ratings[0].win_rate > 0.8
-    assert f"after {found.steps:,} steps" in str(found)
+    assert f"after {found.steps:,} steps" in str(found) and "equal share" not in str(found)
+    options |= {"rated_games": 24, "games": 8, "rollout": 8}
+    weak = train.best_response("thrust", "mcts:30", 1, **options)
+    assert weak.win_rate < 0.5 and "less than an equal share, 50.0%" in str(weak)
     assert json.loads(json.dumps(found.to_dict()))["win_rate"] == found.win_rate
     assert found.to_pandas()["win_rate_low"].item() == found.win_rate_interval[0]
     with pytest.raises(se.InvalidOptionError, match="opponents cannot be chosen"):
