@@ -12,7 +12,7 @@ from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
 from sackson_envs.engine.layout import Layout, layout_of
-from sackson_envs.engine.symmetry_map import SymmetryMap
+from sackson_envs.engine.ruleset import SymmetryMap
 
 if TYPE_CHECKING:
     from sackson_envs.core.game import Game

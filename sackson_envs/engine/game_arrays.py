@@ -35,10 +35,8 @@ class GameArrays(Picklable):
         kept = rules.position_dtype.itemsize + 2 * STREAM.itemsize + SHAPING_STATE.itemsize
         shown = layout.size * layout.dtype.itemsize + rules.num_actions
         check_memory(n, "games", kept + outputs * shown)
-        self.positions, self.shaping_states = (
-            np.zeros(n, rules.position_dtype),
-            np.zeros(n, SHAPING_STATE),
-        )
+        self.positions = np.zeros(n, rules.position_dtype)
+        self.shaping_states = np.zeros(n, SHAPING_STATE)
         self.dice, self.bot_streams = np.zeros(n, STREAM), np.zeros(n, STREAM)
         self.streaming = min(outputs, 2) * n * shown > cache_bytes() * 3 / 4
         self._add_helpers()

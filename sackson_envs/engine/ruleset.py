@@ -10,7 +10,7 @@ from functools import cached_property
 from importlib.resources import files
 from importlib.util import find_spec
 from inspect import Parameter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import from_fields, to_fields
 from sackson_envs.base.types import Array
 from sackson_envs.engine.position import TRUNCATED, resume_all
-from sackson_envs.engine.symmetry_map import SymmetryMap
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,43 @@ class Bag:
 
     items: Mapping[str, int]  # How many there are of each kind.
     places: Sequence[str]
+
+
+@dataclass(frozen=True)
+class SymmetryMap:
+    """A symmetry as a game states it: where each number goes.
+
+    This one is the identity. A game's subclass adds the fields that tell its symmetries apart.
+    """
+
+    plane_names: tuple[str, ...]
+    grid: tuple[int, int]
+
+    @property
+    def name(self) -> str:
+        return "identity"
+
+    @property
+    def inverse(self) -> Self:
+        return self
+
+    def plane_sources(self) -> Array:
+        """Spots × planes: where each entry of the mapped planes stood in the flat original."""
+        depth = len(self.plane_names)
+        return np.arange(math.prod(self.grid) * depth).reshape(-1, depth)
+
+    def change_levels(self, planes: Array, names: tuple[str, ...]) -> None:
+        """Change, in place, the values that moving entries leaves wrong. Channels are last."""
+
+    def action_images(self, actions: Array) -> Array:
+        """Give the image of each action. `actions` holds all of them, in order."""
+        return actions
+
+    def recoloured(self, letters: str) -> str:
+        return letters
+
+    def position(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data
 
 
 class Ruleset(ABC):

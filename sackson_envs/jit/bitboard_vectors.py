@@ -13,9 +13,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from sackson_envs.jit.bitboards import NARROW
+from sackson_envs.jit.bitboards import NARROW, WIDE_CELLS
 from sackson_envs.jit.instructions import WORD, Memory, instruction, picked, repeated
-from sackson_envs.jit.wide_bitboards import WIDE_CELLS
 
 BitboardVector: TypeAlias = Any
 

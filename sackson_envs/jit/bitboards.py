@@ -5,14 +5,16 @@ so structs hold it as `WIDE` and compiled code goes through `load` and `store`. 
 and `&`, `|`, `~` and `if`, work on both widths and compile to a few instructions.
 """
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from sackson_envs.jit.instructions import (
     WORD,
@@ -22,7 +24,6 @@ from sackson_envs.jit.instructions import (
     like_first,
     picked,
 )
-from sackson_envs.jit.wide_bitboards import PAIR, WIDE_CELLS, as_number, is_any, single, words_of
 
 Cells: TypeAlias = int
 
@@ -44,6 +45,62 @@ def unpacked(field: Any) -> list[int]:
     return [cell for cell in range(bits.bit_length()) if bits >> cell & 1]
 
 
+class _WideType(types.Type):
+    pass
+
+
+WIDE_CELLS = _WideType("WideCells")  # Its type in compiled code.
+PAIR, _WHOLE = ir.VectorType(WORD, 2), ir.IntType(2 * WORD.width)
+register_model(_WideType)(lambda manager, kind: models.PrimitiveModel(manager, kind, PAIR))
+
+
+def _define(function: Any, arity: int, result: Any, emit: Callable[..., Any]) -> None:
+    """Give a Python operator its meaning on wide bitboards."""
+
+    def unary(a: Any) -> Any:
+        return result if a == WIDE_CELLS else None
+
+    def binary(a: Any, b: Any) -> Any:
+        return result if a == b == WIDE_CELLS else None
+
+    type_callable(function)(lambda context: unary if arity == 1 else binary)
+    lower_builtin(function, *[WIDE_CELLS] * arity)(lambda c, builder, s, args: emit(builder, *args))
+
+
+def _as_number(builder: Any, cells: Any) -> Any:
+    """Turn the value of a bitboard of either width into one integer."""
+    return builder.bitcast(cells, _WHOLE) if cells.type == PAIR else cells
+
+
+def _is_any(builder: Any, cells: Any) -> Any:
+    number = _as_number(builder, cells)
+    return builder.icmp_unsigned("!=", number, number.type(0))
+
+
+def _single(builder: Any, like: Any, cell: Any, condition: Any = cgutils.true_bit) -> Any:
+    """The bitboard of one cell, or of none if the condition is false."""
+    if like.type != PAIR:
+        return builder.shl(builder.zext(condition, WORD), cell)
+    # Looking it up is quicker than shifting across two words.
+    if (table := builder.module.globals.get("single_cells")) is None:
+        bits = [1 << k for k in range(WORD.width)]
+        pairs = [(0, 0), *((bit, 0) for bit in bits), *((0, bit) for bit in bits)]
+        singles = [PAIR(pair) for pair in pairs]
+        contents = ir.ArrayType(PAIR, len(singles))(singles)
+        table = cgutils.global_constant(builder, "single_cells", contents, "linkonce_odr")
+    index = builder.and_(builder.add(cell, WORD(1)), builder.sext(condition, WORD))
+    return builder.load(builder.gep(table, [WORD(0), index]))
+
+
+_define(operator.and_, 2, WIDE_CELLS, ir.IRBuilder.and_)
+_define(operator.iand, 2, WIDE_CELLS, ir.IRBuilder.and_)
+_define(operator.or_, 2, WIDE_CELLS, ir.IRBuilder.or_)
+_define(operator.ior, 2, WIDE_CELLS, ir.IRBuilder.or_)
+_define(operator.invert, 1, WIDE_CELLS, ir.IRBuilder.not_)
+_define(operator.not_, 1, types.boolean, lambda b, cells: b.not_(_is_any(b, cells)))
+_define(bool, 1, types.boolean, _is_any)
+
+
 @intrinsic
 def unsigned(_: Any, number: Any) -> Any:
     """A number that is never negative. Indexing with it needs no test for counting from the end."""
@@ -62,7 +119,7 @@ def _held_in(field: Any) -> Any:
 
 
 def _has(builder: Any, cells: Any, cell: Any) -> Any:
-    return is_any(builder, builder.and_(cells, single(builder, cells, cell)))
+    return _is_any(builder, builder.and_(cells, _single(builder, cells, cell)))
 
 
 @instruction(_held_in)
@@ -82,7 +139,7 @@ has = instruction(types.boolean)(_has)
 
 @instruction(lambda fields, _: _held_in(fields.dtype))
 def holder(builder: Any, fields: Memory, cell: Any) -> Any:
-    """Of some bitboards in a struct that share no cell, the one that has this one."""
+    """Among a struct's bitboards that share no cell, find the one that has `cell`."""
     if fields.item_type == WORD:
         found = fields.read(WORD)
         for k in range(1, fields.kind.nitems):
@@ -102,7 +159,7 @@ def holder(builder: Any, fields: Memory, cell: Any) -> Any:
 @instruction(like_first)
 def moved(builder: Any, cells: Any, start: Any, end: Any) -> Any:
     """The bitboard without `start`, and with `end` only if it had `start`."""
-    first, last = single(builder, cells, start), single(builder, cells, end)
+    first, last = _single(builder, cells, start), _single(builder, cells, end)
     kept = builder.and_(cells, builder.not_(builder.or_(first, last)))
     had = builder.icmp_unsigned("==", builder.and_(cells, first), first)
     carries = builder.sext(had, cells.type)
@@ -114,12 +171,12 @@ def moved(builder: Any, cells: Any, start: Any, end: Any) -> Any:
 @instruction(like_first)
 def only_if(builder: Any, like: Any, cell: Any, condition: Any) -> Any:
     """The bitboard of one cell or, without a branch, of none. It has the width of `like`."""
-    return single(builder, like, cell, condition)
+    return _single(builder, like, cell, condition)
 
 
 @instruction(like_first)
 def including(builder: Any, cells: Any, cell: Any) -> Any:
-    return builder.or_(cells, single(builder, cells, cell))
+    return builder.or_(cells, _single(builder, cells, cell))
 
 
 @instruction(like_first)
@@ -130,7 +187,7 @@ def no_cells(builder: Any, like: Any) -> Any:
 
 @instruction(types.int64)
 def count(builder: Any, cells: Any) -> Any:
-    return builder.trunc(builder.ctpop(as_number(builder, cells)), WORD)
+    return builder.trunc(builder.ctpop(_as_number(builder, cells)), WORD)
 
 
 @instruction(types.int64)
@@ -142,7 +199,7 @@ def lowest_cell(builder: Any, cells: Any) -> Any:
 @instruction(like_first)
 def rotated(builder: Any, cells: Any, amount: Any) -> Any:
     """Each cell's number goes up by an amount, which may be negative."""
-    number = as_number(builder, cells)
+    number = _as_number(builder, cells)
     arguments = number, number, builder.sext(amount, number.type)
     turned = call_intrinsic(builder, f"llvm.fshl.{number.type}", number.type, *arguments)
     return builder.bitcast(turned, cells.type)
@@ -170,12 +227,12 @@ def _parts(builder: Any, iterator: Any) -> list[Any]:
 def _next_cell(context: Any, builder: Any, sig: Any, args: Any, result: Any) -> None:
     word, first, following = _parts(builder, args[0])
     if sig.args[0].cells == WIDE_CELLS:
-        with builder.if_then(builder.not_(is_any(builder, builder.load(word))), likely=False):
+        with builder.if_then(builder.not_(_is_any(builder, builder.load(word))), likely=False):
             builder.store(builder.load(following), word)
             builder.store(WORD(_WORD), first)
             builder.store(WORD(0), following)
     cells = builder.load(word)
-    more = is_any(builder, cells)
+    more = _is_any(builder, cells)
     result.set_valid(more)
     with builder.if_then(more):
         cell = builder.or_(builder.load(first), builder.cttz(cells, cgutils.false_bit))
@@ -189,7 +246,9 @@ def each(builder: Any, cells: Any) -> Any:
     """`for cell in each(cells)` visits the cells in ascending order."""
     with builder.goto_entry_block():
         iterator = builder.alloca(WORD, 3)
-    low, high, *_ = *words_of(builder, cells), WORD(0)
+    low, high = cells, WORD(0)
+    if cells.type == PAIR:
+        low, high = (builder.extract_element(cells, WORD(half)) for half in range(2))
     for value, part in zip((low, WORD(0), high), _parts(builder, iterator), strict=True):
         builder.store(value, part)
     return iterator

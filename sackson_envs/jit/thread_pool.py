@@ -14,14 +14,18 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from sackson_envs.base.limits import MAX_THREADS
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.jit.atomics import add, give_way, reaches, read, replace, system_yield
-from sackson_envs.jit.compiler import entry, kernel, specialised
-from sackson_envs.jit.instructions import address_of
+from sackson_envs.jit.compiler import compiled_for, entry, kernel, specialised
+from sackson_envs.jit.foreign import struct_at
+from sackson_envs.jit.instructions import WORD, address_of
 from sackson_envs.jit.scratch import scratch
-from sackson_envs.jit.tasks import DONE, FAILED, TASK, packer, run_block, task_at
 
 _BLOCKS_PER_THREAD = 16
 _GAMES_PER_THREAD = 64  # Waking a thread costs about as much as stepping this many games.
@@ -31,6 +35,80 @@ _GAMES_PER_THREAD = 64  # Waking a thread costs about as much as stepping this m
 _CALLS, _BLOCKS, _YIELD, _SLOTS = 0, 1, 2, 8
 QUEUE = np.zeros(_SLOTS + MAX_THREADS * _BLOCKS_PER_THREAD, np.int64)
 QUEUE[_YIELD] = system_yield()
+
+
+# A task is a compiled loop with its arguments, in a form that any thread can run, whatever their
+# types. It lies on the stack of the function that made it, which must wait for all its blocks.
+_DONE, _FAILED = range(2)
+TASK = np.dtype(
+    [
+        ("counts", np.int64, (2,)),  # Of blocks.
+        ("start", np.int64),
+        ("count", np.int64),
+        ("blocks", np.int64),
+        ("loop", np.int64),  # Addresses.
+        ("arguments", np.int64),
+    ]
+)
+# A loop's first argument only tells the compiler the type of the rest, and has no value.
+_LOOP_ARGUMENTS = (types.voidptr, types.int64, types.int64, types.int64)
+
+
+@intrinsic
+def _unpack(_: Any, kind: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        value = context.get_value_type(sig.return_type)
+        return builder.load(builder.inttoptr(args[1], ir.PointerType(value)))
+
+    return kind.instance_type(kind, types.int64), emit
+
+
+def _packer(body: Callable[..., None]) -> Any:
+    """Make the intrinsic that gives a task its addresses, for `body(*arguments, start, stop)`."""
+
+    def loop(kind: Any, arguments: int, start: int, stop: int) -> None:
+        body(*_unpack(kind, arguments), start, stop)
+
+    @intrinsic
+    def pack(_: Any, arguments: Any) -> Any:
+        compiled = compiled_for(loop, (types.TypeRef(arguments), *_LOOP_ARGUMENTS[1:]))
+
+        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            context.add_linking_libs([compiled.library])
+            function = context.declare_function(builder.module, compiled.fndesc)
+            places = (function, cgutils.alloca_once_value(builder, args[0]))
+            addresses = [builder.ptrtoint(place, WORD) for place in places]
+            return context.make_tuple(builder, sig.return_type, addresses)
+
+        return types.UniTuple(types.int64, 2)(arguments), emit
+
+    return pack
+
+
+@intrinsic
+def _fails(_: Any, loop: Any, arguments: Any, start: Any, stop: Any) -> Any:
+    """Call a task's loop, and tell whether it raised.
+
+    Numba has no public way to call a kernel by its address, so this uses its calling convention.
+    """
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        kind = context.call_conv.get_function_type(types.none, _LOOP_ARGUMENTS)
+        function = builder.inttoptr(args[0], ir.PointerType(kind))
+        values = [context.get_dummy_value(), *args[1:]]
+        status, _ = context.call_conv.call_function(
+            builder, function, types.none, _LOOP_ARGUMENTS, values
+        )
+        return status.is_error
+
+    return types.boolean(*[types.int64] * 4), emit
+
+
+@kernel
+def _run_block(task: Struct, block: int) -> None:
+    start, stop = task.count * block // task.blocks, task.count * (block + 1) // task.blocks
+    if _fails(task.loop, task.arguments, task.start + start, task.start + stop):
+        add(task.counts, _FAILED, 1)
 
 
 @kernel
@@ -45,19 +123,19 @@ def offer(queue: Array, task: Struct, start: int, stop: int, threads: int) -> No
     task.start, task.count = start, stop - start
     threads = worth_waking(task.count, threads)
     task.blocks = threads * _BLOCKS_PER_THREAD if threads > 1 else 1
-    task.counts[DONE] = task.counts[FAILED] = 0
+    task.counts[_DONE] = task.counts[_FAILED] = 0
     if task.blocks > 1:
         for block in range(1, task.blocks):
             if not replace(queue, _SLOTS + block, 0, address_of(task)):
-                run_block(task, block)
-                add(task.counts, DONE, 1)
+                _run_block(task, block)
+                add(task.counts, _DONE, 1)
         queue[_BLOCKS] = task.blocks
         add(queue, _CALLS, 1)
 
 
 @kernel
 def _block_at(turn: int, rank: int, blocks: int) -> int:
-    """A thread's own blocks, and then the others' backwards, so games stay in one CPU's cache."""
+    """Order a thread's own blocks before the others', so that games stay in one CPU's cache."""
     own = rank * _BLOCKS_PER_THREAD
     block = own + turn if turn < _BLOCKS_PER_THREAD else own + _BLOCKS_PER_THREAD - 1 - turn
     return block + blocks * (block < 0)
@@ -75,11 +153,11 @@ def finish(queue: Array, task: Struct) -> bool:
     for turn in range(task.blocks):
         block = _block_at(turn, 0, task.blocks)
         if block == 0 or _claim(queue, block, address_of(task)):
-            run_block(task, block)
+            _run_block(task, block)
             others -= 1
-    while not reaches(task.counts, DONE, others):
+    while not reaches(task.counts, _DONE, others):
         give_way(queue[_YIELD])
-    return task.counts[FAILED] == 0
+    return task.counts[_FAILED] == 0
 
 
 @kernel
@@ -90,10 +168,10 @@ def take_blocks(queue: Array, rank: int) -> None:
         block = _block_at(turn, rank, blocks)
         address = address if done else read(queue, _SLOTS + block)
         if address and _claim(queue, block, address):
-            run_block(task_at(address), block)
+            _run_block(struct_at(TASK, address), block)
             done += 1
     if done:
-        add(task_at(address).counts, DONE, done)
+        add(struct_at(TASK, address).counts, _DONE, done)
 
 
 @entry
@@ -149,7 +227,7 @@ class ParallelEntry:
     """Compiles `loop(*arguments, start, stop)`, to be called as `(span, threads, *arguments)`."""
 
     def __init__(self, loop: Callable[..., None]) -> None:
-        self.pack = pack = packer(kernel(loop))
+        self.pack = pack = _packer(kernel(loop))
 
         def whole(queue: Array, first: Any, start: int, stop: int, threads: int, rest: Any) -> None:
             task = scratch(TASK)

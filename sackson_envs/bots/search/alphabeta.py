@@ -32,19 +32,11 @@ _CAPTURE_DEPTH = 2 * TURN  # How far past the horizon captures are followed.
 _LOOKING_DEPTH = 3 * TURN  # From this depth on, actions are ordered by their children's values.
 _REDUCING_DEPTH = 2 * TURN
 _FULL, _SCOUT, _REDUCED = range(3)  # How the child in progress is being searched.
-# A frame's window and its first `alpha`; its side and that side's lead; its progress; its result.
 _NUMBERS = (
-    "alpha",
-    "beta",
-    "floor",
-    "sign",
-    "lead",
-    "depth",
-    "count",
-    "next",
-    "stage",
-    "best",
-    "action",
+    *("alpha", "beta", "floor"),  # A frame's window, and its first `alpha`.
+    *("sign", "lead"),  # Its side, and that side's lead.
+    *("depth", "count", "next", "stage"),  # Its progress.
+    *("best", "action"),  # Its result.
 )
 _TALLY = [(name, np.int64) for name in ("nodes", "budget", "player", "salt", "noise")]
 
@@ -163,7 +155,7 @@ def _rank(board: Board, work: Any, ply: int, weights: Any) -> None:
 
 @kernel
 def _next_action(board: Board, work: Any, ply: int, weights: Any) -> int:
-    """The table's action first, which often spares the ranking. Then the best of those left."""
+    """Pick the next action: first the table's, which often spares the ranking, then by rank."""
     frame = work.frames[ply]
     first = best = unsigned(frame.next)
     if first == 0 and frame.action != NO_ACTION:

@@ -173,7 +173,7 @@ class SearchBot(Bot):
     def _search(
         self, game: Game, roots: Array, streams: Array, dirichlet: float = 0, gumbel: bool = False
     ) -> tuple[Array, Array]:
-        """The findings and the trees."""
+        """Search from the roots, and return the `guided.FINDINGS` and the tree of each."""
         found = batched.new_findings(roots, streams, dirichlet, gumbel)
         settings = batched.Settings(self._simulations, self._exploration, self._by_gumbel)
         arguments = roots, streams, self._evaluate, settings, found, self._pad

@@ -34,7 +34,7 @@ _LEAF = np.dtype([("game", np.int64), ("node", np.int64)])
 
 
 class Settings(NamedTuple):
-    """As `guided` takes them."""
+    """The settings of a search, in the order in which `guided` unpacks them."""
 
     simulations: int
     exploration: float  # The constant of PUCT.
@@ -43,7 +43,7 @@ class Settings(NamedTuple):
 
 
 def new_findings(roots: Array, streams: Array, dirichlet: float, gumbel: bool) -> Array:
-    """Empty `guided.FINDINGS`, with a share of Dirichlet noise and with Gumbel noise if wanted."""
+    """Make each root's empty `guided.FINDINGS`, with any Dirichlet and Gumbel noise drawn."""
     found, counts = np.zeros(len(roots), guided.FINDINGS), roots["num_legal"].astype(np.int64)
     if len(roots) and (dirichlet or gumbel):
         rng = np.random.default_rng(offshoot(streams)["state"])
@@ -107,11 +107,8 @@ def search_with_function(
     """Fill in `found`, with a call for each simulation of all games. Returns the trees."""
     n, size, room = len(roots), rules.plane_size, tree.capacity(rules, settings.simulations)
     check_memory(n, "search trees", room * tree.NODE.itemsize + 4 * size * (1 + 2 * pad))
-    trees, leaves, reached = (
-        np.empty((n, room), tree.NODE),
-        np.empty(n, _LEAF),
-        np.empty_like(roots),
-    )
+    trees = np.empty((n, room), tree.NODE)
+    leaves, reached = np.empty(n, _LEAF), np.empty_like(roots)
     shared = rules.board, trees, found, reached, leaves
     for simulation in range(1 + settings.simulations):
         # Fresh arrays, because the evaluator may keep them.
@@ -125,7 +122,7 @@ def search_with_function(
 
 
 def _checked(rules: Ruleset, answer: Any, rows: int, count: int) -> tuple[Array, Array]:
-    """The first rows of an evaluator's answer, as arrays that are safe for compiled code."""
+    """Check an evaluator's answer, and return its first `count` rows for compiled code."""
     try:
         with np.errstate(over="ignore"):
             logits, values = (

@@ -46,7 +46,7 @@ _TINY = float(np.finfo(np.float32).tiny)
 
 @kernel
 def bot_settings(players: int, simulations: int) -> tuple[int, float, bool, float]:
-    """Those of `alphazero:N` with a sparse network. Python can call this too."""
+    """Give the settings of `alphazero:N` with a sparse network. Python can call this too."""
     if players > 2:
         urgency = _FIRST_PLAY_URGENCY if simulations < _LONG_SEARCH else 0.0
         return simulations, _EXPLORATION_AMONG_MANY, False, urgency
@@ -104,10 +104,8 @@ def add_leaf(
     board: Board, position: Position, nodes: Array, leaf: int, output: Struct, found: Struct
 ) -> None:
     """Expand a leaf by an `OUTPUT` whose values are chances to win."""
-    priors, by_seat = (
-        output.logits[: position.num_legal],
-        scratch(PER_PLAYER).values[: board.players],
-    )
+    priors = output.logits[: position.num_legal]
+    by_seat = scratch(PER_PLAYER).values[: board.players]
     soften(priors)
     if leaf == ROOT:
         found.estimate, kept = output.values[0], 1.0
@@ -144,7 +142,7 @@ def conclude(nodes: Array, settings: Any, found: Struct) -> None:
 def search(
     board: Board, root: Position, network: Array, settings: Any, workspace: Any, found: Struct
 ) -> None:
-    """The whole search. `workspace` is a random stream, a tree, and the flag that halts it."""
+    """Run a whole search. `workspace` is a random stream, a tree, and the flag that halts it."""
     (stream, nodes, halt), position, output = workspace, copy_of(root), scratch(OUTPUT)
     tree.plant(nodes)
     for _ in range(1 + settings[0]):

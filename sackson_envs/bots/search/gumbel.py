@@ -17,7 +17,7 @@ _TINY = float(np.finfo(np.float32).tiny)
 
 @kernel
 def _visits_due(drawn: int, simulations: int, done: int) -> int:
-    """The visits that the next simulation's action has had. Each phase keeps the better half."""
+    """Count the visits that the next action to try has had. Each phase keeps the better half."""
     phases, visits = 1, 0
     while 1 << phases < drawn:
         phases += 1
@@ -39,10 +39,8 @@ def complete(nodes: Array, estimate: float, values: Array) -> int:
         node = nodes[first + index]
         if node.visits:
             values[index] = node.total / node.visits
-            weight, total = (
-                weight + node.prior + _TINY,
-                total + (node.prior + _TINY) * values[index],
-            )
+            weight = weight + node.prior + _TINY
+            total += (node.prior + _TINY) * values[index]
             visits, most = visits + node.visits, max(most, node.visits)
     for index in range(nodes[ROOT].children):
         if not nodes[first + index].visits:
@@ -62,7 +60,7 @@ def improve(nodes: Array, found: Struct) -> int:
 
 @kernel
 def best_with(nodes: Array, found: Struct, visits: int) -> int:
-    """Of the root's children with that many visits, the best by `improve` and by the noise."""
+    """Pick the best of the root's children with that many visits, by `improve` plus noise."""
     best, highest = NO_NODE, -np.inf
     for index in range(nodes[ROOT].children):
         child, score = nodes[ROOT].first + index, found.policy[index] + found.gumbel[index]

@@ -106,10 +106,8 @@ def build_board(
 ) -> Array:
     tables = np.zeros(1, BOARD)
     tables["scores_at_limit"] = at_limit == "score"
-    tables["blocking"], tables["own_dice"] = (
-        ALL_HOLES * (masters == "blocking"),
-        skill_dice == "own",
-    )
+    tables["blocking"] = ALL_HOLES * (masters == "blocking")
+    tables["own_dice"] = skill_dice == "own"
     tables["triangles"], tables["skill"] = board == "triangle", variant == "skill"
     diagonals = passages(DIAGONAL) if board == "triangle" else []
     tables["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]

@@ -1,6 +1,7 @@
 """The names of PASSAGE's actions, what they do, and the reasons why one is not legal."""
 
 from sackson_envs.base.types import Array
+from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import COLOURS, NAMES, SPOTS, THROWS, TURNS
 from sackson_envs.jit.bitboards import unpacked
@@ -41,11 +42,11 @@ def effect(before: Array, action: int, after: Array) -> str:
     return ""
 
 
-def why_illegal(board: Array, position: Array, action: int) -> str:
+def why_illegal(ruleset: Ruleset, position: Array, action: int) -> str:
     struct, hole = position[0], action % SPOTS
     phase = int(struct["phase"])
     if phase == rules.PLACE and action < rules.MASTER:
-        if hole in unpacked(struct["masters"] & board["blocking"][0]):
+        if hole in unpacked(struct["masters"] & ruleset.board["blocking"][0]):
             return f"a Master stands in {NAMES[hole]}"
         if hole in unpacked(struct["pegs"][struct["player"]]):
             return f"the player's own peg stands in {NAMES[hole]}"

@@ -10,6 +10,7 @@ from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
 from sackson_envs.engine.position import resume_all
+from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import (
     COLOURS,
@@ -33,12 +34,12 @@ KEYS = ("discs", "pegs", "masters", "dice", "round", "player", "phase", "at")
 _ROWS = SIZE - 1
 
 
-def _halves(options: Mapping[str, Any]) -> tuple[int, ...]:
-    return (UPPER, LOWER) if options["board"] == "triangle" else (UPPER,)
+def _halves(ruleset: Ruleset) -> tuple[int, ...]:
+    return (UPPER, LOWER) if ruleset.options["board"] == "triangle" else (UPPER,)
 
 
-def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
-    struct, halves = position[0], _halves(options)
+def write(ruleset: Ruleset, position: Array) -> dict[str, Any]:
+    struct, halves = position[0], _halves(ruleset)
     discs = {
         (square, half): letter
         for colour, letter in enumerate(DISCS)
@@ -47,11 +48,11 @@ def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
     }
     letters = "".join(discs[square, half] for square in SQUARES for half in halves)
     width = _ROWS * len(halves)
-    armies = struct["pegs"][: options["players"]]
+    armies = struct["pegs"][: ruleset.players]
     owners = {hole: player for player, pegs in enumerate(armies) for hole in unpacked(pegs)}
     masters = {owners[hole]: NAMES[hole] for hole in unpacked(struct["masters"])}
     dice: Any = "".join(COLOURS[face] for face in struct["dice"])
-    if options.get("skill_dice") == "own":
+    if ruleset.options.get("skill_dice") == "own":
         dice = [THROW_NAMES[thrown] for thrown in struct["own_dice"][: len(armies)]]
     return {
         "discs": [letters[start : start + width] for start in range(0, len(letters), width)],
@@ -66,19 +67,19 @@ def write(options: Mapping[str, Any], position: Array) -> dict[str, Any]:
 
 
 def movers_dice(data: Mapping[str, Any]) -> str:
-    """Of a position as `write` gives it: the dice that open its passages."""
+    """Give the dice that open the passages, from a position's dict as `write` makes it."""
     return data["dice"] if isinstance(data["dice"], str) else data["dice"][data["player"]]
 
 
 def without_master(data: Mapping[str, Any]) -> list[int]:
-    """Of such a position: the players whose Master was taken."""
+    """List the players whose Master was taken, from a position's dict as `write` makes it."""
     return [player for player, hole in enumerate(data["masters"]) if data["round"] and not hole]
 
 
-def read(options: Mapping[str, Any], board: Array, data: Mapping[str, Any]) -> Array:
-    players = options["players"]
+def read(ruleset: Ruleset, data: Mapping[str, Any]) -> Array:
+    options, players = ruleset.options, ruleset.players
     position = np.zeros(1, POSITION)
-    position["discs"] = _read_discs(data["discs"], len(_halves(options)))
+    position["discs"] = _read_discs(data["discs"], len(_halves(ruleset)))
     if options.get("skill_dice") == "own":
         for player, dice in enumerate(reading.items("dice", data["dice"], players)):
             faces = _letters(f"Player {player}'s dice", dice, DICE, COLOURS)
@@ -104,7 +105,7 @@ def read(options: Mapping[str, Any], board: Array, data: Mapping[str, Any]) -> A
     position["player"] = reading.number("player", data["player"], 0, players - 1)
     position["phase"] = reading.phase(data["phase"], rules.PHASES)
     position["at"] = NO_HOLE if data["at"] is None else reading.cell("at", data["at"], HOLES)
-    _enter_phase(options, board, position, owners, list(masters))
+    _enter_phase(ruleset, position, owners, list(masters))
     return position
 
 
@@ -132,16 +133,11 @@ def _read_discs(value: object, sets: int) -> list[list[int]]:
 
 
 def _enter_phase(
-    options: Mapping[str, Any],
-    board: Array,
-    position: Array,
-    owners: dict[int, int],
-    with_master: list[int],
+    ruleset: Ruleset, position: Array, owners: dict[int, int], with_master: list[int]
 ) -> None:
     """Check that the phase fits, and list its actions."""
-    phase, player, round_, at = (
-        int(position[key][0]) for key in ("phase", "player", "round", "at")
-    )
+    options = ruleset.options
+    phase, player, round_, at = position[["phase", "player", "round", "at"]][0].item()
 
     def require(fits: object, reason: str) -> None:
         reading.require_fit(fits, rules.PHASES[phase], reason)
@@ -166,7 +162,7 @@ def _enter_phase(
         require(options["at_limit"] == needed, f"it needs at_limit={needed!r}")
         at_end = (player, round_) == (0, options["max_rounds"])
         require(at_end, "player must be 0, and round must be max_rounds")
-    fits = resume_all(board, position)
+    fits = resume_all(ruleset.board, position)
     if phase == rules.PLACE:
         require(fits, f"no peg can be placed from {NAMES[at]}")
     require(fits, f"player {player} has no group that links enough edges")

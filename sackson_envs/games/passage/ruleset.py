@@ -1,13 +1,12 @@
 """PASSAGE as the engine sees it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sackson_envs.base.limits import MAX_ROUNDS
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
 from sackson_envs.engine.ruleset import Bag, Option, Ruleset
-from sackson_envs.engine.symmetry_map import SymmetryMap
 from sackson_envs.games.passage import (
     evaluation,
     geometry,
@@ -67,6 +66,14 @@ class Passage(Ruleset):
     throw_names = notation.THROW_NAMES
     max_score = rules.MOST_PER_EDGE ** len(geometry.EDGES)
 
+    # These methods are written in the game's other modules.
+    read = positions.read
+    write = positions.write
+    why_illegal = notation.why_illegal
+    effect = staticmethod(notation.effect)
+    symmetries = symmetries
+    text = text.text
+
     def __init__(self, **options: Any) -> None:
         players = options["players"]
         self.options = options | {"edges": options["edges"] or _EDGES_BY_PLAYERS[players]}
@@ -94,23 +101,8 @@ class Passage(Ruleset):
     def at_limit(self, positions: Array) -> Array:
         return (positions["phase"] == rules.OUT_OF_ROUNDS) | (positions["phase"] == rules.LIMIT)
 
-    def symmetries(self) -> tuple[SymmetryMap, ...]:
-        return symmetries(self)
-
     def action_names(self, player: int) -> list[str | None]:
         return list(notation.ACTION_NAMES)
-
-    def why_illegal(self, position: Array, action: int) -> str:
-        return notation.why_illegal(self.board, position, action)
-
-    def effect(self, before: Array, action: int, after: Array) -> str:
-        return notation.effect(before, action, after)
-
-    def write(self, position: Array) -> dict[str, Any]:
-        return positions.write(self.options, position)
-
-    def read(self, data: Mapping[str, Any]) -> Array:
-        return positions.read(self.options, self.board, data)
 
     def bags(self) -> list[Bag]:
         halves = (" upper", " lower") if self.options["board"] == "triangle" else ("",)
@@ -136,6 +128,3 @@ class Passage(Ruleset):
             "phase": "setup",
             "at": None,
         }
-
-    def text(self, position: Array, scores: list[int]) -> str:
-        return text.text(self.options, self.board, position, scores)

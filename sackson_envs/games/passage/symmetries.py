@@ -13,8 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from sackson_envs.base.types import Array
-from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.engine.symmetry_map import SymmetryMap
+from sackson_envs.engine.ruleset import Ruleset, SymmetryMap
 from sackson_envs.games.passage.geometry import (
     COLOURS,
     DIAGONAL,
@@ -159,12 +158,11 @@ class PassageMap(SymmetryMap):
             squares[place] = letters[k * each : (k + 1) * each][:: -1 if swapped else 1]
         rows = np.reshape(SQUARES, (SIZE - 1, SIZE - 1)).tolist()
         dice = data["dice"]
+        dice = self.recoloured(dice) if isinstance(dice, str) else [*map(self.recoloured, dice)]
         return data | {
             "discs": ["".join(squares[square] for square in row) for row in rows],
             "pegs": {moved(hole): player for hole, player in data["pegs"].items()},
             "masters": [moved(hole) for hole in data["masters"]],
-            "dice": self.recoloured(dice)
-            if isinstance(dice, str)
-            else [*map(self.recoloured, dice)],
+            "dice": dice,
             "at": moved(data["at"]),
         }

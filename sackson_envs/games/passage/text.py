@@ -1,9 +1,7 @@
 """A PASSAGE position as plain text."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sackson_envs.base.types import Array
+from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage import positions, rules
 from sackson_envs.games.passage.geometry import HOLES, SIZE
 from sackson_envs.games.passage.notation import task
@@ -25,8 +23,8 @@ def links(boards: Array, position: Array) -> rules.Passages:
     return rules.links(boards[0], position[0])
 
 
-def text(options: Mapping[str, Any], board: Array, position: Array, scores: list[int]) -> str:
-    data = positions.write(options, position)
+def text(ruleset: Ruleset, position: Array, scores: list[int]) -> str:
+    options, board, data = ruleset.options, ruleset.board, positions.write(ruleset, position)
     triangles = options["board"] == "triangle"
     pitch = 6
     canvas = [[" "] * (pitch * SIZE) for _ in range(2 * SIZE - 1)]

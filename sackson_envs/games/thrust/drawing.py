@@ -11,19 +11,8 @@ from string import ascii_lowercase
 from sackson_envs.base.types import Array
 from sackson_envs.engine.drawing import Capture, Gesture, Played, Spot, View
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import (
-    ADVANCE,
-    LEFT,
-    OTHER,
-    PICK,
-    RECTANGLE,
-    RIGHT,
-    STAR,
-    Field,
-)
-from sackson_envs.games.thrust.notation import thrust_path
+from sackson_envs.games.thrust.geometry import LEFT, OTHER, PICK, RECTANGLE, RIGHT, STAR, Field
 from sackson_envs.games.thrust.ruleset import Thrust
-from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.render import palette, terminal
 from sackson_envs.render.shapes import Point, Polygon, Shape, Text, around, arrow, box, square
 from sackson_envs.render.sheet import Diagram
@@ -91,10 +80,10 @@ def diagram(ruleset: Thrust, view: View) -> Diagram:
     position = ruleset.write(array)
     field, layout = ruleset.field, LAYOUTS[ruleset.field]
     pieces = {field.cells[name]: piece for name, piece in position["pieces"].items()}
-    trails = [path for before, action in last_turn for path in _paths(ruleset, before, action)]
+    trails = [path for before, action in last_turn for path in ruleset.paths(before, action)]
     # The arrows of an advance would bury all others, so they show only when it is offered alone.
     drawn = [action for action in offered if _kind(ruleset, action) != OTHER] or offered
-    offers = [path for action in drawn for path in _paths(ruleset, array, action)]
+    offers = [path for action in drawn for path in ruleset.paths(array, action)]
 
     marks = {cell: LAST_MOVE for path in trails for cell in (path[0], path[-1])}
     marks |= {path[-1]: LEGAL for path in offers}
@@ -126,22 +115,21 @@ def diagram(ruleset: Thrust, view: View) -> Diagram:
 
 
 def gesture(ruleset: Thrust, array: Array, action: int) -> Gesture:
-    """A piece and then its landing cell. A pick, or a capture in a chain, takes one click."""
+    """List the clicks: a piece, then its landing cell. A pick or a chain's capture takes one."""
     layout = LAYOUTS[ruleset.field]
     kind = _kind(ruleset, action)
     if kind == OTHER:
         return Gesture(action)
-    [path] = _paths(ruleset, array, action)
+    [path] = ruleset.paths(array, action)
     one_click = kind == PICK or array["phase"][0] == rules.CHAIN
-    return Gesture(
-        action, tuple(map(layout.spot, [path[-1]] if one_click else [path[0], path[-1]]))
-    )
+    cells = [path[-1]] if one_click else [path[0], path[-1]]
+    return Gesture(action, tuple(map(layout.spot, cells)))
 
 
 def capture(ruleset: Thrust, array: Array, action: int) -> Capture | None:
     if _kind(ruleset, action) not in (LEFT, RIGHT):
         return None
-    place = ruleset.field.names[_paths(ruleset, array, action)[0][-1]]
+    place = ruleset.field.names[ruleset.paths(array, action)[0][-1]]
     piece = ruleset.write(array)["pieces"].get(place)
     return Capture(place, _owner(piece[0])) if piece else None
 
@@ -175,19 +163,6 @@ def _kind(ruleset: Thrust, action: int) -> int:
 
 def _owner(letter: str) -> int | None:
     return None if letter == "n" else int(letter)
-
-
-def _paths(ruleset: Thrust, array: Array, action: int) -> list[list[int]]:
-    """The cells along which a legal action takes each piece. A pick's path is its one cell."""
-    player = array["player"][0]
-    kind, place = ruleset.board["views"]["actions"][0, player, action].tolist()
-    if kind in (LEFT, RIGHT):
-        return [thrust_path(ruleset.field, ruleset.board, array, place, kind)]
-    if kind == PICK:
-        return [[place]]
-    ahead = ruleset.field.cells_ahead(ruleset.field.seats[ruleset.players][player])
-    army = unpacked(array["armies"][0, player])
-    return [[cell, ahead[cell]] for cell in army] if place == ADVANCE else []
 
 
 def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:
@@ -257,10 +232,7 @@ def _star(players: int) -> tuple[Shape, ...]:
     for row, worth in enumerate(STAR.worth):
         shapes += _worth(0, layout.point(26.25, row), worth)
     x, y = layout.point(25.3, rows - 1)
-    return (
-        *shapes,
-        Text((x, y), "worth, from one's own tip", 12, palette.FAINT_INK, "end"),
-    )
+    return (*shapes, Text((x, y), "worth, from one's own tip", 12, palette.FAINT_INK, "end"))
 
 
 def _coordinates(layout: Layout, columns: int, below: float, beside: float) -> list[Shape]:

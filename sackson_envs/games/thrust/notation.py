@@ -1,10 +1,11 @@
-"""The names of THRUST's actions, and the reasons why one is not legal."""
+"""The names of THRUST's actions, what they do, and the reasons why one is not legal."""
 
 from sackson_envs.base.types import Array
 from sackson_envs.engine.position import mover
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import OFF_BOARD, OTHER, PICK, STOP, Field, route
-from sackson_envs.jit.bitboards import count, has, no_cells
+from sackson_envs.games.thrust.geometry import ADVANCE, OFF_BOARD, OTHER, PICK, STOP, Field, route
+from sackson_envs.games.thrust.positions import pieces_of
+from sackson_envs.jit.bitboards import count, has, no_cells, unpacked
 from sackson_envs.jit.compiler import quick_entry
 
 _PATTERNS = ("{}L", "{}R", "switch {}")
@@ -57,11 +58,37 @@ def why_illegal(field: Field, board: Array, position: Array, action: int) -> str
     return "a switch needs two pieces of different colours"
 
 
-def thrust_path(field: Field, board: Array, position: Array, cell: int, side: int) -> list[int]:
-    """The cells of a legal thrust of the mover, from its start to its landing."""
-    points = field.seen_from(field.seats[board["players"][0]][position["player"][0]])
-    steps = _facts(board, position, cell, side)[1]
-    return [cell, *route({point: c for c, point in enumerate(points)}, points[cell], side)[:steps]]
+def paths(field: Field, board: Array, position: Array, action: int) -> list[list[int]]:
+    """The cells along which a legal action takes each piece. A pick's path is its one cell."""
+    player = position["player"][0]
+    seat = field.seats[board["players"][0]][player]
+    kind, place = board["views"]["actions"][0, player, action].tolist()
+    if kind == PICK:
+        return [[place]]
+    if kind == OTHER:
+        ahead, army = field.cells_ahead(seat), unpacked(position["armies"][0, player])
+        return [[cell, ahead[cell]] for cell in army] if place == ADVANCE else []
+    points, steps = field.seen_from(seat), _facts(board, position, place, kind)[1]
+    cells = {point: cell for cell, point in enumerate(points)}
+    return [[place, *route(cells, points[place], kind)[:steps]]]
+
+
+def effect(field: Field, board: Array, before: Array, action: int, after: Array) -> str:
+    struct, names, moves = before[0], field.names, paths(field, board, before, action)
+    if not moves:
+        return "ends the turn"
+    kind, player = action // field.spots, struct["player"]
+    start, landing = moves[0][0], moves[0][-1]
+    if kind == PICK:
+        return f"picks the piece on {names[start]}, to thrust it from another cell"
+    if kind == OTHER:
+        return "moves " + ", ".join(f"{names[cell]} to {names[ahead]}" for cell, ahead in moves)
+    words = f"lands on {names[landing]}"
+    if struct["phase"] == rules.SWITCH:
+        words = f"swaps {names[struct['at']]} and {names[start]}, {words}"
+    if taken := pieces_of(before).get(landing):
+        words += f", takes {taken}, banks {after['banked'][0, player] - struct['banked'][player]}"
+    return words
 
 
 @quick_entry

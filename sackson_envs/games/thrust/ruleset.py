@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
-from sackson_envs.engine.ruleset import Bag, Option, Ruleset
-from sackson_envs.engine.symmetry_map import SymmetryMap
+from sackson_envs.engine.ruleset import Bag, Option, Ruleset, SymmetryMap
 from sackson_envs.games.thrust import (
     evaluation,
     geometry,
@@ -95,7 +94,10 @@ class Thrust(Ruleset):
         return notation.why_illegal(self.field, self.board, position, action)
 
     def effect(self, before: Array, action: int, after: Array) -> str:
-        return text.effect(self.field, self.board, before, action, after)
+        return notation.effect(self.field, self.board, before, action, after)
+
+    def paths(self, position: Array, action: int) -> list[list[int]]:
+        return notation.paths(self.field, self.board, position, action)
 
     def write(self, position: Array) -> dict[str, Any]:
         return positions.write(self.field, self.players, position)

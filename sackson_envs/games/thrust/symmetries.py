@@ -12,8 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from sackson_envs.base.types import Array
-from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.engine.symmetry_map import SymmetryMap
+from sackson_envs.engine.ruleset import Ruleset, SymmetryMap
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RECTANGLE, RIGHT, STAR, Field
 from sackson_envs.games.thrust.planes import GAIN
 
@@ -48,9 +47,8 @@ class ThrustMap(SymmetryMap):
 
     @property
     def name(self) -> str:
-        parts = ["mirror"] * self.mirror + [f"{COLOURS} to {self.colours}"] * (
-            self.colours != COLOURS
-        )
+        parts = ["mirror"] * self.mirror
+        parts += [f"{COLOURS} to {self.colours}"] * (self.colours != COLOURS)
         return ", ".join(parts) or super().name
 
     @property

@@ -1,13 +1,11 @@
-"""A THRUST position, and what a move does to it, as plain text."""
+"""A THRUST position as plain text."""
 
 from string import ascii_lowercase
 
 from sackson_envs.base.types import Array
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import ADVANCE, OTHER, PICK, RECTANGLE, Field
-from sackson_envs.games.thrust.notation import thrust_path
+from sackson_envs.games.thrust.geometry import RECTANGLE, Field
 from sackson_envs.games.thrust.positions import pieces_of
-from sackson_envs.jit.bitboards import unpacked
 
 
 def text(field: Field, position: Array, scores: list[int]) -> str:
@@ -35,24 +33,3 @@ def text(field: Field, position: Array, scores: list[int]) -> str:
         rules.OVER: f"Game over: {who} cannot move",
     }
     return "\n".join(line.rstrip() for line in [*lines, turn[struct["phase"]]])
-
-
-def effect(field: Field, board: Array, before: Array, action: int, after: Array) -> str:
-    struct, names = before[0], field.names
-    player = struct["player"]
-    kind, place = board["views"]["actions"][0, player, action].tolist()
-    if kind == PICK:
-        return f"picks the piece on {names[place]}, to thrust it from another cell"
-    if kind == OTHER and place == ADVANCE:
-        ahead = field.cells_ahead(field.seats[board["players"][0]][player])
-        army = unpacked(struct["armies"][player])
-        return "moves " + ", ".join(f"{names[cell]} to {names[ahead[cell]]}" for cell in army)
-    if kind == OTHER:
-        return "ends the turn"
-    landing = thrust_path(field, board, before, place, kind)[-1]
-    words = f"lands on {names[landing]}"
-    if struct["phase"] == rules.SWITCH:
-        words = f"swaps {names[struct['at']]} and {names[place]}, {words}"
-    if taken := pieces_of(before).get(landing):
-        words += f", takes {taken}, banks {after['banked'][0, player] - struct['banked'][player]}"
-    return words

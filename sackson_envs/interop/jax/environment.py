@@ -287,8 +287,6 @@ def make(
         options, game = game.options | options, game.name
     chosen = game_from(game, options)
     payoff = checked_payoff(chosen.rules, reward, shaping, "forfeit")
-    layout, resets = (
-        layout_of(chosen.rules, planes, channels_first, dtype),
-        flag("auto_reset", auto_reset),
-    )
+    layout = layout_of(chosen.rules, planes, channels_first, dtype)
+    resets = flag("auto_reset", auto_reset)
     return Env(chosen, payoff, resets, layout, thread_count(threads), start_array(chosen, starts))

@@ -27,8 +27,7 @@ from sackson_envs.jit.fingerprint import digest
 from sackson_envs.jit.foreign import assembled, c_function, c_text, call, linked, struct_at, word_at
 from sackson_envs.jit.instructions import address_of
 from sackson_envs.jit.scratch import scratch
-from sackson_envs.jit.tasks import TASK
-from sackson_envs.jit.thread_pool import finish, offer, take_blocks, worth_waking
+from sackson_envs.jit.thread_pool import TASK, finish, offer, take_blocks, worth_waking
 
 _MAJOR, _MINOR = 0, 3  # The version of the interface that the structs below are written for.
 

@@ -1,7 +1,6 @@
 """A game's state as a pytree, which can draw itself."""
 
 import dataclasses
-import functools
 import os
 from contextlib import suppress
 from typing import Any
@@ -18,20 +17,10 @@ from sackson_envs.core.picture import file_kind
 from sackson_envs.core.positions import Positions
 from sackson_envs.interop.jax import host
 
-_FIELDS = (
-    "_bytes",
-    "current_player",
-    "observation",
-    "legal_action_mask",
-    "rewards",
-    "terminated",
-    "truncated",
-)
 # Each environment's game and the dtype of its bytes, to find the game of a stored state.
 KNOWN: set[tuple[Game, np.dtype[Any]]] = set()
 
 
-@functools.partial(jax.tree_util.register_dataclass, data_fields=_FIELDS, meta_fields=["_game"])
 @dataclasses.dataclass(frozen=True)
 class State(Drawn):
     """One game, as a pytree. Under `vmap` each field has the games in front."""
@@ -95,6 +84,10 @@ class State(Drawn):
         with suppress(InvalidPositionError, InvalidOptionError, TypeError):
             return self.to_svg()
         return None
+
+
+_FIELDS = [field.name for field in dataclasses.fields(State) if field.name != "_game"]
+jax.tree_util.register_dataclass(State, data_fields=_FIELDS, meta_fields=["_game"])
 
 
 def _structs(words: Any, sealed: np.dtype[Any]) -> Array:

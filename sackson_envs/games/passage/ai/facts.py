@@ -12,16 +12,8 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import end_list, first_rows, graded, note
 from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.ai.steiner import (
-    COSTS,
-    PRICES,
-    UNREACHABLE,
-    cost_to_link,
-    costing_at_most,
-    costs_through,
-    plain_links,
-    set_prices,
-)
+from sackson_envs.games.passage.ai import steiner
+from sackson_envs.games.passage.ai.steiner import COSTS, PRICES, UNREACHABLE
 from sackson_envs.games.passage.geometry import MOST_PLAYERS, SIZE
 from sackson_envs.games.passage.rules import Passages, neighbours
 from sackson_envs.games.passage.simd import add_to_cells
@@ -82,14 +74,21 @@ def _add_ways(prospect: Struct, holes: Cells, through: Passages, amount: int) ->
 
 @kernel
 def _survey(board: Board, position: Position, known: Struct) -> None:
-    set_prices(board, position, _PLAIN, _MIXED, known.prices)
-    links, plain, held, weak = rules.links(board, position), plain_links(board, position), 0, 0
+    steiner.set_prices(board, position, _PLAIN, _MIXED, known.prices)
+    links, plain, held, weak = (
+        rules.links(board, position),
+        steiner.plain_links(board, position),
+        0,
+        0,
+    )
     for player in range(board.players):
         own, pegs = known.players[player], position.pegs[player]
-        own.need = costs_through(board, pegs, known.prices, _MIXED, own.through)
+        own.need = steiner.costs_through(board, pegs, known.prices, _MIXED, own.through)
         # A tree's price for its root may be too high by the difference of the two prices.
-        own.needed = costing_at_most(own.through, min(own.need + _MIXED - _PLAIN, UNREACHABLE))
-        own.near = costing_at_most(own.through, min(own.need + _MIXED - 1, UNREACHABLE))
+        own.needed = steiner.costing_at_most(
+            own.through, min(own.need + _MIXED - _PLAIN, UNREACHABLE)
+        )
+        own.near = steiner.costing_at_most(own.through, min(own.need + _MIXED - 1, UNREACHABLE))
         held, weak = held | pegs, weak | pegs & own.needed
     for player in range(board.players):
         own = known.players[player]
@@ -111,10 +110,8 @@ def _count_throws(board: Board, position: Position, own: Struct, odds: Array) ->
     goals = own.needed & own.free
     fill(odds, 0)
     for hand in range(len(board.hands)):
-        through, throws = (
-            rules.opened_by(board, position, board.hands[hand]),
-            board.hand_throws[hand],
-        )
+        through = rules.opened_by(board, position, board.hands[hand])
+        throws = board.hand_throws[hand]
         pairs = goals & neighbours(goals, through)
         for aim, holes in enumerate((goals, pairs, own.weak)):
             holes |= neighbours(holes, through) & own.free
@@ -158,7 +155,7 @@ def _note_ways(own: Struct, hole: int, links: Passages, plain: Passages, facts: 
 
 @kernel
 def _note_reach(board: Board, position: Position, own: Struct, facts: Struct) -> None:
-    """What lies behind the open passages from the end of the path."""
+    """Note what lies behind the open passages from the end of the path."""
     free, reach = rules.enterable(board, position, mover(position)), 0
     if position.phase == rules.PLACE:
         reach = rules.spread(1 << position.at, free, rules.open_passages(board, position)) & free
@@ -171,11 +168,11 @@ def _note_reach(board: Board, position: Position, own: Struct, facts: Struct) ->
 
 @kernel
 def _exposure(board: Board, position: Position, player: int, holes: Cells) -> int:
-    """From 0 to 3: how readily the other Masters' next paths reach some holes."""
+    """Grade from 0 to 3 how readily the other Masters' next paths reach some holes."""
     others, links = position.masters & ~position.pegs[player], rules.links(board, position)
     beside = neighbours(others, links)
     if holes & beside:
-        return 2 + bool(holes & neighbours(others, plain_links(board, position)))
+        return 2 + bool(holes & neighbours(others, steiner.plain_links(board, position)))
     return unsigned(bool(holes & neighbours(beside, links)))
 
 
@@ -215,7 +212,7 @@ def _describe_player(board: Board, position: Position, known: Struct, facts: Str
             note(facts, _THREAT + _odds_grade(own.danger.bytes[lowest_cell(master)]))
     if master:
         note(facts, _NEXT + graded(own.prospect.bytes[lowest_cell(master)], 2 * _MANY))
-        links, plain = rules.links(board, position), plain_links(board, position)
+        links, plain = rules.links(board, position), steiner.plain_links(board, position)
         _note_ways(own, lowest_cell(master), links, plain, facts)
     facts.leads[later] = min(max((rival - own.need) / _LIKELY_WIN, -2.0), 2.0)
     end_list(facts)
@@ -231,13 +228,15 @@ def _note_hole(own: Struct, hole: int, facts: Struct) -> None:
 
 @kernel
 def _note_peg(board: Board, after: Position, known: Struct, hole: int, facts: Struct) -> None:
-    """By how much the new peg lowers the player's need, and raises those of the others."""
+    """Note by how much the new peg lowers the player's need, and raises those of the others."""
     own, harm = known.players[mover(after)], 0
     note(facts, _USE + own.use.bytes[hole])
     for player in range(board.players):
         its = known.players[player]
         if has(its.near, hole) and (player == mover(after) or has(own.weak, hole)):
-            change = cost_to_link(board, after.pegs[player], known.prices, _MIXED) - its.need
+            change = (
+                steiner.cost_to_link(board, after.pegs[player], known.prices, _MIXED) - its.need
+            )
             if player == mover(after):
                 note(facts, _SAVED + graded(-change, _MANY))
             else:
@@ -263,7 +262,7 @@ def describe(board: Board, position: Position, facts: Struct) -> None:
     for _ in range(board.players):
         _describe_player(board, position, known, facts)
     own, links = known.players[player], rules.links(board, position)
-    plain, others = plain_links(board, position), position.masters & ~position.pegs[player]
+    plain, others = steiner.plain_links(board, position), position.masters & ~position.pegs[player]
     beside, likely = neighbours(others, links), neighbours(others, plain)
     within_two = beside | neighbours(beside, links)
     if position.phase in (rules.SETUP, rules.MOVE_MASTER):

@@ -66,18 +66,12 @@ _SURVEY = np.dtype(
         ("prices", PRICES),
         ("openers", np.int64, (SPOTS, DIAGONAL + 1)),  # By passage and step: the hands, as bits.
         ("hand", np.int64, (2**_FACES,)),  # By set of colours.
-        (
-            "reach",
-            np.int64,
-            (_THROWS,),
-        ),  # In `skill`, by throw: the hands that it can be turned to.
+        # In `skill`, by throw: the hands that it can be turned to.
+        ("reach", np.int64, (_THROWS,)),
         ("turned", np.uint8, (_THROWS, len(TURNS))),
         ("gains", np.float64, (_HANDS,)),  # What `_search_paths` found, by hand.
-        (
-            "through",
-            np.float64,
-            (SPOTS, _HANDS),
-        ),  # The same of paths through each hole in `watched`.
+        # The same of paths through each hole in `watched`.
+        ("through", np.float64, (SPOTS, _HANDS)),
         ("watched", np.int64),
         ("hopes", np.float64, (SPOTS,)),  # By the Master's hole: what the next turn promises,
         ("values", np.float64, (SPOTS,)),  # and the value of ending the turn there.
@@ -133,14 +127,14 @@ def _need(board: Board, pegs: Cells, weights: Array, known: Struct) -> int:
 
 @kernel
 def _effort(need: int, weights: Array) -> float:
-    """In pegs. The last few take longest, since few throws lead to them."""
+    """Turn a need into pegs. The last few count most, since few throws lead to them."""
     pegs = need / weights[MIXED]
     return pegs + weights[CURVE] * (2 * math.sqrt(_MIDGAME * pegs) - pegs)
 
 
 @kernel
 def _worth(board: Board, position: Position, player: int, step: Struct, weights: Array) -> float:
-    """In pegs, for a player who has added the step's path."""
+    """Value the position, in pegs, for a player who has added the step's path."""
     nearest, held, theirs = UNREACHABLE, count(position.pegs[player] | step.path), 0
     for other in range(board.players):
         if other != player:
@@ -165,11 +159,8 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
     Returns the length of the best path of all. Among winning ones that is the one that scores most.
     """
     weights, known, most = aids
-    steps, links, free = (
-        scratch(_PATH).steps,
-        rules.links(board, position),
-        rules.enterable(board, position, player),
-    )
+    steps = scratch(_PATH).steps
+    links, free = rules.links(board, position), rules.enterable(board, position, player)
     overwrite(steps[0], start)
     steps[0].left = rules.neighbours(1 << start.hole, links) & free
     fill(known.gains, 0)
@@ -184,10 +175,8 @@ def _search_paths(board: Board, position: Position, player: int, start: Struct, 
             continue
         hole = lowest_cell(last.left)
         last.left &= last.left - 1
-        step.hands = (
-            last.hands
-            & known.openers[unsigned(min(hole, last.hole)), unsigned(abs(hole - last.hole))]
-        )
+        passage, stride = unsigned(min(hole, last.hole)), unsigned(abs(hole - last.hole))
+        step.hands = last.hands & known.openers[passage, stride]
         if not step.hands:
             continue
         step.hole, step.path = hole, last.path | 1 << hole
