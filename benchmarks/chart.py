@@ -6,6 +6,7 @@ from sackson_envs.base.extras import require
 GROUPS = {
     "AEC loop": ("PettingZoo loop", "#2f6fb3"),
     "Raw batch": ("Batch of 1,024, raw planes, all cores", "#c4562d"),
+    "Channels-first batch": ("The same with channels first", "#9c3f1f"),
     "Batch": ("Batch of 1,024, all planes, all cores", "#d9822b"),
     "JAX": ("lax.scan over 1,024 games, all planes, all cores", "#a8873a"),
     "Beside EnvPool": ("Batch of 1,024, raw planes, fresh arrays, all cores", "#b0406f"),
@@ -19,7 +20,7 @@ INK, PAPER = "#23272e", "#fbfaf7"
 def draw_chart(results, path):
     matplotlib = require("matplotlib", "bench")
     matplotlib.rcParams |= {"svg.hashsalt": "speed", "font.size": 10, "text.color": INK}
-    figure = require("matplotlib.figure", "bench").Figure(figsize=(8.6, 9), facecolor=PAPER)
+    figure = require("matplotlib.figure", "bench").Figure(figsize=(8.6, 10), facecolor=PAPER)
     axes = figure.add_axes((0.5, 0.06, 0.47, 0.86), facecolor=PAPER)
     place, y = axes.get_yaxis_transform(), 0.0
     for group, (heading, colour) in GROUPS.items():

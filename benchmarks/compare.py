@@ -27,6 +27,7 @@ from sackson_envs.cli.bench import hardware, round_rates
 
 N, FEW = 1024, 16
 GAMES = [se.game(name) for name in ("thrust", "hex_thrust", "passage")]
+RAW = {"planes": "raw", "dtype": np.uint8}
 BREAKTHROUGH = "breakthrough(rows=10,columns=4)"
 
 
@@ -50,6 +51,63 @@ def alphabeta(game):
         return total
 
     return work
+
+
+def first_legal(planes, masks):
+    return masks.argmax(axis=1)
+
+
+def function_in_batch(game):
+    games = game.batch(N, 0, copy=False, **RAW)
+    step = games.reset()
+
+    def work():
+        games.step(first_legal(step.observation, step.action_mask))
+        return N
+
+    return spread_out(work)
+
+
+def function_against_itself(game):
+    """A vector environment, in which the actions of both sides count, and resets do not."""
+    replies = 0
+
+    def opponent(planes, masks):
+        nonlocal replies
+        replies += len(masks)
+        return first_legal(planes, masks)
+
+    options = {"opponent": se.as_bot(opponent, **RAW), "copy": False, **RAW}
+    envs = gymnasium.make_vec(workloads.env_spec(game), N, **options)
+    seen, ended = envs.reset(seed=0)[0], 0
+
+    def work():
+        nonlocal replies, ended
+        replies, playing = 0, N - ended
+        flags = envs.step(first_legal(seen["observation"], seen["action_mask"]))[2:4]
+        ended = sum(map(np.count_nonzero, flags))
+        return playing + replies
+
+    return spread_out(work)
+
+
+def spread_out(work):
+    """Step until the games are at all their stages."""
+    for _ in range(300):
+        work()
+    return work
+
+
+def with_options(game):
+    """Yield what each option costs, as `comparisons` does."""
+    floats = partial(workloads.batch, game, N)
+    raw = partial(floats, copy=False, **RAW)
+    yield "Channels first, raw", game, "channels last", partial(raw, channels_first=True), raw
+    yield "Channels first, all", game, "channels last", partial(floats, channels_first=True), floats
+    yield "List", game, "raw planes", partial(raw, planes=game.raw_plane_names[:-1]), raw
+    yield "Shaping", game, "no shaping", partial(raw, shaping=True), raw
+    sides = partial(function_against_itself, game), partial(function_in_batch, game)
+    yield "Function opponent", game, "a batch", *sides
 
 
 def fills(game):
@@ -76,6 +134,8 @@ def comparisons():
         yield "Batch", game, f"Pgx {name}", ours, partial(peers.pgx, name, N)
         raw = partial(ours, planes="raw")
         yield "Raw batch", game, f"Pgx {name}", raw, partial(peers.pgx, name, N)
+        first = partial(raw, channels_first=True)
+        yield "Channels-first batch", game, f"Pgx {name}", first, partial(peers.pgx, name, N)
     for path, n in (("Beside EnvPool", N), ("Small batch", FEW)):
         for game, name in zip(GAMES, ("ConnectFour-v1", "Hex-v1", "Othello-v1"), strict=True):
             ours = partial(workloads.batch, game, n, dtype=np.uint8, planes="raw")
@@ -106,6 +166,8 @@ def comparisons():
     for game in GAMES:
         limit = partial(fills, game)
         yield "Default batch", game, "filling its arrays", partial(workloads.batch, game, N), limit
+    for game in GAMES:
+        yield from with_options(game)
 
 
 def main():

@@ -51,6 +51,29 @@ def test_it_plays_and_names_each_piece_that_it_lacks():
     assert "restart Python" in found["again"]
 
 
+OPTIONS = """
+import sys
+import numpy as np
+import sackson_envs as se
+
+exec(open(sys.argv[1]).read().replace("ROWS, COLUMNS = 6, 7", sys.argv[2]), {"__name__": "own"})
+(batch := se.game("connect_four").batch(50, seed=0)).reset()
+for _ in range(7):
+    every = batch.step(batch.random_actions()).observation
+for names, columns in (("all", [0, 1]), (["opponent", "own"], [1, 0]), (["own"], [0])):
+    for first in (False, True):
+        seen = batch.positions().observe(planes=names, channels_first=first)
+        print(np.array_equal(np.moveaxis(seen, 1, -1) if first else seen, every[..., columns]))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", ["6, 7", "3, 3"])
+def test_it_takes_the_observation_options_without_another_hook(size):
+    """One plane of the small board is shorter than a vector register."""
+    assert python(OPTIONS, EXAMPLE, f"ROWS, COLUMNS = {size}").split() == ["True"] * 6
+
+
 FAULTY = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
 MISTAKES = {
     "over": "deal .* only games that were over",

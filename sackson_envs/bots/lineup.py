@@ -47,7 +47,7 @@ class Lineup:
         self.for_loops = self.codes, self.bounds
         numbers = {id(bot): k for k, bot in reversed(list(enumerate(self.bots)))}
         self._firsts = np.array([numbers[id(bot)] for bot in self.bots])  # A bot may have several.
-        self._only = self.bots[0] if len(numbers) == 1 else None
+        self.only = self.bots[0] if len(numbers) == 1 else None  # The bot in all places.
         self._arrays = [bot.network_for(game) for bot in self.bots]  # The loops get addresses.
         rows = [(0, 0, 0) if a is None else (a.ctypes.data, *a.shape) for a in self._arrays]
         self._networks = np.array(rows, np.int64) if any(map(any, rows)) else None
@@ -95,8 +95,8 @@ class Lineup:
             forfeits = may_forfeit and bot.forfeits
             return bot.act_in_positions(positions, its, streams, threads, forfeits)
 
-        if self._only is not None:
-            return answers(self._only, games)
+        if self.only is not None:
+            return answers(self.only, games)
         actions, owners = np.empty(len(games), np.int64), self._firsts[movers]
         for number in np.bincount(owners).nonzero()[0].tolist():
             is_its = owners == number

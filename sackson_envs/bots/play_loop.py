@@ -85,6 +85,12 @@ def draw_members(bounds: Array, places: int, seat: int, stream: Struct, members:
 
 
 @kernel
+def place_of(player: int, seat: int, members: Any) -> int:
+    """The number of a player's bot in a lineup that leaves out `seat`."""
+    return unsigned(player - (player > seat) if members is None else max(members[player], 0))
+
+
+@kernel
 def play_on(
     board: Board,
     position: Position,
@@ -111,9 +117,7 @@ def play_on(
                 break
         player = mover(position)
         if action == NO_ACTION:
-            place = unsigned(player - (player > seat))
-            if members is not None:
-                place = unsigned(max(members[player], 0))
+            place = place_of(player, seat, members)
             code = OUTSIDE if player == seat else lineup[place]
             if code == OUTSIDE:
                 break

@@ -160,10 +160,11 @@ class PredictorBot(Bot):
 
     def _searcher(self, game: Game) -> Bot:
         def evaluate(planes: Array, masks: Array) -> tuple[Array, Array]:
-            logits, values = self._predict(self._layout(game).chosen_from(planes), masks)
+            logits, values = self._predict(planes, masks)
             return with_chances(logits, values[:, : game.num_players])
 
-        return SearchBot(evaluate, self._simulations, 0)
+        names, first = self._layout(game).names, self._views[1]
+        return SearchBot(evaluate, self._simulations, 0, planes=names, channels_first=first)
 
 
 def with_chances(logits: Array, values: Array) -> tuple[Array, Array]:

@@ -33,6 +33,8 @@ class PolicyBot(Bot):
     """A `Policy`. It is called once for all the games in which it is to move."""
 
     _pickled: ClassVar = stored("policy _pad _views")
+    _derived = "_layout"
+    _layout: Layout | None = None  # That of the last game.
 
     def __init__(
         self,
@@ -49,7 +51,9 @@ class PolicyBot(Bot):
 
     def layout_in(self, game: Game) -> Layout:
         """Find the planes that the function gets in a game."""
-        return layout_of(game.rules, *self._views)
+        if (layout := self._layout) is None or layout.rules is not game.rules:
+            layout = self._layout = layout_of(game.rules, *self._views)
+        return layout
 
     def act_in_state(self, state: State, streams: Array) -> int:
         seen = viewer(self.layout_in(state.game))(state.array, state.player)
@@ -62,10 +66,22 @@ class PolicyBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
+        answer, spare = self._call(positions, games, threads)
+        return checked_actions(self, answer, positions, games, may_forfeit, spare)
+
+    def answers(self, positions: Positions, games: Array, threads: int) -> Array:
+        """Ask for an action in each of the `games`. The caller must check that they are legal."""
+        answer, spare = self._call(positions, games, threads)
+        try:
+            return positions.game.notation.actions(answer, len(games) + spare)[: len(games)]
+        except IllegalActionError:
+            return checked_actions(self, answer, positions, games, False, spare)
+
+    def _call(self, positions: Positions, games: Array, threads: int) -> tuple[Any, int]:
+        """Return the function's answer, and the number of its spare rows."""
         shown = padded(games)[0] if self._pad else games
         views = observe_movers(self.layout_in(positions.game), positions.array, shown, threads)
-        spare = len(shown) - len(games)
-        return checked_actions(self, self.policy(*views), positions, games, may_forfeit, spare)
+        return self.policy(*views), len(shown) - len(games)
 
 
 class _ObjectBot(Bot):

@@ -124,9 +124,9 @@ def batch(
     threads: int | None = None,
     dtype: DTypeLike = np.float32,
     copy: bool = True,
-    planes: str = "all",
+    **options: Any,
 ) -> Work:
-    games = game.batch(n, 0, threads, dtype, copy, planes=planes)
+    games = game.batch(n, 0, threads, dtype, copy, **options)
     held = games.reset()
 
     def work() -> int:

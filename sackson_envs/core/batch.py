@@ -101,7 +101,7 @@ class Batch(Picklable):
 
     def _add_helpers(self) -> None:
         arrays, n = self.arrays, self.arrays.n
-        self._forfeit, shaping = (bool(self._payoff[k][0]) for k in ("forfeit", "shaping"))
+        self._forfeit = bool(self._payoff["forfeit"][0])
         self._finals = np.zeros(n, arrays.rules.position_dtype)
         self._buffers: tuple[Step, tuple[Array, ...]] | None = None
         self._forfeited = np.full(1, n)  # A game that the step forfeited, or else `n`.
@@ -110,7 +110,7 @@ class Batch(Picklable):
             step_all,
             n,
             (arrays.rules.board, arrays.positions, arrays.dice, *history),
-            arrays.shaping_states if shaping else None,
+            arrays.for_shaping(self._payoff),
             (self._payoff, *arrays.views_for_loops, arrays.starts),
         )
         self._draw_actions = BoundLoop(draw_actions, n, arrays.positions, arrays.bot_streams)

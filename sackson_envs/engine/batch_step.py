@@ -42,6 +42,7 @@ def play_or_forfeit(
     dice: Struct,
     payoff: Struct,
     shaping_state: Struct,
+    notes: Any,
     rewards: Array,
 ) -> int:
     """Returns the game's status. `rewards` come as zeros."""
@@ -50,14 +51,14 @@ def play_or_forfeit(
         step(board, position, action, dice)
         offender, status = NOBODY, position.status
     if status != PLAYING or payoff.shaping:
-        pay(board, position, payoff, shaping_state, offender, rewards)
+        pay(board, position, payoff, shaping_state, notes, offender, rewards)
     return status
 
 
 @parallel_entry
 def step_all(
     games: Any,
-    shaping_states: Any,
+    shaping: Any,
     options: Any,
     requests: Array,
     clock: int,
@@ -67,7 +68,7 @@ def step_all(
 ) -> None:
     """Carry out each game's request, and write the `Step`.
 
-    `shaping_states` is `None` without shaping, which is then not compiled.
+    `shaping` is as `GameArrays.for_shaping` gives it. If it is `None`, shaping is not compiled.
     """
     boards, positions, dice, timings, finals, forfeit = games
     payoffs, layout, streaming, starts = options
@@ -76,10 +77,11 @@ def step_all(
     fill(rewards[start:stop], 0)
     for i in range(unsigned(start), stop):
         position, request, status = positions[i], requests[i], PLAYING
-        shaping_state = None if shaping_states is None else shaping_states[i]
+        shaping_state = None if shaping is None else shaping[0][i]
+        notes = None if shaping is None else shaping[1][i]
         if request >= 0:
             status = play_or_forfeit(
-                board, position, request, dice[i], payoff, shaping_state, rewards[i]
+                board, position, request, dice[i], payoff, shaping_state, notes, rewards[i]
             )
         if status != PLAYING or request <= ADOPT:
             if status != PLAYING:

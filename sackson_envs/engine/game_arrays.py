@@ -13,7 +13,7 @@ from sackson_envs.base.recycling import Recycler
 from sackson_envs.base.types import Array
 from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams
-from sackson_envs.engine.rewards import SHAPING_STATE
+from sackson_envs.engine.rewards import NOTES, SHAPING_STATE
 
 
 class GameArrays(Picklable):
@@ -62,6 +62,10 @@ class GameArrays(Picklable):
     def views_for_loops(self) -> tuple[Any, Any]:
         """The `layout` and `streaming` that `write_planes` takes."""
         return self.layout.for_loops, self.streaming or None
+
+    def for_shaping(self, payoff: Array) -> tuple[Array, Array] | None:
+        """Give the shaping states and new notes for a compiled loop, or `None` without shaping."""
+        return (self.shaping_states, np.zeros(self.n, NOTES)) if payoff["shaping"][0] else None
 
     def seed(self, key: int, first: int = 0, chosen: Array | slice = slice(None)) -> None:
         self.dice[chosen] = new_streams(key, FOR_DICE, self.n, first)[chosen]

@@ -29,6 +29,7 @@ _RESULTS: dict[str, tuple[str, Any]] = {}
 POINT = 16  # What a point of the score counts in a search, which works with whole numbers.
 TACTICAL = 1000
 LONGEST_LINE = 64
+NOTE_WORDS = 5
 
 
 def _hook(name: str, result: tuple[str, Any] = ("anything", types.Type)) -> Callable[..., Any]:
@@ -70,6 +71,10 @@ def _all_is_stored(board: Board, position: Position) -> bool:
     return True
 
 
+def _standing_afresh(board: Board, position: Position, player: int, notes: Array) -> float:
+    return standing(board, position, player)
+
+
 deal: Callable[[Board, Position, Struct], None] = _hook("deal")
 """Set up a new game from a random stream, and list its legal actions. A game from outside the
 package gets a position of zeros, and the package's own write every field."""
@@ -91,6 +96,10 @@ key: Callable[[Board, Position], int] = _hook("key", _WHOLE)
 
 standing: Callable[[Board, Position, int], float] = _hook("standing", _NUMBER)
 """A quick estimate of how well a player is doing, for bots and shaped rewards."""
+
+noted_standing: Callable[[Board, Position, int, Array], float] = _hook("noted_standing", _NUMBER)
+"""For shaping: exactly `standing`, with `NOTE_WORDS` integers in which to keep what was slow to
+work out. They are zeros, or as this hook left them for some earlier position."""
 
 foresee: Callable[[Board, Position, Array], None] = _hook("foresee")
 """For `greedy`: fill a row with `standings_after` each of the listed legal actions. A game supplies
@@ -118,6 +127,9 @@ the package gets zeros, and the package's own write every byte."""
 
 paint_raw: Callable[[Board, Position, int, Array], None] = _hook("paint_raw")
 """The same for the ruleset's `raw_plane_names` alone."""
+
+paint_raw_first: Callable[[Board, Position, int, Array], None] = _hook("paint_raw_first")
+"""Those planes with channels first. Without this hook, the engine transposes them."""
 
 unpaint: Callable[[Board, Array, Position], None] = _hook("unpaint")
 """Into a struct of zeros, read the stored fields from a mover's planes. Whatever the bytes are,
@@ -160,8 +172,8 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         fill(planes, 0)
         own(board, position, player, planes)
 
-    wrappers: dict[str, Any] = {"deal": deal, "play": play, "paint": paint, "paint_raw": paint}
-    return wrappers.get(name, function)
+    wrappers: dict[str, Any] = {"deal": deal, "play": play}
+    return paint if name.startswith("paint") else wrappers.get(name, function)
 
 
 def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
@@ -192,4 +204,5 @@ def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
     standing = functions.get("standing", functions["score"])
     usual: dict[str, Any] = {"throw": _no_throw, "resume": _all_is_stored, "standing": standing}
     usual |= {"outlook": standing, "paint_raw": functions["paint"], "foresee": _try_each}
+    usual |= {"noted_standing": _standing_afresh}
     _SUPPLIED.update({(name, kind): function for name, function in (usual | functions).items()})

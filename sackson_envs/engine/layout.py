@@ -13,9 +13,11 @@ from sackson_envs.base.checks import brief, flag, one_of
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.base.types import Array, Planes
+from sackson_envs.engine import hooks
 from sackson_envs.engine.catalog import find_ruleset, pickled_ruleset
 from sackson_envs.engine.position import MAX_PLANE_BYTES, MAX_PLAYERS
 from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit.shuffles import TILE_ROWS, plan_runs, plan_tiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Layout:
     dtype: np.dtype[Any]
     shape: tuple[int, int, int]
     size: int
+    picking: tuple[bool, Array, int]
+    """Whether the raw planes are painted, where each value lies in them, and their size."""
     for_loops: Any
     """As `observations.write_planes` takes it."""
 
@@ -109,17 +113,23 @@ def _layout(
 ) -> Layout:
     from_raw = set(names) & set(rules.plane_names) <= set(rules.raw_plane_names)
     painted = rules.raw_plane_names if from_raw else rules.plane_names
-    size = math.prod(rules.grid) * len(painted)
-    if math.prod(rules.grid) * len(names) > MAX_PLANE_BYTES:
+    cells, depth = math.prod(rules.grid), len(painted)
+    if cells * len(names) > MAX_PLANE_BYTES:
         raise InvalidOptionError(f"planes names more than the engine has room for: {len(names)}.")
+    columns = [painted.index(name) if name in painted else depth for name in names]
     # A plane that the game lacks comes from a zero, which follows what is painted.
-    places = np.arange(size, dtype=np.uint16).reshape(*rules.grid, -1)
-    places = np.pad(places, ((0, 0), (0, 0), (0, 1)), constant_values=size)
-    places = places[..., [painted.index(name) if name in painted else -1 for name in names]]
-    places = np.moveaxis(places, -1, 0) if channels_first else places
-    picked = places.flatten() if channels_first or names != painted else None
-    for_loops = (
-        (True if from_raw else None, picked, size) if from_raw or picked is not None else None
-    )
+    size = cells * depth
+    places = np.pad(np.arange(size).reshape(cells, -1), ((0, 0), (0, 1)), constant_values=size)
+    sources = (places[:, columns].T if channels_first else places[:, columns]).flatten()
+    has_hook = hooks.is_supplied("paint_raw_first", rules.board.dtype)
+    painted_first = channels_first and from_raw and names == painted and has_hook
+    transposed = channels_first and not painted_first
+    plan: Any = None
+    if transposed and cells >= TILE_ROWS:
+        plan = size, None, (depth, plan_tiles(cells, depth, columns), depth in columns)
+    elif transposed or names != painted:
+        plan = size, plan_runs(sources), None
+    for_loops = (from_raw or None, painted_first or None, plan) if from_raw or plan else None
     shape = (len(names), *rules.grid) if channels_first else (*rules.grid, len(names))
-    return Layout(rules, names, channels_first, dtype, shape, places.size, for_loops)
+    picking = from_raw, sources, size
+    return Layout(rules, names, channels_first, dtype, shape, len(sources), picking, for_loops)

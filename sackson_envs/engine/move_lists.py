@@ -70,5 +70,5 @@ def _retrace(boards: Array, payoff: Array, moves: Any, outputs: Any) -> tuple[in
         if thrown < last_throw:
             return TOO_MANY_THROWS, i, step
         write_scores(board, position, scores[i])
-        pay(board, position, payoff[0], None, NOBODY, rewards[i])
+        pay(board, position, payoff[0], None, None, NOBODY, rewards[i])
     return FITS, len(games), step

@@ -1,5 +1,6 @@
 """Writes a player's planes and mask into the arrays that users get."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -7,51 +8,60 @@ from numba.types import none
 
 from sackson_envs.base.checks import as_array
 from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.types import Array, Board, Position
 from sackson_envs.engine import hooks
 from sackson_envs.engine.layout import Layout
+from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover, resume_all
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
 from sackson_envs.jit.instructions import CACHE_LINE
 from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.shuffles import copy_runs, transpose_tiles
 from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, stream
-from sackson_envs.jit.thread_pool import parallel_entry
+from sackson_envs.jit.thread_pool import BoundLoop, parallel_entry
 
 CANVAS = bytes_dtype(MAX_PLANE_BYTES + CACHE_LINE)  # With room for zeros after the planes.
 
 
-@kernel
-def _paint_as(game: Any, raw: Any, levels: Array) -> None:
-    board, position, player = game
-    if raw is None:
-        hooks.paint(board, position, player, levels)
-    else:
-        hooks.paint_raw(board, position, player, levels)
-
-
-@kernel
-def _paint_and_pick(game: Any, raw: Any, picked: Any, size: int, levels: Array) -> None:
-    if picked is None:
-        _paint_as(game, raw, levels)
-    else:
-        painted = scratch(CANVAS).bytes
-        _paint_as(game, raw, painted[:size])
-        painted[size] = 0
-        for index in range(len(levels)):
-            levels[index] = painted[picked[index]]
-
-
-def _paint_all(game: Any, layout: None, levels: Array) -> None:
+def _paint_all(game: Any, layout: Any, levels: Array) -> None:
     hooks.paint(game[0], game[1], game[2], levels)
 
 
-def _paint_some(game: Any, layout: Any, levels: Array) -> None:
-    _paint_and_pick(game, layout[0], layout[1], layout[2], levels)
+def _paint_raw(game: Any, layout: Any, levels: Array) -> None:
+    hooks.paint_raw(game[0], game[1], game[2], levels)
 
 
-_paint = chosen_kernel(lambda game, layout, _: _paint_all if layout == none else _paint_some)
+def _paint_raw_first(game: Any, layout: Any, levels: Array) -> None:
+    hooks.paint_raw_first(game[0], game[1], game[2], levels)
+
+
+def _paint_and_arrange(game: Any, layout: Any, levels: Array) -> None:
+    painted, (raw, first, (size, runs, tiles)) = scratch(CANVAS).bytes, layout
+    _paint(game, (raw, first, None), painted[:size])
+    painted[size] = 0
+    _arrange(levels, painted, runs, tiles)
+
+
+@kernel
+def _arrange(levels: Array, painted: Array, runs: Any, tiles: Any) -> None:
+    if runs is not None:
+        copy_runs(levels, painted, runs[0], runs[1])
+    if tiles is not None:
+        depth, plan, has_blank_planes = tiles
+        if has_blank_planes:
+            fill(levels, 0)
+        transpose_tiles(levels, painted, depth, plan)
+
+
+@chosen_kernel
+def _paint(game: Any, layout: Any, levels: Any) -> Any:
+    """Choose by the layout's type, so that only the hook in use is compiled."""
+    raw, first, plan = (part != none for part in ([none] * 3 if layout == none else layout))
+    whole = _paint_raw_first if first else _paint_raw if raw else _paint_all
+    return _paint_and_arrange if plan else whole
 
 
 def _write_bytes(
@@ -68,6 +78,10 @@ def _write_floats(
 ) -> None:
     levels = scratch(CANVAS).bytes[: len(planes)]
     _paint((board, position, player), layout, levels)
+    if layout is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
+        if len(planes) * FLOAT_BYTES < CACHE_LINE:  # `convert` needs a whole line.
+            stream(planes, levels)
+            return
     if streaming is None:
         convert(planes, levels, FLOAT_BYTES)
     else:
@@ -77,8 +91,8 @@ def _write_floats(
 write_planes = by_type(_write_bytes, _write_floats)
 """A player's planes, flat: bytes as the game paints them, or the same divided by 255.
 
-`layout` is `None` for all planes with channels last. Otherwise it has `None` unless the raw planes
-are painted, `None` unless some places are picked from what is painted, and the size of that.
+`layout` is `None` for all planes with channels last. Otherwise it says whether the raw planes are
+painted, whether with channels first, and how to rearrange what is painted, with `None` for no.
 `streaming` is `None` unless the planes are to bypass the cache. What is `None` is not compiled.
 """
 
@@ -130,17 +144,23 @@ def observe_movers(
     layout: Layout, positions: Array, games: Array, threads: int
 ) -> tuple[Array, Array]:
     """The planes and masks of the players to move in some of the positions."""
-    rules, planes = layout.rules, np.empty((len(games), layout.size), layout.dtype)
-    views = planes, np.empty((len(games), rules.num_actions), np.int8), layout.for_loops
-    _observe(range(len(games)), threads, rules.board, positions, games, views)
-    return planes.reshape(-1, *layout.shape), views[1]
+    count, rules = len(games), layout.rules
+    planes = np.empty((count, *layout.shape), layout.dtype)
+    masks = np.empty((count, rules.num_actions), np.int8)
+    given = np.ascontiguousarray(positions), np.ascontiguousarray(games, NUMBER)
+    arrays = *given, planes.reshape(count, layout.size), masks
+    _observer(layout).run(0, count, threads, (arrays,))
+    return planes, masks
+
+
+@functools.lru_cache
+def _observer(layout: Layout) -> BoundLoop:
+    return BoundLoop(_observe, MAX_GAMES, layout.rules.board, layout.for_loops)
 
 
 @parallel_entry
-def _observe(
-    boards: Array, positions: Array, games: Array, views: Any, start: int, stop: int
-) -> None:
-    planes, masks, layout = views
+def _observe(boards: Array, layout: Any, arrays: Any, start: int, stop: int) -> None:
+    positions, games, planes, masks = arrays
     for k in range(start, stop):
         position = positions[games[k]]
         write_planes(planes[k], boards[0], position, mover(position), layout, None)

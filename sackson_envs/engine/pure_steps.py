@@ -93,7 +93,7 @@ def score_each(boards: Array, positions: Array, scores: Array) -> None:
 @entry
 def reward_each(boards: Array, positions: Array, payoff: Array, rewards: Array) -> None:
     for i in range(len(positions)):
-        pay(boards[0], positions[i], payoff[0], None, NOBODY, rewards[i])
+        pay(boards[0], positions[i], payoff[0], None, None, NOBODY, rewards[i])
 
 
 @entry

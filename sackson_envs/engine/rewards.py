@@ -26,6 +26,7 @@ PAYOFF = np.dtype(
 SHAPING_STATE = np.dtype(
     [("potential", "f8", (MAX_PLAYERS,)), ("paid", "f8", (MAX_PLAYERS,))], align=True
 )
+NOTES = np.dtype([("words", np.int64, (MAX_PLAYERS, hooks.NOTE_WORDS))])  # For `noted_standing`.
 PER_PLAYER = np.dtype([("values", np.float64, (MAX_PLAYERS,))], align=True)
 
 
@@ -84,12 +85,6 @@ def write_scores(board: Board, position: Position, values: Array) -> None:
 
 
 @kernel
-def write_standings(board: Board, position: Position, values: Array) -> None:
-    for player in range(len(values)):
-        values[player] = hooks.standing(board, position, player)
-
-
-@kernel
 def _final_rewards(board: Board, position: Position, mode: int, values: Array) -> None:
     write_scores(board, position, values)
     if mode == MARGIN:
@@ -103,13 +98,17 @@ def _final_rewards(board: Board, position: Position, mode: int, values: Array) -
 
 
 @kernel
-def _potentials(board: Board, position: Position, mode: int, values: Array) -> None:
+def _potentials(board: Board, position: Position, mode: int, notes: Any, values: Array) -> None:
     """The standings, on the scale of the final reward."""
-    write_standings(board, position, values)
+    words = scratch(NOTES).words if notes is None else notes.words
+    if notes is None:
+        fill(words[: len(values)], 0)
+    for player in range(len(values)):
+        values[player] = hooks.noted_standing(board, position, player, words[player])
     if mode != SCORE:
-        turn_into_leads(values)
+        total, unit = _total(values), board.margin_unit if mode == MARGIN else board.clear_lead
         for player in range(len(values)):
-            values[player] /= board.margin_unit if mode == MARGIN else board.clear_lead
+            values[player] = _lead(values[player], total, len(values)) / unit
 
 
 @kernel
@@ -117,7 +116,9 @@ def begin_shaping(board: Board, position: Position, payoff: Struct, shaping_stat
     """Begin a game's shaping at this position."""
     if shaping_state is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
         if payoff.shaping:
-            _potentials(board, position, payoff.mode, shaping_state.potential[: board.players])
+            _potentials(
+                board, position, payoff.mode, None, shaping_state.potential[: board.players]
+            )
             fill(shaping_state.paid, 0)
 
 
@@ -127,6 +128,7 @@ def pay(
     position: Position,
     payoff: Struct,
     shaping_state: Struct,
+    notes: Any,
     offender: int,
     rewards: Array,
 ) -> None:
@@ -134,18 +136,19 @@ def pay(
 
     The last payment takes back all shaping, so a game's return is its final reward. A truncation
     is a step like any other, since the value that a learner bootstraps from includes that debt.
-    Without shaping, `shaping_state` may be `None`.
+    Without shaping, `shaping_state` may be `None`. `notes` are `None`, or the game's `NOTES`.
     """
     values = scratch(PER_PLAYER).values[: board.players]
     if offender == NOBODY and position.status != TERMINATED:
-        fill(rewards, 0)
         if shaping_state is not None:  # noqa: SIM102
             if payoff.shaping:
-                _potentials(board, position, payoff.mode, values)
+                _potentials(board, position, payoff.mode, notes, values)
                 for player in range(board.players):
                     rewards[player] = gain = values[player] - shaping_state.potential[player]
                     shaping_state.potential[player] = values[player]
                     shaping_state.paid[player] += gain
+                return
+        fill(rewards, 0)
         return
     for player in range(board.players):
         values[player] = payoff.lowest if player == offender else 0.0
@@ -173,7 +176,7 @@ def pay_one(
     rewards: Array,
 ) -> None:
     shaping_state = None if shaping_states is None else shaping_states[0]
-    pay(boards[0], positions[0], payoff[0], shaping_state, offender, rewards)
+    pay(boards[0], positions[0], payoff[0], shaping_state, None, offender, rewards)
 
 
 def win_shares(scores: ArrayLike) -> Array:

@@ -108,7 +108,13 @@ def is_waiting(game: Any) -> bool:
 
 @kernel
 def report(
-    game: Any, request: int, payoff: Struct, shaping_state: Struct, views: Any, streaming: Any
+    game: Any,
+    request: int,
+    payoff: Struct,
+    shaping_state: Struct,
+    notes: Any,
+    views: Any,
+    streaming: Any,
 ) -> tuple[float, bool, bool]:
     """Write the learner's planes, mask and the final scores. Returns the reward and the flags."""
     (board, position, episode), (planes, layout, mask, scores) = game, views
@@ -118,7 +124,8 @@ def report(
     if episode.opening:
         begin_shaping(board, position, payoff, shaping_state)
     elif request != SHOW:
-        pay(board, position, payoff, shaping_state, seat if episode.forfeited else NOBODY, paid)
+        offender = seat if episode.forfeited else NOBODY
+        pay(board, position, payoff, shaping_state, notes, offender, paid)
     episode.opening, episode.ended, episode.redeals = False, status != PLAYING, 0
     fill(scores, 0)
     if episode.ended:

@@ -152,5 +152,5 @@ def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
         )
         if not is_waiting(game):
             views, outcome = (planes, layout, mask, scores), _REPORTED
-            result = report(game, request, own.payoff, own.shaping_state, views, None)
+            result = report(game, request, own.payoff, own.shaping_state, None, views, None)
     return outcome, own.episode.seat, position.player, position.status, *played, *result

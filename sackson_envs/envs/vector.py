@@ -30,12 +30,12 @@ from sackson_envs.core.state import State
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.observations import write_masks
-from sackson_envs.engine.position import ADOPT, DEAL, SHOW, SKIP, WAIT
+from sackson_envs.engine.position import ADOPT, DEAL, SHOW
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
 from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
-from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv, note_other_planes
-from sackson_envs.envs.learner_games import ENDED, FORFEITED, TOO_SOON, WAITS, LearnerGames, Outputs
+from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
+from sackson_envs.envs.learner_games import ENDED, FORFEITED, TOO_SOON, LearnerGames, Outputs
 from sackson_envs.envs.rendering import as_shown
 from sackson_envs.envs.spaces import observation_space
 
@@ -151,7 +151,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         arrays, position = self._arrays, reset_option(options, "position")
         self._part_from_copies()
         self._lineup = self._lineup.current()
-        with arrays.in_use, self._games.undone_on_error():
+        with arrays.in_use, self._games.undone_on_error(only_plays=False):
             chosen = game_mask("reset_mask", reset_option(options, "reset_mask"), self.num_envs)
             if not chosen.all():
                 self._ready()
@@ -159,8 +159,8 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
                 arrays.place(*checked_starts(self.game, position, self.num_envs, chosen), chosen)
             self._seed(seed, chosen)
             out = self._outputs()
-            requests = np.where(chosen, DEAL if position is None else ADOPT, SHOW)
-            self._play(requests, out)
+            requests = np.where(chosen, DEAL if position is None else ADOPT, SHOW).astype(NUMBER)
+            self._play(self._games.every_game, requests, out)
             self._started = True
         self._note_seed(seed, chosen)
         if self.render_mode == "human":
@@ -184,7 +184,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         games, self._lineup = self._ready(), self._lineup.current()
         with self._arrays.in_use:
             if self._lineup.may_fail or self._starts is not None:
-                with games.undone_on_error():
+                with games.undone_on_error(only_plays=True):
                     out, infos, forfeit = self._step(actions)
             else:
                 out, infos, forfeit = self._step(actions)
@@ -240,40 +240,19 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
     def _step(self, actions: Any) -> tuple[Outputs, dict[str, Any], int | None]:
         """Step all games. Returns the arrays, the infos, and the first forfeited game, if any."""
         requests, out = self._requests(actions), self._outputs()
-        ended, forfeited = self._play(requests, out)
+        ended, forfeited = self._play(self._games.every_game, requests, out)
         forfeit = int(self._games.episodes["forfeited"].argmax()) if forfeited else None
         if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
             finals = self._restart_ended(out)
             return out, self._infos(out, self._every_game.copy()) | finals, forfeit
         return out, self._infos(out, self._every_game.copy()), forfeit
 
-    def _play(self, requests: Array, out: Outputs) -> tuple[bool, bool]:
-        """Carry out each game's request, and play on to the learner's turn or the end.
-
-        Opponents that compiled code cannot call are asked once for each round of replies. Returns
-        whether any game ended, and whether any was forfeited.
-        """
-        games, arrays, ended, forfeited = self._games, self._arrays, False, False
-        requests = requests.astype(NUMBER, copy=False)  # NumPy 1 has narrower integers on Windows.
-        while True:
-            news = games.advance(requests, self._lineup, self._step_limit or 0, out)
-            if news[TOO_SOON]:
-                raise InvalidPositionError(ENDS_TOO_SOON)
-            ended, forfeited = ended or news[ENDED], forfeited or news[FORFEITED]
-            if not news[WAITS]:
-                return ended, forfeited
-            waiting = np.flatnonzero(requests == WAIT)
-            players = arrays.positions["player"][waiting]
-            if games.members is None:
-                movers = players - (players > games.episodes["seat"][waiting])
-            else:
-                movers = games.members[waiting, players]
-            asked = Positions(self.game, arrays.positions), waiting, movers, arrays.bot_streams
-            try:
-                requests[waiting] = self._lineup.ask(*asked, arrays.threads)
-            except Exception as error:
-                note_other_planes(error, self.game, self._lineup.bots, self._layout)
-                raise
+    def _play(self, games: Array, requests: Array, out: Outputs) -> tuple[bool, bool]:
+        """Carry out the `games`' requests. Returns whether any ended, and any was forfeited."""
+        news = self._games.play(games, requests, self._lineup, self._step_limit or 0, out)
+        if news[TOO_SOON]:
+            raise InvalidPositionError(ENDS_TOO_SOON)
+        return news[ENDED], news[FORFEITED]
 
     def _draw_members(self) -> None:
         if (games := vars(self).get("_games")) is not None:
@@ -364,8 +343,9 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             final_obs[i] = {"observation": out.planes[i].copy(), "action_mask": mask}
         spare = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
         last = Outputs(out.planes, masks, *spare, out.scores.copy(), out.seats * ended)
-        requests, final_info = np.where(ended, DEAL, SKIP), self._infos(last, ended.copy())
-        self._play(requests, Outputs(out.planes, out.masks, *spare, out.scores, out.seats))
+        games, final_info = self._games.every_game[ended], self._infos(last, ended.copy())
+        first = Outputs(out.planes, out.masks, *spare, out.scores, out.seats)
+        self._play(games, np.full(len(games), DEAL, NUMBER), first)
         return {
             "final_obs": final_obs,
             "_final_obs": ended,

@@ -150,8 +150,11 @@ class Model(Picklable):
 
     def search(self, evaluate: batched.Evaluator) -> Search:
         """A search that the network guides through `evaluate`, until the weights change."""
+        layout = self.layout
+        if layout.shape == self.game.observation_shape:  # `evaluate` would take these for all.
+            layout = layout_of(self.game.rules)
         return lambda positions, streams, *rest: batched.search_with_function(
-            self.game.rules, positions, streams, evaluate, *rest
+            layout, positions, streams, evaluate, *rest
         )
 
     def evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:

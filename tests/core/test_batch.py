@@ -216,3 +216,20 @@ def test_a_batch_unpickled_from_read_only_memory_steps():
     data = pickle.dumps(batch, protocol=5, buffer_callback=buffers.append)
     twin = pickle.loads(data, buffers=[bytes(buffer.raw()) for buffer in buffers])
     assert same(batch.step(batch.random_actions()), twin.step(twin.random_actions()))
+
+
+def test_shaping_does_not_reuse_what_it_worked_out_for_the_same_pegs_among_other_discs():
+    game = se.game("passage")
+    used, fresh = (game.batch(64, 0, shaping=True, reward="score") for _ in range(2))
+    used.reset()
+    for _ in range(40):
+        used.step(used.random_actions())
+    changes = [
+        {"discs": game.new(i).to_dict()["discs"], "phase": "master", "at": None} for i in range(64)
+    ]
+    moved = [used.state(i).to_dict() | change for i, change in enumerate(changes)]
+    for batch in (used, fresh):
+        batch.reset(1, moved)
+    actions = used.random_actions()
+    paid = used.step(actions).rewards
+    assert paid.any() and np.array_equal(paid, fresh.step(actions).rewards)

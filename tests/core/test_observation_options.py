@@ -105,6 +105,8 @@ def test_the_raw_planes_give_the_position_back(name, options):
     raw = positions.observe(observers, np.uint8, planes="raw")
     every = positions.observe(observers, np.uint8)
     assert np.array_equal(raw, chosen(game, every, game.raw_plane_names))
+    first = positions.observe(observers, np.uint8, planes="raw", channels_first=True)
+    assert np.array_equal(first, np.moveaxis(raw, -1, 1))
     for i in np.flatnonzero(~positions.over)[::5]:
         plane = dict(zip(game.raw_plane_names, np.moveaxis(raw[i], -1, 0), strict=True))
         found, expected = rebuilt(game, plane, observers[i]), positions[i].to_dict()
@@ -130,6 +132,35 @@ def test_any_planes_come_in_either_order(planes, channels_first):
     seen = positions.observe(planes=planes, channels_first=channels_first)
     assert seen.flags.c_contiguous
     assert np.array_equal(seen, chosen(THRUST, positions.observe(), names, channels_first))
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_lists_of_planes_are_picked_from_all_planes(channels_first):
+    game, rng = se.game("passage"), np.random.default_rng(0)
+    positions, known = se.Positions.of(played(game, 1)[:200]), game.plane_names
+    every = np.pad(positions.observe(dtype=np.uint8), [(0, 0)] * 3 + [(0, 1)])
+    for count in range(1, len(known) + 1, 3):
+        # `goals` is no raw plane, and this game lacks `opponent_2`.
+        others = [name for name in (*known, "opponent_2") if name != "goals"]
+        names = rng.permutation(["goals", *rng.permutation(others)[:count]]).tolist()
+        expected = every[..., [known.index(name) if name in known else -1 for name in names]]
+        seen = positions.observe(dtype=np.uint8, planes=names, channels_first=channels_first)
+        assert np.array_equal(np.moveaxis(seen, 1, -1) if channels_first else seen, expected)
+
+
+def test_a_search_shows_its_function_the_planes_that_it_asks_for():
+    def shown(**options):
+        calls = []
+
+        def evaluate(planes, masks):
+            calls.append(planes)
+            return np.zeros(masks.shape), np.full((len(masks), 2), 0.5)
+
+        se.search(THRUST.deal(3, seed=0), evaluate, 8, seed=0, **options)
+        return np.concatenate(calls)
+
+    expected = np.rint(255 * chosen(THRUST, shown(), THRUST.raw_plane_names, True))
+    assert np.array_equal(shown(planes="raw", channels_first=True, dtype=np.uint8), expected)
 
 
 def seen_in(kind, **options):

@@ -190,6 +190,28 @@ def test_a_step_is_undone_if_the_opponent_is_at_fault(make, answer):
     assert same(env.step(actions), twin.step(actions))
 
 
+def test_an_illegal_answer_in_a_later_round_names_its_game_and_undoes_all_rounds():
+    answers, faults = [], []
+
+    def opponent(planes, masks):
+        answers.append(masks.argmax(axis=1))
+        if faults and len(answers) == 2:
+            answers[-1][[5, 9]] = masks[[5, 9]].argmin(axis=1)
+        return answers[-1]
+
+    env, twin = (vector("passage", 200, seat=0, opponent=opponent, shaping=True) for _ in range(2))
+    twin.reset(seed=0)
+    actions = env.reset(seed=0)[0]["action_mask"].argmax(axis=1)
+    for _ in range(6):
+        twin.step(actions)
+        actions = env.step(actions)[0]["action_mask"].argmax(axis=1)
+    answers.clear()
+    faults.append(True)
+    with pytest.raises(se.IllegalActionError, match=r"opponent is at fault. Game \d+, action"):
+        env.step(actions)
+    assert len(answers) == 2 and same(env.step(actions), twin.step(actions))
+
+
 def test_illegal_actions():
     env, envs, strict = single(), vector(n=2), vector(n=2, illegal="raise")
     env.reset(seed=0)

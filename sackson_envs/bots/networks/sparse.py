@@ -73,9 +73,9 @@ def packed(arrays: Mapping[str, Array], layout: Layout | None = None) -> Array:
     """All weights as rows × blocks: the heads, the matrices and the facts, padded with zeros."""
     facts, inputs, size = arrays["facts"], _FACTS, 0
     if layout:
-        is_raw, picked, size = layout.for_loops or (None, None, layout.size)
+        is_raw, picked, size = layout.picking
         painted = np.zeros((size + 1, facts.shape[1]), np.float32)
-        painted[np.arange(size) if picked is None else picked] = facts[: layout.size] / ON
+        painted[picked] = facts[: layout.size] / ON
         facts = np.concatenate([painted[:size], facts[layout.size :]])
         inputs = _RAW_PLANES if is_raw else _ALL_PLANES
     blocks = -(-(width := facts.shape[1]) // LANES)

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError, OrderError
 from sackson_envs.base.limits import MAX_SIMULATIONS
 from sackson_envs.base.pickling import stored
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Planes
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.batched import Evaluator
@@ -19,6 +20,7 @@ from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
 
@@ -61,6 +63,9 @@ def search(
     noise: float = 0.0,
     method: str = "puct",
     pad: bool = False,
+    planes: Planes = "all",
+    channels_first: bool = False,
+    dtype: DTypeLike = np.float32,
 ) -> SearchResult:
     """Search many positions of one game at once, guided by a network. They do not change.
 
@@ -74,6 +79,9 @@ def search(
         noise: The share of Dirichlet noise in the roots' priors.
         method: How the root chooses: by "puct", or by "gumbel" noise and sequential halving.
         pad: Whether `evaluate` gets spare rows, up to a power of two.
+        planes: Those that `evaluate` gets: "all", "raw" or a list of the game's `plane_names`.
+        channels_first: Whether the planes come before the rows and columns.
+        dtype: `np.float32` for values from 0 to 1, or `np.uint8` for 0 to 255.
 
     Returns:
         For each game, the chosen action and what the search found.
@@ -82,7 +90,9 @@ def search(
         InvalidOptionError: For a bad argument or answer, or trees that would not fit in memory.
         OrderError: If a game is over.
     """
-    bot = SearchBot(evaluate, simulations, seed, exploration=exploration, method=method, pad=pad)
+    options: dict[str, Any] = {"planes": planes, "channels_first": channels_first, "dtype": dtype}
+    options |= {"exploration": exploration, "method": method, "pad": pad}
+    bot = SearchBot(evaluate, simulations, seed, **options)
     noise = real_number("noise", noise, 0, 1)
     game, roots = _roots(games)
     streams = new_streams(key_of(seed), FOR_BOTS, len(roots))
@@ -131,12 +141,16 @@ class SearchBot(Bot):
         exploration: The constant of PUCT.
         method: How the root chooses: by "puct", or by "gumbel" and its sequential halving.
         pad: Whether `evaluate` gets spare rows, up to a power of two.
+        planes: Those that `evaluate` gets: "all", "raw" or a list of the game's `plane_names`.
+        channels_first: Whether the planes come before the rows and columns.
+        dtype: `np.float32` for values from 0 to 1, or `np.uint8` for 0 to 255.
 
     Raises:
         InvalidOptionError: For an argument out of range.
     """
 
-    _pickled: ClassVar = stored("_evaluate _simulations _exploration _by_gumbel _pad")
+    _pickled: ClassVar = stored("_evaluate _simulations _exploration _by_gumbel _pad _views")
+    _views: tuple[Any, ...] = ()  # The observation options.
 
     def __init__(
         self,
@@ -147,6 +161,9 @@ class SearchBot(Bot):
         exploration: float = _EXPLORATION,
         method: str = "puct",
         pad: bool = False,
+        planes: Planes = "all",
+        channels_first: bool = False,
+        dtype: DTypeLike = np.float32,
     ) -> None:
         if not callable(evaluate):
             raise InvalidOptionError(
@@ -156,7 +173,11 @@ class SearchBot(Bot):
         self._simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
         self._exploration = real_number("exploration", exploration, 0, 1000)
         self._by_gumbel = one_of("method", method, batched.METHODS) == "gumbel"
+        self._views = planes, channels_first, dtype
         super().__init__(f"search:{self._simulations}", seed)
+
+    def check(self, game: Game) -> None:
+        layout_of(game.rules, *self._views)
 
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
@@ -177,4 +198,4 @@ class SearchBot(Bot):
         found = batched.new_findings(roots, streams, dirichlet, gumbel)
         settings = batched.Settings(self._simulations, self._exploration, self._by_gumbel)
         arguments = roots, streams, self._evaluate, settings, found, self._pad
-        return found, batched.search_with_function(game.rules, *arguments)
+        return found, batched.search_with_function(layout_of(game.rules, *self._views), *arguments)

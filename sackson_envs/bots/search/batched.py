@@ -12,6 +12,7 @@ from sackson_envs.base.types import Array
 from sackson_envs.bots.networks.sparse import JUDGE_SECONDS, OUTPUT
 from sackson_envs.bots.search import guided, tree
 from sackson_envs.bots.user_bots import padded
+from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import MAX_LEGAL, PLAYING, legal_action, mover
 from sackson_envs.engine.random_streams import offshoot
@@ -96,7 +97,7 @@ def _search_each(
 
 
 def search_with_function(
-    rules: Ruleset,
+    layout: Layout,
     roots: Array,
     streams: Array,
     evaluate: Evaluator,
@@ -105,16 +106,18 @@ def search_with_function(
     pad: bool = False,
 ) -> Array:
     """Fill in `found`, with a call for each simulation of all games. Returns the trees."""
-    n, size, room = len(roots), rules.plane_size, tree.capacity(rules, settings.simulations)
+    rules, size = layout.rules, layout.size
+    n, room = len(roots), tree.capacity(rules, settings.simulations)
     check_memory(n, "search trees", room * tree.NODE.itemsize + 4 * size * (1 + 2 * pad))
     trees = np.empty((n, room), tree.NODE)
     leaves, reached = np.empty(n, _LEAF), np.empty_like(roots)
     shared = rules.board, trees, found, reached, leaves
     for simulation in range(1 + settings.simulations):
         # Fresh arrays, because the evaluator may keep them.
-        planes, masks = np.empty((n, size), np.float32), np.empty((n, rules.num_actions), np.int8)
-        if count := _descend(*shared, roots, streams, tuple(settings), simulation, planes, masks):
-            seen = planes[:count].reshape(-1, *rules.observation_shape), masks[:count]
+        planes, masks = np.empty((n, size), layout.dtype), np.empty((n, rules.num_actions), np.int8)
+        outputs = layout.for_loops, planes, masks
+        if count := _descend(*shared, roots, streams, tuple(settings), simulation, *outputs):
+            seen = planes[:count].reshape(-1, *layout.shape), masks[:count]
             views = padded(*seen) if pad else seen
             _expand(*shared, *_checked(rules, evaluate(*views), len(views[1]), count))
     _conclude(trees, tuple(settings), found)
@@ -162,6 +165,7 @@ def _descend(
     streams: Array,
     settings: Any,
     simulation: int,
+    layout: Any,
     planes: Array,
     masks: Array,
 ) -> int:
@@ -175,7 +179,7 @@ def _descend(
         leaf = guided.find_leaf(board, position, nodes, streams[game], settings, found[game])
         if position.status == PLAYING:
             leaves[count].game, leaves[count].node = game, leaf
-            write_planes(planes[count], board, position, mover(position), None, None)
+            write_planes(planes[count], board, position, mover(position), layout, None)
             write_mask(masks[count], position, mover(position), None)
             count += 1
     return count

@@ -8,7 +8,15 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import legal_action
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import EDGE_HOLES, HOLES, MOST_PLAYERS, SPOTS
+from sackson_envs.games.passage.geometry import (
+    BLACK,
+    EDGE_HOLES,
+    HOLES,
+    LOWER,
+    MOST_PLAYERS,
+    SPOTS,
+    UPPER,
+)
 from sackson_envs.games.passage.rules import Passages, neighbours
 from sackson_envs.games.passage.simd import add_to_cells
 from sackson_envs.jit.bitboard_vectors import (
@@ -47,9 +55,9 @@ SURVEY = np.dtype(
     align=True,
 )
 
-_LAST_SURVEYS = np.dtype(
-    [("found", SURVEY, (MOST_PLAYERS,)), ("pegs", np.int64, (MOST_PLAYERS,))], align=True
-)
+# A player's notes: all that a survey depends on, and what a standing needs of it.
+_PEGS, _BLACK_UPPER, _BLACK_LOWER, _NEEDED, _NEARER = range(hooks.NOTE_WORDS)
+_NOTES = np.dtype([("words", np.int64, (MOST_PLAYERS, hooks.NOTE_WORDS))])
 
 # What counts beside the pegs needed, in pegs. Together these stay under one peg.
 _PER_PEG = 0.01
@@ -190,41 +198,44 @@ def _goal_in_reach(board: Board, position: Position, player: int, goals: Cells) 
 
 
 @kernel
-def _surveyed_standing(board: Board, position: Position, player: int, found: Struct) -> float:
+def noted_standing(board: Board, position: Position, player: int, notes: Array) -> float:
+    """Minus the pegs needed, with small credits for pegs, a well-placed Master and an open path.
+
+    Most actions leave most players' pegs alone, and those need no new survey.
+    """
+    if _is_decided(position, player):
+        return _decided_standing(board, position, player)
+    basis = position.pegs[player], position.discs[BLACK, UPPER], position.discs[BLACK, LOWER]
+    if basis != (notes[_PEGS], notes[_BLACK_UPPER], notes[_BLACK_LOWER]):
+        found = scratch(SURVEY)
+        survey(board, position, player, found)
+        notes[_PEGS], notes[_BLACK_UPPER], notes[_BLACK_LOWER] = basis
+        notes[_NEEDED], notes[_NEARER] = found.needed, found.nearer
     free, through = rules.enterable(board, position, player), rules.links(board, position)
-    goals, credit = found.nearer & free, 0.0
+    goals, credit = notes[_NEARER] & free, 0.0
     for hole in each(_next_starts(position, player)):
         credit = max(credit, _prospects(hole, goals, free, through))
     credit += _GOAL_IN_REACH * _goal_in_reach(board, position, player, goals)
-    return credit + _PER_PEG * count(position.pegs[player]) - found.needed
+    return credit + _PER_PEG * count(position.pegs[player]) - notes[_NEEDED]
 
 
 @kernel
 def standing(board: Board, position: Position, player: int) -> float:
-    """Minus the pegs needed, with small credits for pegs, a well-placed Master and an open path."""
-    if _is_decided(position, player):
-        return _decided_standing(board, position, player)
-    found = scratch(SURVEY)
-    survey(board, position, player, found)
-    return _surveyed_standing(board, position, player, found)
+    notes = scratch(_NOTES).words[0]
+    fill(notes, 0)
+    return noted_standing(board, position, player, notes)
 
 
 @kernel
 def foresee(board: Board, position: Position, standings: Array) -> None:
-    """Most actions leave most players' pegs alone, and those need no new survey."""
-    trial, last = copy_of(position), scratch(_LAST_SURVEYS)
-    fill(last.pegs, 0)
+    """Try each action, with one set of notes for them all."""
+    trial, notes = copy_of(position), scratch(_NOTES).words
+    fill(notes, 0)
     for index in range(position.num_legal):
         overwrite(trial, position)
         hooks.play(board, trial, legal_action(position, index))
         for player in range(board.players):
-            if _is_decided(trial, player):
-                standings[index, player] = _decided_standing(board, trial, player)
-                continue
-            if trial.pegs[player] != last.pegs[player]:
-                last.pegs[player] = trial.pegs[player]
-                survey(board, trial, player, last.found[player])
-            standings[index, player] = _surveyed_standing(board, trial, player, last.found[player])
+            standings[index, player] = noted_standing(board, trial, player, notes[player])
 
 
 @kernel

@@ -159,8 +159,8 @@ def paint_dice(board: Board, position: Position, observer: int, depth: int, plan
         first, faces = depth - DICE * (sets - later), board.faces[thrown]
         for die in range(DICE):
             levels[die] = faces[die] * _PER_FACE
-        for hole in range(SPOTS):
-            copy_bytes(planes, unsigned(hole * depth + first), levels)
+        for at in range(first, len(planes), depth):
+            copy_bytes(planes, unsigned(at), levels)
 
 
 @kernel

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.types import Array, Board, Position
+from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import BLACK, LOWER, SIZE, SPOTS, UPPER
 from sackson_envs.games.passage.planes import FIXED_PLANES, fill_constants, paint_dice
-from sackson_envs.games.passage.simd import paint_cell, transpose
+from sackson_envs.games.passage.simd import paint_cell, paint_plane, transpose
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill, fill_from
 from sackson_envs.jit.compiler import kernel
@@ -52,7 +52,14 @@ def add_tables(board: Array, names: tuple[str, ...]) -> None:
 
 
 @kernel
-def _fill_bitboards(board: Board, position: Position, observer: int, bitboards: Array) -> None:
+def _gather(
+    board: Board, position: Position, observer: int, work: Struct, bitboards: Array
+) -> None:
+    """Put the constant planes' levels in `work.cell`, and the other planes in `bitboards`."""
+    fill_constants(board, position, observer, 0, work.levels)
+    fill(work.cell, 0)
+    for index in range(board.raw_constants):
+        work.cell[index] = work.levels[board.raw_sources[index]]
     fill(bitboards, 0)
     bitboards[0] = position.masters
     bitboards[1] = 1 << position.at if position.phase == rules.PLACE else 0
@@ -70,11 +77,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     """Each store may spill into the next cell, which is painted after it. The last is a corner."""
     work, bitboards = scratch(_WORK), scratch(_BITBOARDS)
     depth, constants = unsigned(board.raw_depth), unsigned(board.raw_constants)
-    fill_constants(board, position, unsigned(observer), 0, work.levels)
-    fill(work.cell, 0)
-    for index in range(constants):
-        work.cell[index] = work.levels[board.raw_sources[index]]
-    _fill_bitboards(board, position, unsigned(observer), bitboards.all)
+    _gather(board, position, unsigned(observer), work, bitboards.all)
     transpose(work.first, bitboards.first)
     if board.triangles:
         transpose(work.second, bitboards.second)
@@ -89,3 +92,15 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     fill_from(planes[(SPOTS - 1) * depth :], work.cell)
     if board.skill:
         paint_dice(board, position, unsigned(observer), depth, planes)
+
+
+@kernel
+def paint_first(board: Board, position: Position, observer: int, planes: Array) -> None:
+    """With channels first. The dice, like the constants, are the same in all cells."""
+    work, bitboards = scratch(_WORK), scratch(_BITBOARDS).all
+    depth, constants = unsigned(board.raw_depth), unsigned(board.raw_constants)
+    _gather(board, position, unsigned(observer), work, bitboards)
+    paint_dice(board, position, unsigned(observer), depth, work.cell[:depth])
+    for plane in range(depth):
+        cells = bitboards[unsigned(plane - constants)] if plane >= constants else 0
+        paint_plane(planes, unsigned(plane * SPOTS), cells, work.cell[plane])

@@ -29,6 +29,7 @@ hooks.supply(
     key=rules.key,
     score=rules.score,
     standing=evaluation.standing,
+    noted_standing=evaluation.noted_standing,
     foresee=evaluation.foresee,
     outlook=evaluation.outlook,
     identity=evaluation.identity,
@@ -37,6 +38,7 @@ hooks.supply(
     describe=facts.describe,
     paint=planes.paint,
     paint_raw=raw_planes.paint,
+    paint_raw_first=raw_planes.paint_first,
     unpaint=planes.unpaint,
 )
 

@@ -15,9 +15,7 @@ from sackson_envs.jit.instructions import (
     picked,
     repeated,
 )
-
-_REGISTER = ir.VectorType(BYTE, 16)
-_RIFFLES = [[half + k // 2 + k % 2 * 16 for k in range(16)] for half in (0, 8)]
+from sackson_envs.jit.shuffles import REGISTER, riffled
 
 
 def _levels_at(builder: Any, bits: Any, x: Any) -> Any:
@@ -29,6 +27,13 @@ def _levels_at(builder: Any, bits: Any, x: Any) -> Any:
 def paint_cell(builder: Any, planes: Memory, start: Any, row: Memory, x: Any) -> None:
     """Write a plane for each byte of `row`: 255 if it has bit `x`, else 0."""
     planes.write(_levels_at(builder, row.read(), x), start)
+
+
+@instruction()
+def paint_plane(builder: Any, planes: Memory, start: Any, cells: Any, level: Any) -> None:
+    """Write a byte for each of 64 cells: 255 if it is in the bitboard, else `level`."""
+    levels = repeated(builder, builder.trunc(level, BYTE), WORD.width)
+    planes.write(builder.or_(bytes_of_bits(builder, cells, WORD.width), levels), start)
 
 
 def inset_painter(first: int) -> Any:
@@ -45,18 +50,15 @@ def inset_painter(first: int) -> Any:
 
 def _registers(builder: Any, array: Memory) -> list[Any]:
     """The addresses of an array's parts that each fill a register."""
-    first = hidden(builder, array.start(_REGISTER))  # Or a `scratch` would be taken apart.
-    return [builder.gep(first, [WORD(k)]) for k in range(array.size // _REGISTER.count)]
+    first = hidden(builder, array.start(REGISTER))  # Or a `scratch` would be taken apart.
+    return [builder.gep(first, [WORD(k)]) for k in range(array.size // REGISTER.count)]
 
 
 @instruction()
 def transpose(builder: Any, target: Memory, source: Memory) -> None:
     """Item `k` of an array of 8 takes row `k` of each of an array's 4, 8, 16 … bitboards."""
     parts = [builder.load(address, align=1) for address in _registers(builder, source)]
-    # CPUs have an instruction that riffles two registers, and none for the whole.
-    for _ in range(target.item_size.bit_length() - 1):
-        pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
-        parts = [picked(builder, a, order, b) for a, b in pairs for order in _RIFFLES]
+    parts = riffled(builder, parts, target.item_size.bit_length() - 1)
     for address, part in zip(_registers(builder, target), parts, strict=True):
         builder.store(part, address, align=1)
 

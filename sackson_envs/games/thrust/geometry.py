@@ -182,8 +182,10 @@ def _view_dtype(field: Field) -> np.dtype[Any]:
         ("seat_levels", np.uint8, (seats,)),
         ("owner_planes", np.uint8, (seats + 1,)),
         ("raw_at", np.uint16, (cells,)),
-        # A piece's first and last raw planes, by the owner who is to move and by its code.
+        # A piece's first and last raw planes, by the owner who is to move and by its code. With
+        # channels first, where the two or three of them begin in which it shows.
         ("raw_levels", bytes_dtype(8), (seats + 1, 4 * (seats + 1), 2)),
+        ("raw_marks", np.uint16, (seats + 1, 4 * (seats + 1), 3)),
     ]
     # Each view fills whole cache lines, so that no route lies across two.
     spare = CACHE_LINE - np.dtype(fields, align=True).itemsize % CACHE_LINE

@@ -37,6 +37,7 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         describe=facts.describe,
         paint=planes.paint,
         paint_raw=raw_planes.paint,
+        paint_raw_first=raw_planes.paint_first,
         unpaint=planes.unpaint,
     )
 

@@ -97,7 +97,7 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
         elif position.status != PLAYING or task != PLAY:
             status = position.status
         else:
-            status = play_or_forfeit(board, position, number, dice, payoff, own, rewards)
+            status = play_or_forfeit(board, position, number, dice, payoff, own, None, rewards)
             if auto_reset and status == TRUNCATED:  # No last position is left to bootstrap from.
                 for player in range(board.players):
                     rewards[player] -= own.paid[player]
