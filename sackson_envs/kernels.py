@@ -35,9 +35,10 @@ __all__ = [
 
 
 @kernel
-def _require_own(tables: Tables, p: Position) -> None:
+def _checked_position(tables: Tables, p: Position) -> Position:
     if not has_layout(tables, p) or as_position(tables, p).stamp != board_of(tables).stamp:
         raise InvalidPositionError("The position is not one of the game that the tables are of.")
+    return as_position(tables, p)
 
 
 @kernel
@@ -121,8 +122,7 @@ def play(tables: Tables, p: Position, action: int) -> bool:
         IllegalActionError: If the action is not legal.
         InvalidPositionError: If `p` is no position of the tables' game, as in all that take both.
     """
-    _require_own(tables, p)
-    board, position = board_of(tables), as_position(tables, p)
+    board, position = board_of(tables), _checked_position(tables, p)
     if not is_legal(position, whole(action)):
         raise IllegalActionError("The action is not legal. legal(p, i) gives those that are.")
     return hooks.play(board, position, whole(action))
@@ -154,8 +154,7 @@ def throw(tables: Tables, p: Position, number: int) -> None:
         InvalidOptionError: Unless `number` is from 0 to `num_throws(tables) - 1`.
         OrderError: If the last `play` did not ask for a throw.
     """
-    _require_own(tables, p)
-    board, position = board_of(tables), as_position(tables, p)
+    board, position = board_of(tables), _checked_position(tables, p)
     if not 0 <= whole(number) < board.throws:
         raise InvalidOptionError("A throw must be from 0 to num_throws(tables) - 1.")
     if not awaits_throw(position):
@@ -178,8 +177,7 @@ def score(tables: Tables, p: Position, player: int) -> int:
     Raises:
         InvalidOptionError: If there is no such player.
     """
-    _require_own(tables, p)
-    board, position = board_of(tables), as_position(tables, p)
+    board, position = board_of(tables), _checked_position(tables, p)
     return integer(hooks.score(board, position, _checked_player(board, whole(player))))
 
 
@@ -198,8 +196,7 @@ def evaluate(tables: Tables, p: Position, player: int) -> float:
     Raises:
         InvalidOptionError: If there is no such player.
     """
-    _require_own(tables, p)
-    board, position = board_of(tables), as_position(tables, p)
+    board, position = board_of(tables), _checked_position(tables, p)
     return hooks.standing(board, position, _checked_player(board, whole(player)))
 
 
@@ -214,8 +211,7 @@ def key(tables: Tables, p: Position) -> int:
     Returns:
         The uint64 that `State.key` gives for it.
     """
-    _require_own(tables, p)
-    board, position = board_of(tables), as_position(tables, p)
+    board, position = board_of(tables), _checked_position(tables, p)
     return hooks.key(board, position)
 
 
@@ -229,8 +225,7 @@ def observe(tables: Tables, p: Position, player: int, out: Array) -> None:
     Raises:
         InvalidOptionError: If there is no such player, or `out` is shorter than the planes.
     """
-    _require_own(tables, p)
-    board, position = board_of(tables), as_position(tables, p)
+    board, position = board_of(tables), _checked_position(tables, p)
     observer, planes = _checked_player(board, whole(player)), plain_bytes(out)
     if len(planes) < board.plane_size:
         raise InvalidOptionError("out is shorter than the product of game.observation_shape.")

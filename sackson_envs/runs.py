@@ -63,7 +63,7 @@ def selfplay(
 
 @contextmanager
 def runner_at(ray_address: object, threads: int | None) -> Iterator[Runner]:
-    """What plays games: the Ray at an address, or without one this process."""
+    """Give the runner that plays on the Ray at an address, or in this process if there is none."""
     if ray_address is None:
         yield on_threads
         return

@@ -1,5 +1,8 @@
 """One error class for each kind of mistake."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SacksonError(Exception):
     """The base of every error that this package raises on purpose."""
@@ -47,3 +50,12 @@ class UntestedVersionWarning(UserWarning):
 
 class IllegalActionWarning(UserWarning):
     """An illegal action ended a game under `illegal="forfeit"`."""
+
+
+@contextmanager
+def raising_as(kind: type[SacksonError], where: str) -> Iterator[None]:
+    """Turn any error of this package in the block into one of `kind` that begins with `where`."""
+    try:
+        yield
+    except SacksonError as error:
+        raise kind(f"{where} {error}") from None

@@ -65,7 +65,7 @@ def reporting(
 
 @contextmanager
 def _marimo_bar(label: str, total: int, note: Callable[[], str]) -> Iterator[Callable[[int], None]]:
-    """marimo's own bar shows as soon as it is made, so here it is made only when it is due."""
+    """Give the function that moves marimo's bar. That shows once made, so it is made when due."""
     bar, due, unshown = sys.modules["marimo"].status.progress_bar, time.monotonic() + _PATIENCE, 0
     with ExitStack() as stack:
         shown = {"title": label, "total": total, "remove_on_exit": True}
@@ -82,7 +82,7 @@ def _marimo_bar(label: str, total: int, note: Callable[[], str]) -> Iterator[Cal
 
 
 class _CellOutput:
-    """A file whose last line is an output of Jupyter's. A wiped stream would leave a pink band."""
+    """A file that shows tqdm's bar in Jupyter, where standard error would leave a pink band."""
 
     encoding = "utf-8"
 

@@ -7,6 +7,7 @@ import re
 import sys
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from os.path import realpath
 from typing import Any
 
 from sackson_envs.base.checks import squeezed
@@ -97,14 +98,9 @@ def chosen_games(args: argparse.Namespace) -> list[Game]:
     return [game_from(name, {}) for name in RULESETS]
 
 
-def bot_specs(words: list[str]) -> list[str]:
-    """Split the arguments into bots' specs, which may be set apart by spaces or commas."""
-    return [spec.strip() for word in words for spec in word.split(",") if spec.strip()]
-
-
 def players(words: list[str]) -> list[Any]:
-    """List the named players: a built-in spec as it is, and each MODULE:NAME as a loaded bot."""
-    specs = bot_specs(words)
+    """List the players, set apart by spaces or commas. Each MODULE:NAME becomes a loaded bot."""
+    specs = [spec.strip() for word in words for spec in word.split(",") if spec.strip()]
     own = {spec: _imported(spec) for spec in dict.fromkeys(specs) if _names_an_object(spec)}
     return [own.get(spec, spec) for spec in specs]
 
@@ -132,7 +128,7 @@ def _imported(spec: str) -> Bot:
         sys.path.insert(0, folder)
     try:
         here, used = PathFinder.find_spec(top, [folder]), find_spec(top)
-        if here and here.origin and used and _real(used.origin) != _real(here.origin):
+        if here and here.origin and used and realpath(used.origin or "") != realpath(here.origin):
             raise ImportError(f"Python has another {top} already, so rename {here.origin}")
         found = pkgutil.resolve_name(spec)
         found = found() if isinstance(found, type) else found
@@ -143,10 +139,6 @@ def _imported(spec: str) -> Bot:
     bot = as_bot(found)
     bot.name = spec
     return bot
-
-
-def _real(origin: str | None) -> str:
-    return os.path.realpath(origin or "")
 
 
 def describe(game: Game) -> str:

@@ -9,13 +9,15 @@ import argparse
 import hashlib
 import json
 import platform
+import re
 import statistics
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
@@ -56,12 +58,6 @@ _LEGEND = (
 _ROUNDS = 3
 
 
-class _Case(NamedTuple):
-    path: str
-    n: int | None
-    threads: int | None
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_game(parser, optional=True)
     parser.add_argument(
@@ -78,7 +74,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    games, cases = arguments.chosen_games(args), list(dict.fromkeys(_cases(args)))
+    games, cases = arguments.chosen_games(args), _cases(args)
     if not 0 < args.seconds <= 3600:
         raise InvalidOptionError(f"--seconds must be above 0 and at most 3600, not {args.seconds}.")
     report: dict[str, Any] = {"hardware": hardware(), "games": []}
@@ -88,8 +84,8 @@ def run(args: argparse.Namespace) -> None:
     for game in games:
         rows = []
         with reporting(None, game.rules.title, len(cases), " rows") as progress:
-            for case in cases:
-                rows.append(_measure(game, case, args.seconds))
+            for path, settings in cases:
+                rows.append(_measure(game, path, settings, args.seconds))
                 progress(1)
         result = {
             "game": game.name,
@@ -107,12 +103,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def hardware() -> dict[str, Any]:
-    model = platform.processor() or platform.machine()
-    if (info := Path("/proc/cpuinfo")).exists():
-        names = [line for line in info.read_text().splitlines() if line.startswith("model name")]
-        model = names[0].partition(":")[2].strip() if names else model
+    info = Path("/proc/cpuinfo")
+    named = info.exists() and re.search(r"^model name\s*: (.*)", info.read_text(), re.MULTILINE)
     return {
-        "cpu": model,
+        "cpu": named[1].strip() if named else platform.processor() or platform.machine(),
         "cores": usable_cpus(),
         "system": platform.system(),
         "python": platform.python_version(),
@@ -139,22 +133,25 @@ def checksum(game: Game, threads: int | None = None) -> str:
     return digest.hexdigest()[:12]
 
 
-def _cases(args: argparse.Namespace) -> Iterator[_Case]:
-    sizes = [whole_number("A size", n, 1, MAX_GAMES) for n in args.sizes]
-    threads = [thread_count(count) for count in args.threads or (1, None)]
-    for path in (one_of("A path", path, _PATHS) for path in args.paths):
-        takes = _PATHS[path][1]
-        for n in sizes if "n" in takes else [None]:
-            for count in threads if "threads" in takes else [None]:
-                yield _Case(path, n, count)
+def _cases(args: argparse.Namespace) -> list[tuple[str, dict[str, int]]]:
+    """List each chosen path once for every combination of the settings that it takes."""
+    chosen = {
+        "n": dict.fromkeys(whole_number("A size", n, 1, MAX_GAMES) for n in args.sizes),
+        "threads": dict.fromkeys(map(thread_count, args.threads or (1, None))),
+    }
+    return [
+        (path, dict(zip(_PATHS[path][1], values, strict=True)))
+        for path in dict.fromkeys(one_of("A path", path, _PATHS) for path in args.paths)
+        for values in product(*(chosen[name] for name in _PATHS[path][1]))
+    ]
 
 
-def _measure(game: Game, case: _Case, seconds: float) -> dict[str, Any]:
-    setup, takes = _PATHS[case.path]
-    make = partial(setup, game, *(getattr(case, name) for name in takes))
-    [rates] = round_rates({case.path: make()}, _ROUNDS, seconds / _ROUNDS).values()
-    memory = case.n and round(_peak_bytes(make) / case.n)
-    return case._asdict() | {"steps_per_second": statistics.median(rates), "bytes_per_game": memory}
+def _measure(game: Game, path: str, settings: dict[str, int], seconds: float) -> dict[str, Any]:
+    make, n = partial(_PATHS[path][0], game, **settings), settings.get("n")
+    rates = round_rates({path: make()}, _ROUNDS, seconds / _ROUNDS)[path]
+    memory = n and round(_peak_bytes(make) / n)
+    case = {"path": path, "n": n, "threads": settings.get("threads")}
+    return case | {"steps_per_second": statistics.median(rates), "bytes_per_game": memory}
 
 
 def round_rates(works: Mapping[str, Work], rounds: int, seconds: float) -> dict[str, list[float]]:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import secrets
-from typing import Any
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.version import __version__
@@ -41,10 +40,10 @@ def run(args: argparse.Namespace) -> None:
     for bot in bots:
         bot.check(states[0].game)
     results = [exam(bot, own, seed, threads=args.threads, nodes=args.nodes) for bot in bots]
-    report: dict[str, Any] = {"release": __version__, "seed": seed, "confidence": CONFIDENCE}
-    report |= {"positions": len({state.key() for state in states})}
+    count = len({state.key() for state in states})
     if args.json:
-        print(json.dumps(report | {"results": [result.to_dict() for result in results]}))
-        return
-    print(f"{report['positions']:,} solved endgames (seed {seed}, release {__version__})")
-    print(exam_table(results, () if own else _THIRDS))
+        report = {"release": __version__, "seed": seed, "confidence": CONFIDENCE}
+        print(json.dumps(report | {"positions": count, "results": [r.to_dict() for r in results]}))
+    else:
+        print(f"{count:,} solved endgames (seed {seed}, release {__version__})")
+        print(exam_table(results, () if own else _THIRDS))

@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import functools
+import importlib
 import io
 import os
 import signal
@@ -18,22 +19,9 @@ from sackson_envs.base.errors import SacksonError
 from sackson_envs.base.reports import one_line
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import unfinished_files
-from sackson_envs.cli import (
-    analyse,
-    arena,
-    bench,
-    evaluate,
-    exam,
-    exploit,
-    play,
-    replay,
-    rules,
-    selfplay,
-    train,
-)
 from sackson_envs.jit.notice import MESSAGE, NOTICE
 
-_COMMANDS = play, rules, replay, analyse, selfplay, arena, exam, evaluate, exploit, train, bench
+_COMMANDS = "play rules replay analyse selfplay arena exam evaluate exploit train bench"
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 
@@ -46,8 +34,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="sackson", description="THRUST, hex THRUST and PASSAGE.")
     parser.add_argument("--version", action="version", version=f"sackson-envs {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in _COMMANDS:
-        name, summary = module.__name__.split(".")[-1], (module.__doc__ or "").partition("\n")[0]
+    for name in _COMMANDS.split():
+        module = importlib.import_module(f"sackson_envs.cli.{name}")
+        summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -56,8 +45,8 @@ def _parser() -> argparse.ArgumentParser:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """Python would handle Ctrl-C only when LLVM returns, seconds later. So while Numba compiles it
-    ends the process outright, unless there is a half-written file to remove."""
+    """Let Ctrl-C end the process outright while Numba compiles, unless a half-written file would
+    be left. Python itself would handle the signal only when LLVM returns, seconds later."""
     is_safe = threading.current_thread() is threading.main_thread() and not unfinished_files
     if takes_over := is_safe and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -15,9 +15,9 @@ from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, SacksonError
 from sackson_envs.base.reports import one_line, tabulate
 from sackson_envs.cli import arguments
-from sackson_envs.cli.replay import score_table
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
+from sackson_envs.core.turns import mover, turns_of
 from sackson_envs.engine.catalog import RULESETS
 from sackson_envs.interactive.human_game import HUMAN, HumanGame
 
@@ -84,12 +84,12 @@ class _Dialogue:
         self._file = autosave  # The one that `save` writes without asking.
         self._commands: dict[str, Callable[[], None]] = {
             "moves": self._list_moves,
-            "hint": self._hint,
+            "hint": lambda: print(f"Hint: {match.state.action_name(match.hint())}"),
             "undo": self._undo,
             "rules": lambda: print(match.state.game.rules.prose),
-            "help": self._help,
-            "?": self._help,
+            "help": lambda: print(tabulate(("Type", "to"), _HELP, left=2)),
         }
+        self._commands["?"] = self._commands["help"]
 
     def run(self) -> None:
         if self._autosave is not None:  # A path that cannot be written should fail before play.
@@ -144,7 +144,7 @@ class _Dialogue:
 
     def _go_on(self) -> None:
         """Let the bots reply, and show where that leaves the game."""
-        from sackson_envs.core.scenes import board_text
+        from sackson_envs.core.scenes import board_text, score_table
 
         match = self._match
         try:
@@ -164,14 +164,10 @@ class _Dialogue:
         return [state.action_name(action) for action in state.legal_actions()]
 
     def _list_moves(self) -> None:
-        state = self._match.state
-        made = zip(state.history, state.moves, strict=True)
-        for number, (seat, turn) in enumerate(itertools.groupby(made, lambda m: m[0][0]), 1):
-            print(f"{number:4}. {self._who(seat)}: {', '.join(m for _, (m, _) in turn)}")
+        for number, turn in enumerate(turns_of(self._match.state), 1):
+            moves = ", ".join(before.action_name(action) for before, action in turn)
+            print(f"{number:4}. {self._who(mover(turn))}: {moves}")
         print(f"Legal: {', '.join(self._legal()) or 'nothing, since the game is over'}")
-
-    def _hint(self) -> None:
-        print(f"Hint: {self._match.state.action_name(self._match.hint())}")
 
     def _undo(self) -> None:
         if self._match.can_undo:
@@ -190,6 +186,3 @@ class _Dialogue:
         self._match.record().save(path)
         self._file = path
         print(f"Saved {one_line(path)}")
-
-    def _help(self) -> None:
-        print(tabulate(("Type", "to"), _HELP, left=2))

@@ -2,16 +2,12 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from sackson_envs.base.progress import reporting
-from sackson_envs.base.reports import tabulate
 from sackson_envs.base.writing import require_writable
 from sackson_envs.cli import arguments
-from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record
-from sackson_envs.core.state import State
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from sackson_envs.core.animation import export
-    from sackson_envs.core.scenes import board_text
+    from sackson_envs.core.scenes import board_text, score_table
     from sackson_envs.render.slideshow import is_slideshow
 
     record = Record.load(args.file)
@@ -40,13 +36,3 @@ def run(args: argparse.Namespace) -> None:
     final, count = record.final(), len(record.moves)
     print(f"{arguments.describe(record.game)}: {count:,} legal move{'s' * (count != 1)}\n")
     print(f"{board_text(final, sys.stdout)}\n\n{score_table(final, record.names)}")
-
-
-def score_table(state: State, names: Sequence[str] | None) -> str:
-    """Write a table of the scores, and below it the result or whose turn it is."""
-    from sackson_envs.core.scenes import headline
-
-    shown = shown_names(state.game.num_players, names)
-    # Names go last, since a terminal may show their letters at any width.
-    rows = [(str(seat), str(score), shown[seat]) for seat, score in enumerate(state.scores())]
-    return f"{tabulate(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"

@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _setting(kind: Any, game: Game, text: str) -> tuple[str, Any]:
-    """NAME=VALUE, read as the type of the setting's default. A list has commas."""
+    """Read NAME=VALUE as the type of the setting's default. Commas divide the items of a list."""
     defaults = kind.setting_defaults() | {"snapshots": ""}
     given, _, value = text.partition("=")
     name, word = one_of("A setting", given, defaults), squeezed(value)

@@ -12,7 +12,6 @@ import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from numba import njit
-from numpy.typing import DTypeLike
 
 from sackson_envs import kernels
 from sackson_envs.base.errors import InvalidOptionError
@@ -31,7 +30,6 @@ from sackson_envs.engine.position import MAX_PLANE_BYTES
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.versions import newest
 from sackson_envs.jit import byte_vectors
-from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.stores import stream, whole_lines
 from sackson_envs.jit.thread_pool import parallel_entry
@@ -118,15 +116,8 @@ def vector(game: Game, n: int, threads: int | None = None) -> Work:
     return vector_loop(gymnasium.make_vec(env_spec(game), n, **options))
 
 
-def batch(
-    game: Game,
-    n: int,
-    threads: int | None = None,
-    dtype: DTypeLike = np.float32,
-    copy: bool = True,
-    **options: Any,
-) -> Work:
-    games = game.batch(n, 0, threads, dtype, copy, **options)
+def batch(game: Game, n: int, threads: int | None = None, **options: Any) -> Work:
+    games = game.batch(n, 0, threads, **options)
     held = games.reset()
 
     def work() -> int:
@@ -199,15 +190,6 @@ def perft(game: Game) -> Work:
     return lambda: sum(_perft(game.tables, next(stacks), 0, 5) for _ in range(len(positions)))
 
 
-@kernel
-def _zero(target: Array, zeros: Array, streaming: bool) -> None:
-    start, stop, _ = whole_lines(target, 1) if streaming else (len(target), len(target), 0)
-    byte_vectors.fill(target[:start], 0)
-    for first in range(start, stop, MAX_PLANE_BYTES):
-        stream(target[first : min(first + MAX_PLANE_BYTES, stop)], zeros)
-    byte_vectors.fill(target[stop:], 0)
-
-
 @parallel_entry
 def _zero_rows(
     planes: Array, masks: Array, games: int, streaming: bool, start: int, stop: int
@@ -217,7 +199,12 @@ def _zero_rows(
     byte_vectors.fill(zeros, 0)
     for target in (planes, masks):
         row = len(target) // games
-        _zero(target[start * row : stop * row], zeros, streaming)
+        part = target[start * row : stop * row]
+        first, last, _ = whole_lines(part, 1) if streaming else (len(part), len(part), 0)
+        byte_vectors.fill(part[:first], 0)
+        for at in range(first, last, MAX_PLANE_BYTES):
+            stream(part[at : min(at + MAX_PLANE_BYTES, last)], zeros)
+        byte_vectors.fill(part[last:], 0)
 
 
 def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Work:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_DRAWN_MOVES
@@ -10,9 +11,9 @@ from sackson_envs.base.types import Progress
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.picture import file_kind
-from sackson_envs.core.scenes import panel_of, scene, scenes
+from sackson_envs.core.scenes import panel_of, scene
 from sackson_envs.core.state import State
-from sackson_envs.core.turns import turn_numbers
+from sackson_envs.core.turns import turn_numbers, turns_of
 from sackson_envs.render import slideshow, svg
 from sackson_envs.render.fitting import IN_TEXT, shortened
 from sackson_envs.render.shapes import Scene
@@ -59,8 +60,10 @@ def notebook_html(final: State, names: Names) -> str | None:
 
 
 def _scenes(final: State, names: Names, progress: Progress) -> Iterator[Scene]:
-    for each in scenes(final, names):
-        yield each
+    """Draw each state with its turn's moves so far, and call `progress` with 1 for each."""
+    so_far = (turn[: k + 1] for turn in turns_of(final) for k in range(len(turn)))
+    for state, moves in zip(final.retrace(), chain([[]], so_far), strict=True):
+        yield scene(state, names, marked=[moves])
         if progress:
             progress(1)
 

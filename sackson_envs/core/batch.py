@@ -6,21 +6,19 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sackson_envs.base.checks import checked_index, flag, game_mask, whole_number
+from sackson_envs.base.checks import checked_index, game_mask
 from sackson_envs.base.errors import IllegalActionWarning, OrderError
-from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Start, Starts, checked_start, checked_starts, start_array
+from sackson_envs.core.starts import Start, Starts, checked_start, checked_starts
 from sackson_envs.core.state import State
 from sackson_envs.engine.batch_step import TIMING, draw_actions, step_all
 from sackson_envs.engine.game_arrays import GameArrays
-from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW
 from sackson_envs.engine.random_streams import key_of
-from sackson_envs.engine.rewards import PAYOFF, begin_shaping_one, checked_payoff
+from sackson_envs.engine.rewards import PAYOFF, begin_shaping_one
 from sackson_envs.jit.thread_pool import BoundLoop
 
 if TYPE_CHECKING:
@@ -75,28 +73,12 @@ class Batch(Picklable):
     _structs: ClassVar = {"payoff": PAYOFF, "timings": TIMING}
 
     def __init__(
-        self,
-        game: "Game",
-        n: int,
-        seed: int | None,
-        threads: int | None,
-        layout: Layout,
-        copy: bool,
-        reward: str,
-        shaping: bool,
-        illegal: str,
-        starts: Starts | None,
+        self, game: "Game", arrays: GameArrays, payoff: Array, seed: int | None, copy: bool
     ) -> None:
-        self._payoff = checked_payoff(game.rules, reward, shaping, illegal)
-        self._copy = flag("copy", copy)
-        key, n = key_of(seed), whole_number("The number of games", n, 1, MAX_GAMES)
-        # With fresh arrays, a caller holds one step's while the next is written.
-        self.arrays = GameArrays(layout, n, threads, outputs=1 + self._copy)
-        self.arrays.starts = start_array(game, starts)
-        self._game = game
-        self.arrays.seed(key)
+        self._game, self.arrays, self._payoff, self._copy = game, arrays, payoff, copy
+        arrays.seed(key_of(seed))
         self._started, self._seeded = False, seed is not None
-        self._clock, self._timings = 1, np.zeros(n, TIMING)
+        self._clock, self._timings = 1, np.zeros(arrays.n, TIMING)
         self._add_helpers()
 
     def _add_helpers(self) -> None:

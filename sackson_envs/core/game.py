@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from sackson_envs.base.checks import whole_number
+from sackson_envs.base.checks import flag, whole_number
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.memory import check_memory
@@ -17,16 +17,18 @@ from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.base.types import Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Starts
+from sackson_envs.core.starts import Starts, start_array
 from sackson_envs.core.state import State, applier_of
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine.catalog import find_ruleset, pickled_ruleset, stored_ruleset
+from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.notation import Notation
 from sackson_envs.engine.pure_steps import deal_each
 from sackson_envs.engine.random_streams import FOR_DICE, key_of, new_streams
 from sackson_envs.engine.reading import read_position
+from sackson_envs.engine.rewards import checked_payoff
 from sackson_envs.engine.ruleset import Ruleset
 
 
@@ -146,7 +148,12 @@ class Game:
             InvalidPositionError: If a start is over, or one of another game.
         """
         layout = layout_of(self.rules, planes, channels_first, dtype)
-        return Batch(self, n, seed, threads, layout, copy, reward, shaping, illegal, starts)
+        payoff, copy = checked_payoff(self.rules, reward, shaping, illegal), flag("copy", copy)
+        n = whole_number("The number of games", n, 1, MAX_GAMES)
+        # With fresh arrays, a caller holds one step's while the next is written.
+        arrays = GameArrays(layout, n, threads, outputs=1 + copy)
+        arrays.starts = start_array(self, starts)
+        return Batch(self, arrays, payoff, seed, copy)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A game is immutable: make another to change its {name}.")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from sackson_envs.base.checks import brief
-from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError
+from sackson_envs.base.errors import InvalidPositionError, raising_as
 from sackson_envs.base.files import read_json_items
 from sackson_envs.core.game import Game, load_state
 from sackson_envs.core.record import Record
@@ -16,11 +16,9 @@ def read_states(path: str | os.PathLike[str], game: Game | None = None) -> list[
     """Read a file of positions or records. Its states must be of one game, and none over."""
     states = []
     for number, item in enumerate(read_json_items(path), 1):
-        try:
+        with raising_as(InvalidPositionError, f"Position {number} of {path}:"):
             states.append(state := state_of(item))
             checked_start(game := game or state.game, state)
-        except (InvalidPositionError, InvalidRecordError) as error:
-            raise InvalidPositionError(f"Position {number} of {path}: {error}") from None
     if not states:
         raise InvalidPositionError(f"{path} holds no position.")
     return states

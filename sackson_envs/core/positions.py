@@ -1,6 +1,6 @@
 """Many positions of one game in an array, with pure operations."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 import numpy as np
@@ -67,8 +67,7 @@ class Positions(Drawn, Picklable):
         Raises:
             InvalidPositionError: If there is no state, or they are of different games.
         """
-        given = _of_one_game([states] if isinstance(states, State) else states, State)
-        return cls(given[0].game, _joined([state.array for state in given]))
+        return cls(*_joined([states] if isinstance(states, State) else states, State))
 
     @classmethod
     def concatenate(cls, parts: Iterable["Positions"]) -> "Positions":
@@ -83,8 +82,7 @@ class Positions(Drawn, Picklable):
         Raises:
             InvalidPositionError: If there is no part, or they are of different games.
         """
-        given = _of_one_game(parts, Positions)
-        return cls(given[0].game, _joined([part.array for part in given]))
+        return cls(*_joined(parts, Positions))
 
     @property
     def game(self) -> "Game":
@@ -134,10 +132,8 @@ class Positions(Drawn, Picklable):
                     f"as an index, not {index.dtype} of shape {index.shape}."
                 )
             index = index if len(index) or index.dtype == np.bool_ else slice(0)
-        return Positions(
-            self._game,
-            np.require(_opaque(self._array)[index], None, ["C", "O"]).view(self._array.dtype),
-        )
+        chosen = np.require(_opaque(self._array)[index], None, ["C", "O"])
+        return Positions(self._game, chosen.view(self._array.dtype))
 
     def state(self, i: int, seed: int | None = None) -> State:
         """Copy one position into a state of its own.
@@ -316,7 +312,8 @@ class Positions(Drawn, Picklable):
         return f"<Positions: {len(self):,} × {self._game}>"
 
 
-def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
+def _joined(things: Any, kind: type[Any]) -> tuple["Game", Array]:
+    """Check that states or positions are of one game, and return it with all their structs."""
     given = list(things) if np.iterable(things) else []
     if not given or not all(isinstance(thing, kind) for thing in given):
         raise InvalidPositionError(
@@ -327,13 +324,10 @@ def _of_one_game(things: Any, kind: type[Any]) -> list[Any]:
             raise InvalidPositionError(
                 f"{kind.__name__} {i} is one of {thing.game}, and the first of {given[0].game}."
             )
-    return given
+    structs = np.concatenate([_opaque(thing.array) for thing in given])
+    return given[0].game, structs.view(given[0].array.dtype)
 
 
 def _opaque(structs: Array) -> Array:
     """View structs as plain bytes, which NumPy copies whole instead of field by field."""
     return structs.view(f"V{structs.itemsize}")
-
-
-def _joined(parts: Sequence[Array]) -> Array:
-    return np.concatenate([_opaque(part) for part in parts]).view(parts[0].dtype)

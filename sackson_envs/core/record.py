@@ -6,12 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from sackson_envs.base.checks import brief, require_format
-from sackson_envs.base.errors import (
-    IllegalActionError,
-    InvalidOptionError,
-    InvalidPositionError,
-    InvalidRecordError,
-)
+from sackson_envs.base.errors import InvalidOptionError, InvalidRecordError, raising_as
 from sackson_envs.base.files import read_json
 from sackson_envs.base.limits import MAX_RECORD_MOVES
 from sackson_envs.base.pickling import Picklable, stored
@@ -23,7 +18,7 @@ from sackson_envs.engine.position import NO_THROW
 
 RECORD_FORMAT = 1
 _KEYS = ("format", "names", "start", "moves", "dice")
-_OPTIONAL_KEYS = ("names", "dice")
+_REQUIRED_KEYS = ("format", "start", "moves")
 
 
 class Record(Picklable):
@@ -78,10 +73,8 @@ class Record(Picklable):
             InvalidRecordError: If it is no record, or a move in it is not legal.
         """
         data = read_json(path)
-        try:
+        with raising_as(InvalidRecordError, f"{path}:"):
             return cls.from_dict(data)
-        except InvalidRecordError as error:
-            raise InvalidRecordError(f"{path}: {error}") from None
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Record":
@@ -97,14 +90,10 @@ class Record(Picklable):
             InvalidRecordError: If it is no record, or a move in it is not legal.
         """
         _check_outline(data)
-        try:
+        with raising_as(InvalidRecordError, "The record's start:"):
             state = load_state(data["start"])
-        except InvalidPositionError as error:
-            raise InvalidRecordError(f"The record's start: {error}") from None
-        try:
+        with raising_as(InvalidRecordError, "The record's"):
             names = player_names(state.game.num_players, data.get("names"))
-        except InvalidOptionError as error:
-            raise InvalidRecordError(f"The record's {error}") from None
         _make_moves(state, data["moves"], data.get("dice", []))
         return cls(state, names)
 
@@ -208,14 +197,12 @@ def _check_outline(data: object) -> None:
         raise InvalidRecordError("This is a position, not a record: load_state reads it.")
     if "format" in data:
         require_format("The record's format", data["format"], RECORD_FORMAT, InvalidRecordError)
-    for key in data:
-        if key not in _KEYS:
+    for key in (*data, *_REQUIRED_KEYS):
+        if (key in data) != (key in _KEYS):
+            fault = "has an unknown key" if key in data else "lacks the key"
             raise InvalidRecordError(
-                f"The record has an unknown key {brief(key)}. Its keys are {', '.join(_KEYS)}."
+                f"The record {fault} {brief(key)}. Its keys are {', '.join(_KEYS)}."
             )
-    for key in _KEYS:
-        if key not in data and key not in _OPTIONAL_KEYS:
-            raise InvalidRecordError(f"The record lacks the key {key!r}.")
     # Text would make load_state open a file of the record's choosing.
     if not isinstance(data["start"], Mapping):
         raise InvalidRecordError(f"The record's start must be a dict, not {brief(data['start'])}.")
@@ -232,17 +219,13 @@ def _make_moves(state: State, moves: Sequence[Any], dice: Sequence[Any]) -> None
         raise InvalidRecordError(f"The record lists {len(dice)} throws for {len(moves)} moves.")
     throws = []
     for number, throw in enumerate(dice, 1):
-        try:
+        with raising_as(InvalidRecordError, f"Throw {number}:"):
             throws.append(state.game.notation.throw(throw))
-        except IllegalActionError as error:
-            raise InvalidRecordError(f"Throw {number}: {error}") from None
     made = state.play_through(map(state.parse_action, moves), throws)
     used = 0
     for number, move in enumerate(moves, 1):
-        try:
+        with raising_as(InvalidRecordError, f"Move {number}:"):
             used += next(made) != NO_THROW
-        except IllegalActionError as error:
-            raise InvalidRecordError(f"Move {number}: {error}") from None
         if used > len(throws):
             raise InvalidRecordError(
                 f"Move {number}: {brief(move)} leads to throw {used} of the dice, "

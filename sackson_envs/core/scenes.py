@@ -1,15 +1,16 @@
 """From a state to a scene, through the `drawing` module in its game's folder."""
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain
 from typing import TYPE_CHECKING, TextIO, TypeAlias
 
 import numpy as np
 
+from sackson_envs.base.reports import tabulate
 from sackson_envs.core.names import shown_names
-from sackson_envs.core.turns import Turn, mover
+from sackson_envs.core.turns import Turn, mover, turns_of
 from sackson_envs.engine.drawing import Played, View, drawing_of
 from sackson_envs.engine.rewards import win_shares
 from sackson_envs.render import palette
@@ -40,9 +41,7 @@ def scene(
     `marked` are the latest turns, whose moves are drawn. By default that is the last one. `played`
     is the action that came next in the game, whose label stands out.
     """
-    if marked is None:
-        [(_, last_turn)] = deque(_turns(state), maxlen=1)
-        marked = [last_turn]
+    marked = deque(turns_of(state), maxlen=1) if marked is None else marked
     panel, rules = panel_of(state, names), state.game.rules
     if marked and (last_turn := marked[-1]):
         moves = [name_of(before, action) for before, action in last_turn]
@@ -64,11 +63,6 @@ def scene(
     return replace(plain, shapes=(*plain.shapes, *tags))
 
 
-def scenes(final: "State", names: Sequence[str] | None) -> Iterator[Scene]:
-    """Draw a scene for each state of a game, from its start to `final`."""
-    return (scene(state, names, marked=[last_turn]) for state, last_turn in _turns(final))
-
-
 def panel_of(state: "State", names: Sequence[str] | None) -> Panel:
     return Panel(
         headline=headline(state, names),
@@ -83,6 +77,14 @@ def board_text(state: "State", stream: TextIO) -> str:
     """Write the board as text, in colour if `stream` is a terminal."""
     in_colour = takes_colour(stream) and state.game.rules.has_drawing
     return drawing_of(state.game.rules).coloured(str(state)) if in_colour else str(state)
+
+
+def score_table(state: "State", names: Sequence[str] | None) -> str:
+    """Write a table of the scores, and below it the result or whose turn it is."""
+    shown = shown_names(state.game.num_players, names)
+    # Names go last, since a terminal may show their letters at any width.
+    rows = [(str(seat), str(score), shown[seat]) for seat, score in enumerate(state.scores())]
+    return f"{tabulate(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"
 
 
 def headline(state: "State", names: Sequence[str] | None) -> str:
@@ -100,16 +102,6 @@ def _winners(state: "State") -> list[int]:
     """List the players who share the win. Nobody wins if all tie."""
     shares = win_shares(state.scores())
     return np.flatnonzero(shares > shares.min()).tolist()
-
-
-def _turns(final: "State") -> Iterator[tuple["State", Turn]]:
-    """Yield each state of a game, with the latest turn that was played up to it."""
-    turn: Turn = []
-    yield final.start(), turn
-    for (before, after), move in zip(pairwise(final.retrace()), final.history, strict=True):
-        goes_on = turn and mover(turn) == before.player
-        turn = [*(turn if goes_on else ()), (before, move[1])]
-        yield after, turn
 
 
 def _tags(

@@ -1,11 +1,11 @@
 """The positions that users give to start games from."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard
 
 import numpy as np
 
-from sackson_envs.base.errors import InvalidPositionError
+from sackson_envs.base.errors import InvalidPositionError, raising_as
 from sackson_envs.base.pickling import from_fields, to_fields
 from sackson_envs.base.types import Array
 from sackson_envs.core.positions import Positions
@@ -39,40 +39,32 @@ def checked_starts(
 
     There may also be one position for each of the `chosen` games.
     """
-    if chosen is not None and _count(positions) == np.count_nonzero(chosen) < n:
+    count = _count(positions)
+    if chosen is not None and count == np.count_nonzero(chosen) < n:
         games, structs = np.flatnonzero(chosen), np.zeros(n, game.rules.position_dtype)
         structs[games], own_dice = checked_starts(game, positions, len(games))
         return structs, {games[k]: dice for k, dice in own_dice.items()}
+    if isinstance(positions, Positions) and positions.game != game:
+        raise InvalidPositionError(f"The positions are of {positions.game}, but this is {game}.")
+    if count != n and (count != 1 or _is_list(positions)):
+        raise InvalidPositionError(
+            f"Give one position, or one for each of the {n} games, not {count}."
+        )
     if isinstance(positions, Positions):
-        if positions.game != game:
-            raise InvalidPositionError(
-                f"The positions are of {positions.game}, but this is {game}."
-            )
-        _require_count(len(positions), (1, n))
         if positions.over.any():
             raise InvalidPositionError(f"Game {positions.over.argmax()}: {_OVER}")
         return np.broadcast_to(positions.checked(), n), {}
-    if isinstance(positions, str) or not isinstance(positions, Sequence):
+    if not _is_list(positions):
         array, own = checked_start(game, positions)
         # Games that share a start keep their own dice, or they would all be one game.
         return np.broadcast_to(array, n), {0: own} if n == 1 and own is not None else {}
-    _require_count(len(positions), (n,))
     structs = np.empty(n, game.rules.position_dtype)
     dice: dict[int, Array] = {}
     for i, position in enumerate(positions):
-        try:
+        with raising_as(InvalidPositionError, f"Game {i}:"):
             structs[i : i + 1], own = checked_start(game, position)
-        except InvalidPositionError as error:
-            raise InvalidPositionError(f"Game {i}: {error}") from None
         dice |= {} if own is None else {i: own}
     return structs, dice
-
-
-def _require_count(given: int, allowed: tuple[int, ...]) -> None:
-    if given not in allowed:
-        raise InvalidPositionError(
-            f"Give one position, or one for each of the {allowed[-1]} games, not {given}."
-        )
 
 
 def start_pool(game: "Game", starts: object) -> Positions:
@@ -89,6 +81,9 @@ def start_array(game: "Game", starts: object) -> Array | None:
     return None if starts is None else start_pool(game, starts).array
 
 
+def _is_list(positions: object) -> TypeGuard[Sequence[Any]]:
+    return isinstance(positions, Sequence) and not isinstance(positions, str)
+
+
 def _count(positions: object) -> int:
-    is_many = isinstance(positions, Positions | Sequence) and not isinstance(positions, str)
-    return len(positions) if is_many else 1  # type: ignore[arg-type]
+    return len(positions) if isinstance(positions, Positions) or _is_list(positions) else 1

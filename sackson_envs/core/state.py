@@ -19,10 +19,9 @@ from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import NO_THROW, PLAYING, TRUNCATED, is_legal, new_game, step
-from sackson_envs.engine.pure_steps import key_each
+from sackson_envs.engine.pure_steps import key_each, score_each
 from sackson_envs.engine.random_streams import STREAM
 from sackson_envs.engine.reading import position_dict
-from sackson_envs.engine.rewards import write_scores
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import quick_entry, specialised
 
@@ -193,9 +192,9 @@ class State(Drawn, Picklable):
 
     def scores(self) -> list[int]:
         """Each player's score, as it would be if the game ended here."""
-        scores = np.empty(self._game.num_players, np.int64)
-        _score(self._game.rules.board, self.array, scores)
-        return scores.tolist()
+        scores = np.empty((1, self._game.num_players), np.int64)
+        score_each(self._game.rules.board, self.array, scores)
+        return scores.tolist()[0]
 
     def key(self) -> int:
         """64 bits that stand for the position, however it was reached, in any process.
@@ -379,11 +378,6 @@ def _apply(
     else:
         thrown = NO_THROW
     return thrown, position.player, position.status
-
-
-@quick_entry
-def _score(boards: Array, positions: Array, scores: Array) -> None:
-    write_scores(boards[0], positions[0], scores)
 
 
 @quick_entry

@@ -61,10 +61,9 @@ class Symmetry(Picklable):
             InvalidOptionError: If the shape does not fit, or the mapped planes need one that the
                 list lacks, as `gain_left` needs `gain_right` under a mirror.
         """
-        given = as_array(planes, "planes must be an array that NumPy can read")
         layout = layout_of(self.game.rules, "all" if names is None else names, channels_first)
         hint = ' Unless they are all the planes, give names="raw" or a list.' * (names is None)
-        given = _numbers("planes", given, layout.shape, hint)
+        given = _numbers("planes", planes, layout.shape, hint)
         if given.dtype != np.uint8 and given.dtype.kind != "f":
             raise InvalidOptionError(f"planes must be floats or uint8, not {given.dtype}.")
         flat = given.reshape(*given.shape[:-3], layout.size)

@@ -133,9 +133,8 @@ class Dataset(Picklable):
         payoff = checked_payoff(self.game.rules, reward, False, "raise")
         size = whole_number("size", size, 1, MAX_GAMES)
         mixer = np.random.default_rng(key_of(seed))
-        arrays = GameArrays(
-            layout_of(self.game.rules, planes, channels_first, dtype), size, threads, outputs=2
-        )
+        layout = layout_of(self.game.rules, planes, channels_first, dtype)
+        arrays = GameArrays(layout, size, threads, outputs=2)
         return _batched(arrays, self._steps(payoff, mixer if flag("shuffle", shuffle) else None))
 
     def record(self, number: int) -> Record:

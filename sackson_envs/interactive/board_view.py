@@ -82,12 +82,12 @@ def board_view(
 
     With labels, an earlier position stands for the move that came next, and without for the last.
     """
-    state, turns = shown_state(match, focus), turns_of(match.state)
+    state, turns = shown_state(match, focus), list(turns_of(match.state))
     if focus.earlier is None:
         marked, played, number = _news(match, turns), None, len(turns)
         message = _advice(match, focus, turns, bool(review))
     else:
-        marked = turns_of(state)[-1:]
+        marked = list(turns_of(state))[-1:]
         played = match.state.history[focus.earlier][1] if labelling else None
         number = [0, *turn_numbers(match.state)][focus.earlier + bool(labelling)]
         message = _caption(match, state, number, labelling, played)

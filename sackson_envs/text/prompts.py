@@ -62,8 +62,6 @@ def task(state: State, legal_moves: bool) -> str:
 
 def _described(state: State, action: int) -> str:
     (after := state.copy()).try_apply(action)
-    name, effect = (
-        state.action_name(action),
-        state.game.rules.effect(state.array, action, after.array),
-    )
+    name = state.action_name(action)
+    effect = state.game.rules.effect(state.array, action, after.array)
     return f"{name}: {effect}" if effect else name

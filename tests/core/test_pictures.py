@@ -291,6 +291,7 @@ def test_the_plot_of_planes_refuses_what_is_no_observation(observation):
 def test_drawing_code_is_not_imported_until_something_is_drawn():
     program = f"""
 import sys, sackson_envs as se, sackson_envs.cli.main
+se.cli.main._parser()  # It imports every command.
 def loaded():
     parts = {{"render", "drawing", "scenes", "picture", "PIL", "pygame", "anywidget", "IPython"}}
     return sorted(parts & {{part for name in sys.modules for part in name.split(".")[:4]
