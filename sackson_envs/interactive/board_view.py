@@ -10,7 +10,7 @@ from sackson_envs.base.checks import as_array
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import LogitsFunction
 from sackson_envs.bots.review import Review
-from sackson_envs.core import scenes
+from sackson_envs.core.scenes import Labelling, headline, panel_of, scene
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import Turn, mover, turn_numbers, turns_of
 from sackson_envs.engine.drawing import Gesture, Played, drawing_of
@@ -50,7 +50,7 @@ def move_name(state: State, action: int) -> str:
     return icon.description if icon else state.action_name(action)
 
 
-def probabilities(policy: LogitsFunction, state: State) -> scenes.Labelling:
+def probabilities(policy: LogitsFunction, state: State) -> Labelling:
     """Label each legal action with the probability that a user's policy gives it."""
     seen, actions = state.observe(), state.legal_actions()
     answer = policy(seen["observation"][None], seen["action_mask"][None])
@@ -73,7 +73,7 @@ def probabilities(policy: LogitsFunction, state: State) -> scenes.Labelling:
 def board_view(
     match: HumanGame,
     focus: Focus,
-    labelling: scenes.Labelling | None,
+    labelling: Labelling | None,
     review: Review | None,
     seat: int,
     busy: bool,
@@ -98,12 +98,12 @@ def board_view(
     spots = [*(g.spots[0] for g in gestures if g.spots), *(g.spots[-1] for g in begun)]
     offered = [g.action for g in begun or gestures] if focus.hint is None else [focus.hint]
     marks = offered, focus.picked, marked, labelling, played
-    scene = scenes.scene(state, match.names, *marks, move_name)
+    picture = scene(state, match.names, *marks, move_name)
     notes = _notes(review, seat, focus.earlier) if review else {}
     return {
-        "svg": svg.document(scene),
-        "boardWidth": compact.board_width(scene),
-        "scores": "".join(compact.scores(scenes.panel_of(state, match.names))),
+        "svg": svg.document(picture),
+        "boardWidth": compact.board_width(picture),
+        "scores": "".join(compact.scores(panel_of(state, match.names))),
         "line": labelling and ", ".join(labelling[2]),
         "spots": [
             {"name": name, "x": x, "y": y, "radius": radius}
@@ -166,11 +166,7 @@ def _notes(review: Review, seat: int, earlier: int | None) -> dict[int, list[dic
 
 
 def _caption(
-    match: HumanGame,
-    state: State,
-    number: int,
-    labelling: scenes.Labelling | None,
-    played: int | None,
+    match: HumanGame, state: State, number: int, labelling: Labelling | None, played: int | None
 ) -> str:
     numbers = turn_numbers(match.state)
     if labelling is None or played is None:
@@ -190,7 +186,7 @@ def _advice(match: HumanGame, focus: Focus, turns: list[Turn], is_reviewed: bool
         return "This is the game so far. Press Replay again to go back to the board."
     if not match.awaits_person:
         more = ". Click a turn to see the numbers for its moves." * is_reviewed
-        return scenes.headline(state, match.names) + more
+        return headline(state, match.names) + more
     if focus.hint is not None:
         return f"Hint: {move_name(state, focus.hint)}"
     so_far = [action for turn in turns[-1:] if mover(turn) == state.player for _, action in turn]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -23,21 +23,16 @@ def write(file: IO[bytes], frames: Iterable[tuple[Scene, int]], samples: Sequenc
     for scene, milliseconds in frames:
         frame = pixels.image(scene).quantize(palette=palette, dither=Image.Dither.NONE)
         indices = np.asarray(frame)
+        options: dict[str, Any] = {"duration": milliseconds, "disposal": KEEP_FRAME}
         if shown is None:
             frame.putpalette([*(palette.getpalette() or []), *[0] * 768][:768])
             file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
-            chunks = GifImagePlugin.getdata(frame, duration=milliseconds, disposal=KEEP_FRAME)
         else:
             changes = Image.fromarray(np.where(indices == shown, np.uint8(UNCHANGED), indices))
             area = Image.fromarray(indices != shown).getbbox() or (0, 0, 1, 1)
-            chunks = GifImagePlugin.getdata(
-                changes.crop(area),
-                area[:2],
-                duration=milliseconds,
-                disposal=KEEP_FRAME,
-                transparency=UNCHANGED,
-            )
-        file.writelines(chunks)
+            frame = changes.crop(area)
+            options |= {"offset": area[:2], "transparency": UNCHANGED}
+        file.writelines(GifImagePlugin.getdata(frame, **options))
         shown = indices
     file.write(b";")
 

@@ -38,7 +38,10 @@ def _backdrop(
 def _painted(canvas: Image.Image, shapes: Sequence[Shape], scale: float) -> Image.Image:
     for shape in shapes:
         if isinstance(shape, Heatmap):
-            _paste_heatmap(canvas, shape, scale)
+            cells = Image.frombytes("RGB", (shape.columns, shape.rows), shape.colours)
+            size = round(shape.columns * shape.cell * scale), round(shape.rows * shape.cell * scale)
+            corner = round(shape.corner[0] * scale), round(shape.corner[1] * scale)
+            canvas.paste(cells.resize(size, Image.Resampling.NEAREST), corner)
         else:
             for colour, corner, coverage in _stamps(shape, scale):
                 canvas.paste(colour, corner, coverage)
@@ -57,6 +60,7 @@ class _Stencil:
         self.zoom = scale * OVERSAMPLING
         self.mask = Image.new("L", (width * OVERSAMPLING, height * OVERSAMPLING))
         self.pen = ImageDraw.Draw(self.mask)
+        self.stamps: list[Stamp] = []
 
     def place(self, point: Point) -> tuple[int, int]:
         return (
@@ -74,54 +78,45 @@ class _Stencil:
         for point in points:
             self.disc(point, width / 2)
 
-    def lift(self, colour: str) -> Stamp:
-        """Turn what was drawn into a stamp of its true size, and clear the stencil."""
+    def lift(self, colour: str) -> None:
+        """Add what was drawn to `stamps`, at its true size, and clear the stencil."""
         coverage = self.mask.reduce(OVERSAMPLING)
         self.mask.paste(0, (0, 0, *self.mask.size))
         if (share := opacity(colour)) < 1:
             coverage = coverage.point([round(level * share) for level in range(256)])
-        return channels(colour), (self.left, self.top), coverage
+        self.stamps.append((channels(colour), (self.left, self.top), coverage))
 
 
 @lru_cache(maxsize=4096)
 def _stamps(shape: Circle | Polygon | Line | Text, scale: float) -> list[Stamp]:
+    """Make a shape's stamps, its fill before its outline."""
     match shape:
-        case Circle():
-            return _circle(shape, scale)
-        case Polygon():
-            return _polygon(shape, scale)
-        case Line():
-            stencil = _Stencil(shape.points, shape.width, scale)
-            stencil.path(shape.points, shape.width)
-            return [stencil.lift(shape.stroke)]
+        case Circle(centre, radius, fill, stroke, width):
+            stencil = _Stencil([centre], radius + width, scale)
+            if fill:
+                stencil.disc(centre, radius)
+                stencil.lift(fill)
+            if stroke:
+                stencil.disc(centre, radius + width / 2)
+                stencil.disc(centre, radius - width / 2, ink=0)
+                stencil.lift(stroke)
+        case Polygon(corners, fill, stroke, width, rounding):
+            points = _flattened(shape) if rounding else corners
+            stencil = _Stencil(points, width, scale)
+            if fill:
+                stencil.pen.polygon([stencil.place(point) for point in points], 255)
+                stencil.lift(fill)
+            if stroke:
+                stencil.path([*points, points[0]], width)
+                stencil.lift(stroke)
+        case Line(points, colour, width):
+            stencil = _Stencil(points, width, scale)
+            stencil.path(points, width)
+            stencil.lift(colour)
         case Text():
-            return [_text(shape, scale)]
-
-
-def _circle(circle: Circle, scale: float) -> list[Stamp]:
-    stencil = _Stencil([circle.centre], circle.radius + circle.width, scale)
-    stamps = []
-    if circle.fill:
-        stencil.disc(circle.centre, circle.radius)
-        stamps.append(stencil.lift(circle.fill))
-    if circle.stroke:
-        stencil.disc(circle.centre, circle.radius + circle.width / 2)
-        stencil.disc(circle.centre, circle.radius - circle.width / 2, ink=0)
-        stamps.append(stencil.lift(circle.stroke))
-    return stamps
-
-
-def _polygon(polygon: Polygon, scale: float) -> list[Stamp]:
-    points = _flattened(polygon) if polygon.rounding else polygon.points
-    stencil = _Stencil(points, polygon.width, scale)
-    stamps = []
-    if polygon.fill:
-        stencil.pen.polygon([stencil.place(point) for point in points], 255)
-        stamps.append(stencil.lift(polygon.fill))
-    if polygon.stroke:
-        stencil.path([*points, points[0]], polygon.width)
-        stamps.append(stencil.lift(polygon.stroke))
-    return stamps
+            stencil = _lettered(shape, scale)
+            stencil.lift(shape.fill)
+    return stencil.stamps
 
 
 def _flattened(polygon: Polygon) -> tuple[Point, ...]:
@@ -136,7 +131,7 @@ def _flattened(polygon: Polygon) -> tuple[Point, ...]:
     )
 
 
-def _text(text: Text, scale: float) -> Stamp:
+def _lettered(text: Text, scale: float) -> _Stencil:
     zoom = scale * OVERSAMPLING
     font = _font(round(text.size * zoom), text.text.isascii())
     length = font.getlength(text.text) / zoom
@@ -146,7 +141,7 @@ def _text(text: Text, scale: float) -> Stamp:
     outline = round(text.size * zoom / 48) if text.bold else 0
     origin = stencil.place((left, text.baseline))
     stencil.pen.text(origin, text.text, 255, font, anchor="ls", stroke_width=outline)
-    return stencil.lift(text.fill)
+    return stencil
 
 
 @lru_cache(maxsize=64)
@@ -157,10 +152,3 @@ def _font(size: int, plain: bool) -> ImageFont.FreeTypeFont | ImageFont.ImageFon
         except OSError:
             continue
     return ImageFont.load_default(size)
-
-
-def _paste_heatmap(canvas: Image.Image, grid: Heatmap, scale: float) -> None:
-    cells = Image.frombytes("RGB", (grid.columns, grid.rows), grid.colours)
-    size = round(grid.columns * grid.cell * scale), round(grid.rows * grid.cell * scale)
-    corner = round(grid.corner[0] * scale), round(grid.corner[1] * scale)
-    canvas.paste(cells.resize(size, Image.Resampling.NEAREST), corner)

@@ -34,11 +34,9 @@ class Polygon:
         """Each corner as a quadratic curve: its start, its control point and its end."""
         for i, point in enumerate(self.points):
             before, after = self.points[i - 1], self.points[(i + 1) % len(self.points)]
-            yield (
-                towards(point, before, min(self.rounding, math.dist(point, before) / 2)),
-                point,
-                towards(point, after, min(self.rounding, math.dist(point, after) / 2)),
-            )
+            start = towards(point, before, min(self.rounding, math.dist(point, before) / 2))
+            end = towards(point, after, min(self.rounding, math.dist(point, after) / 2))
+            yield start, point, end
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,12 +122,8 @@ def arrow(
     tail = towards(path[0], path[1], gaps[0])
     tip = towards(path[-1], path[-2], gaps[1])
     neck = towards(path[-1], path[-2], gaps[1] + 3 * width)
-    across = (tip[1] - neck[1]) * 0.6, (neck[0] - tip[0]) * 0.6
-    head = (
-        tip,
-        (neck[0] + across[0], neck[1] + across[1]),
-        (neck[0] - across[0], neck[1] - across[1]),
-    )
+    dx, dy = (tip[1] - neck[1]) * 0.6, (neck[0] - tip[0]) * 0.6
+    head = tip, (neck[0] + dx, neck[1] + dy), (neck[0] - dx, neck[1] - dy)
     shaft = (tail, *path[1:-1], neck)
     return [
         Line(shaft, halo, width + 2.5),

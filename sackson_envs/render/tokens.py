@@ -67,12 +67,6 @@ def crossed_out(player: int | None, at: Point) -> list[Shape]:
     """A small token that stands for a captured one."""
     x, y = at
     strokes = [((x - 4.5, y - dy), (x + 4.5, y + dy)) for dy in (-4.5, 4.5)]
-    return [
-        Circle(at, 12.5, WHITE, RED, 1.5),
-        *token(player, at, 7.5),
-        *(
-            Line(ends, colour, width)
-            for colour, width in ((WHITE, 4), (RED, 2.2))
-            for ends in strokes
-        ),
-    ]
+    pens = (WHITE, 4), (RED, 2.2)
+    cross = [Line(ends, colour, width) for colour, width in pens for ends in strokes]
+    return [Circle(at, 12.5, WHITE, RED, 1.5), *token(player, at, 7.5), *cross]

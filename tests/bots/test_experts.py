@@ -17,7 +17,7 @@ from sackson_envs.bots.search.transpositions import INFINITY, new_table
 from sackson_envs.engine.hooks import POINT
 from sackson_envs.games.passage import geometry
 from sackson_envs.games.passage.ai import steiner
-from sackson_envs.games.passage.text import links
+from sackson_envs.games.passage.text import passages_in
 from sackson_envs.jit.compiler import entry
 from sackson_envs.jit.scratch import scratch
 
@@ -152,7 +152,8 @@ def pegs_needed(boards, positions):
 
 def pegs_needed_by_trying(state, most):
     """Through every set of up to `most` new pegs."""
-    through = list(zip(links(state.game.rules.board, state.array), (1, 8, 9), strict=True))
+    _, links = passages_in(state.game.rules.board, state.array)
+    through = list(zip(links, (1, 8, 9), strict=True))
     own = int(state.array["pegs"][0, 0])
 
     def wins(pegs):

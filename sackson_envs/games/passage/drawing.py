@@ -11,20 +11,11 @@ from typing import Any
 from sackson_envs.base.types import Array
 from sackson_envs.engine.drawing import Capture, Gesture, Played, Spot, View
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import (
-    DIAGONAL,
-    EAST,
-    EDGES,
-    HOLES,
-    NAMES,
-    NORTH,
-    SIZE,
-    SPOTS,
-)
+from sackson_envs.games.passage import geometry, rules
+from sackson_envs.games.passage.geometry import HOLES, NAMES, SIZE
 from sackson_envs.games.passage.notation import task
 from sackson_envs.games.passage.positions import movers_dice, without_master
-from sackson_envs.games.passage.text import links, open_passages
+from sackson_envs.games.passage.text import passages_in
 from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.jit.compiler import quick_entry
 from sackson_envs.render import palette, terminal
@@ -112,13 +103,13 @@ def diagram(ruleset: Ruleset, view: View) -> Diagram:
     position, options = ruleset.write(array), ruleset.options
     layout, tables = LAYOUTS[options["board"]], ruleset.board
     pegs = {HOLES[name]: player for name, player in position["pegs"].items()}
-    linking = _pairs(links(tables, array))
+    opened, linking = map(_pairs, passages_in(tables, array))
 
     shapes: list[Shape] = []
     for passage in _pairs(tables["passages"][0]):
         ends = layout.ends(passage)
         shapes += [Line(ends, GROOVE, 1.6)] if passage in linking else _shut(*ends)
-    for passage in _pairs(open_passages(tables, array)):
+    for passage in opened:
         shapes += _open(*layout.ends(passage))
     shapes += _discs(layout, position)
 
@@ -145,14 +136,12 @@ def diagram(ruleset: Ruleset, view: View) -> Diagram:
         shapes += _step(layout, array, action, palette.LEGAL)
 
     owners, own_dice = list(pegs.values()), not isinstance(position["dice"], str)
+    shapes += _own_dice(position) if own_dice else _dice(position["dice"], (72, KEY_HEIGHT), 42)
     return Diagram(
         layout.width,
         HEIGHT + DICE_ROW * own_dice,
         _frame(layout, 136 if own_dice else 236),
-        [
-            *shapes,
-            *(_own_dice(position) if own_dice else _dice(position["dice"], (72, KEY_HEIGHT), 42)),
-        ],
+        shapes,
         title=ruleset.title,
         subtitle=f"Link {options['edges']} edges. "
         f"Round {position['round']} of {options['max_rounds']}",
@@ -242,12 +231,12 @@ def coloured(text: str) -> str:
 
 
 def _hole(action: int) -> int:
-    return action % SPOTS
+    return action % geometry.SPOTS
 
 
 def _pairs(passages: Sequence[int]) -> list[tuple[int, int]]:
     """The two holes of each passage in the east, north and diagonal bitboards."""
-    steps = zip(passages, (EAST, NORTH, DIAGONAL), strict=True)
+    steps = zip(passages, (geometry.EAST, geometry.NORTH, geometry.DIAGONAL), strict=True)
     return [(hole, hole + step) for holes, step in steps for hole in unpacked(holes)]
 
 
@@ -266,7 +255,7 @@ def _frame(layout: Layout, left: int) -> tuple[Shape, ...]:
     corners = (low, low), (high, low), (high, high), (low, high)
     frame = tuple(layout.point(*corner) for corner in corners)
     shapes: list[Shape] = [Polygon(frame, palette.WOOD, palette.WOOD_EDGE, 3, 26)]
-    for holes in EDGES.values():
+    for holes in geometry.EDGES.values():
         shapes.append(Line(layout.ends((holes[0], holes[-1])), mix(GROOVE, palette.WOOD, 0.45), 34))
     for index in range(SIZE):
         below = layout.point(index, 0)[0], layout.point(index, -0.68)[1]
@@ -308,7 +297,7 @@ def _crown(at: Point) -> tuple[Point, ...]:
 
 
 def _discs(layout: Layout, position: Mapping[str, Any]) -> list[Shape]:
-    """Those whose colour shows on a die are larger and brighter, as is black."""
+    """Draw the discs, larger and brighter if they are black or their colour shows on a die."""
     shapes: list[Shape] = []
     for row, letters in enumerate(reversed(position["discs"])):
         for index, letter in enumerate(letters):
@@ -329,13 +318,11 @@ def _discs(layout: Layout, position: Mapping[str, Any]) -> list[Shape]:
 
 
 def _dice(faces: str, first: Point, side: float) -> list[Shape]:
-    return [
-        shape
-        for index, face in enumerate(faces)
-        for shape in lettered_die(
-            (first[0] + 1.22 * side * index, first[1]), side, COLOURS[face], face
-        )
-    ]
+    shapes: list[Shape] = []
+    for index, face in enumerate(faces):
+        at = first[0] + 1.22 * side * index, first[1]
+        shapes += lettered_die(at, side, COLOURS[face], face)
+    return shapes
 
 
 def _own_dice(position: Mapping[str, Any]) -> list[Shape]:

@@ -38,7 +38,7 @@ _WORK = np.dtype(
 
 
 def plane_names(names: tuple[str, ...], options: Mapping[str, Any]) -> tuple[str, ...]:
-    """Those among all the `names`."""
+    """Pick the names of the raw planes from those of all planes."""
     left_out = [*_WORKED_OUT, "showing_" if options["variant"] == "skill" else "phase_dice"]
     digits = ("rounds_low", "rounds_middle", "rounds_high")
     left_out += digits[-(-options["max_rounds"].bit_length() // 8) :]

@@ -12,15 +12,9 @@ _LEGEND = "0, 1: pegs   [0]: a Master   .: an empty hole   - | /: open passages"
 
 
 @quick_entry
-def open_passages(boards: Array, position: Array) -> rules.Passages:
-    """For Python: the east, north and diagonal passages that the dice open, as bitboards."""
-    return rules.open_passages(boards[0], position[0])
-
-
-@quick_entry
-def links(boards: Array, position: Array) -> rules.Passages:
-    """For Python: the passages that black does not close, as `open_passages` gives them."""
-    return rules.links(boards[0], position[0])
+def passages_in(boards: Array, position: Array) -> tuple[rules.Passages, rules.Passages]:
+    """For Python: the passages that the dice open, and those that black does not close."""
+    return rules.open_passages(boards[0], position[0]), rules.links(boards[0], position[0])
 
 
 def text(ruleset: Ruleset, position: Array, scores: list[int]) -> str:
@@ -33,9 +27,8 @@ def text(ruleset: Ruleset, position: Array, scores: list[int]) -> str:
         x = pitch * (hole % SIZE) + 1 + right
         canvas[2 * (hole // SIZE) + up][x : x + len(marks)] = marks
 
-    for holes, place in zip(
-        open_passages(board, position), ((2, 0, "---"), (0, 1, "|"), (3, 1, "/")), strict=True
-    ):
+    opened, _ = passages_in(board, position)
+    for holes, place in zip(opened, ((2, 0, "---"), (0, 1, "|"), (3, 1, "/")), strict=True):
         for hole in unpacked(holes):
             put(hole, *place)
     for y, row in enumerate(reversed(data["discs"])):

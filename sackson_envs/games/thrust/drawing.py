@@ -92,8 +92,10 @@ def diagram(ruleset: Thrust, view: View) -> Diagram:
     if field is STAR:
         empty = [cell for cell in field.cells.values() if cell not in pieces and cell not in marks]
         shapes += [Text(layout.centre(c), field.names[c], 14, palette.FAINT_INK) for c in empty]
-    for cell, piece in pieces.items():
-        shapes += _piece(layout, cell, piece)
+    for cell, (owner, gem) in pieces.items():
+        at = layout.centre(cell)
+        shapes += token(_owner(owner), at, layout.radius)
+        shapes += lettered_disc(at, 0.62 * layout.radius, COLOURS[gem], gem.upper(), palette.WHITE)
     for paths, colour in ((trails, palette.LAST_MOVE), (offers, palette.LEGAL)):
         for path in (path for path in paths if len(path) > 1):
             tail, tip = (0.62 * layout.radius * (end in pieces) for end in (path[0], path[-1]))
@@ -163,12 +165,6 @@ def _kind(ruleset: Thrust, action: int) -> int:
 
 def _owner(letter: str) -> int | None:
     return None if letter == "n" else int(letter)
-
-
-def _piece(layout: Layout, cell: int, piece: str) -> list[Shape]:
-    at, owner, colour = layout.centre(cell), piece[0], piece[1]
-    gem = lettered_disc(at, 0.62 * layout.radius, COLOURS[colour], colour.upper(), palette.WHITE)
-    return [*token(_owner(owner), at, layout.radius), *gem]
 
 
 def _captures(

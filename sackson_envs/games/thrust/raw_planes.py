@@ -22,13 +22,9 @@ _PICKED, _CHAINING, _, _BANK_LOW, _BANK_HIGH = range(5)  # After colours and `se
 _WORD = 8  # With channels last, a piece's planes are written as two words, which overlap.
 
 
-def _needs_seats(field: Field, players: int) -> bool:
-    """Unless the players sit evenly around the board, each sees the others in other places."""
-    return len(field.views) % players != 0
-
-
 def plane_names(field: Field, players: int) -> tuple[str, ...]:
-    left_out = (*_WORKED_OUT, *["seats"] * (not _needs_seats(field, players)))
+    """Name the raw planes. `seats` is one only if the players sit unevenly around the board."""
+    left_out = _WORKED_OUT if len(field.views) % players else (*_WORKED_OUT, "seats")
     return tuple(name for name in all_planes.plane_names(field, players) if name not in left_out)
 
 
@@ -36,7 +32,7 @@ def add_tables(board: Array, field: Field, players: int) -> None:
     views = board["views"][0]
     views["seat_spots"] = views["seat_at"] // len(all_planes.plane_names(field, players))
     names = plane_names(field, players)
-    board["raw_depth"], board["raw_seats"] = len(names), _needs_seats(field, players)
+    board["raw_depth"], board["raw_seats"] = len(names), "seats" in names
     views["raw_at"] = views["spot"] * len(names)
     for view in views[:players]:
         marks = np.zeros(view["raw_marks"].shape, int)

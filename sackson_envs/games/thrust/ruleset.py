@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
-from sackson_envs.engine.ruleset import Bag, Option, Ruleset, SymmetryMap
+from sackson_envs.engine.ruleset import Bag, Option, Ruleset
 from sackson_envs.games.thrust import (
     evaluation,
     geometry,
@@ -55,6 +55,7 @@ class Thrust(Ruleset):
     field = geometry.RECTANGLE
     fact_count = facts.FACT_COUNT
     budgets: ClassVar[dict[int, int]] = {2: 30_000}  # By players. About the cost of `mcts:2000`.
+    symmetries = symmetries
 
     def __init__(self, **options: Any) -> None:
         field = self.field
@@ -84,9 +85,6 @@ class Thrust(Ruleset):
 
     def cells(self) -> dict[int, tuple[int, int]]:
         return {self.field.spot((x, y)): (y, x) for x, y in self.field.points}
-
-    def symmetries(self) -> tuple[SymmetryMap, ...]:
-        return symmetries(self)
 
     def action_names(self, player: int) -> list[str | None]:
         return notation.action_names(self.field, self.board, player)
@@ -123,12 +121,10 @@ class Thrust(Ruleset):
     def _homes(self) -> list[tuple[int | str, list[str]]]:
         """The owner of each army, and the cells on which it is dealt."""
         homes = self.board["views"]["home"][0, : self.board["armies"][0]]
+        owners = [army if army < self.players else positions.NEUTRAL for army in range(len(homes))]
         return [
-            (
-                army if army < self.players else positions.NEUTRAL,
-                [self.field.names[cell] for cell in unpacked(home)],
-            )
-            for army, home in enumerate(homes)
+            (owner, [self.field.names[cell] for cell in unpacked(home)])
+            for owner, home in zip(owners, homes, strict=True)
         ]
 
     def text(self, position: Array, scores: list[int]) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 
 from sackson_envs.base.types import Array
 from sackson_envs.engine.ruleset import Ruleset, SymmetryMap
-from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RECTANGLE, RIGHT, STAR, Field
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RECTANGLE, RIGHT, STAR
 from sackson_envs.games.thrust.planes import GAIN
 
 
@@ -26,8 +26,9 @@ def symmetries(rules: Ruleset) -> tuple[SymmetryMap, ...]:
 
 
 @functools.cache
-def _mirrored(field: Field) -> tuple[dict[str, str], Array]:
+def _mirrored(grid: tuple[int, int]) -> tuple[dict[str, str], Array]:
     """The image of each cell's name, and of each spot. Spots off the board stay."""
+    field = RECTANGLE if grid == RECTANGLE.grid else STAR
     right = max(x for x, _ in field.points)
     names, spots = {}, np.arange(field.spots)
     for name, (x, y) in zip(field.names, field.points, strict=True):
@@ -40,10 +41,6 @@ def _mirrored(field: Field) -> tuple[dict[str, str], Array]:
 class ThrustMap(SymmetryMap):
     mirror: bool
     colours: str  # What r, g and b become.
-
-    @property
-    def _mirror(self) -> tuple[dict[str, str], Array]:
-        return _mirrored(RECTANGLE if self.grid == RECTANGLE.grid else STAR)
 
     @property
     def name(self) -> str:
@@ -59,13 +56,13 @@ class ThrustMap(SymmetryMap):
         sources = super().plane_sources()
         sources[:, : len(COLOURS)] = sources[:, [self.colours.index(c) for c in COLOURS]]
         if self.mirror:
-            sources = sources[self._mirror[1]]
+            sources = sources[_mirrored(self.grid)[1]]
             sources[:, [GAIN + LEFT, GAIN + RIGHT]] = sources[:, [GAIN + RIGHT, GAIN + LEFT]]
         return sources
 
     def action_images(self, actions: Array) -> Array:
         if self.mirror:
-            spots = self._mirror[1]
+            spots = _mirrored(self.grid)[1]
             grids = [kind * len(spots) + spots for kind in (RIGHT, LEFT, PICK)]
             actions[: len(grids) * len(spots)] = np.concatenate(grids)
         return actions
@@ -74,6 +71,6 @@ class ThrustMap(SymmetryMap):
         return letters.translate(str.maketrans(COLOURS, self.colours))
 
     def position(self, data: dict[str, Any]) -> dict[str, Any]:
-        cells = self._mirror[0] if self.mirror else {}
+        cells = _mirrored(self.grid)[0] if self.mirror else {}
         pieces = {cells.get(c, c): self.recoloured(piece) for c, piece in data["pieces"].items()}
         return data | {"pieces": pieces, "at": cells.get(data["at"], data["at"])}
