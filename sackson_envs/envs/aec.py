@@ -197,10 +197,6 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         """The whole position, as `player_0` sees it."""
         return self.observe(self.possible_agents[0])["observation"]
 
-    def render(self) -> Any:
-        """Show the game as `render_mode` says."""
-        return self._frame(self._on_view())
-
     def _on_view(self) -> State:
         return rendering.as_shown(self.position, self._running().offender != NOBODY)
 

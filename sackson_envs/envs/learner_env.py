@@ -23,14 +23,8 @@ from sackson_envs.core.starts import start_pool
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import PAYOFF, checked_payoff
+from sackson_envs.envs import rendering
 from sackson_envs.envs.learner_step import ANY_SEAT
-from sackson_envs.envs.rendering import (
-    METADATA,
-    Renders,
-    draw_through_wrappers,
-    metadata_of,
-    render_mode_of,
-)
 
 ENDS_TOO_SOON = "From the given positions, the game ended before the learner's first turn."
 
@@ -59,10 +53,10 @@ def note_other_planes(error: Exception, game: Game, bots: Sequence[Bot], layout:
             )
 
 
-class LearnerEnv(Renders, Picklable):
+class LearnerEnv(rendering.Renders, Picklable):
     """The base of both Gymnasium environments, in which a learner has one seat against bots."""
 
-    metadata = copy.deepcopy(METADATA)
+    metadata = copy.deepcopy(rendering.METADATA)
     _pickled: ClassVar = stored(
         "game _opponent _opponents _wanted_seat _payoff _layout _starts _seeded"
     )
@@ -86,13 +80,13 @@ class LearnerEnv(Renders, Picklable):
         starts: object,
     ) -> None:
         game = game_from(name, old_rulings.for_starts(name, options, starts))
-        self.metadata = self.metadata | metadata_of(game.rules)
+        self.metadata = self.metadata | rendering.metadata_of(game.rules)
         self._seeded, self._process = False, os.getpid()
         self._wanted_seat = _seat_of(game, seat)
-        self.render_mode = render_mode_of(render_mode)
+        self.render_mode = rendering.render_mode_of(render_mode)
         self._payoff = checked_payoff(game.rules, *rewards)
         self._set_game(game, opponent, views, starts)
-        draw_through_wrappers()
+        rendering.draw_through_wrappers()
 
     def _set_game(self, game: Game, opponent: Any, views: tuple[Any, ...], starts: object) -> None:
         """Set the game, and check the arguments whose meaning depends on its rulings."""

@@ -9,11 +9,11 @@ from pettingzoo import ParallelEnv
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import IllegalActionError
-from sackson_envs.base.notebooks import Drawn
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.core.state import State
 from sackson_envs.envs.aec import TurnEnv
+from sackson_envs.envs.rendering import Renders
 
 _PASS = 0  # Libraries sample an action for every agent, and cannot from an empty mask.
 
@@ -37,7 +37,7 @@ class _CopiedInfo(_Info):
         return {key: self[key] for key in self if key != "action_mask"}.items()
 
 
-class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
+class ParallelTurnEnv(Renders, Picklable, ParallelEnv[str, Any, Any]):
     """All agents observe at every step, and only the action of the one to move counts.
 
     The others' masks allow only action 0, as a pass, and their actions may be anything or be left
@@ -130,13 +130,8 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
         seen, infos = self._views()
         if turns.terminations[mover] or turns.truncations[mover]:
             self.agents, self._last_info = [], infos[mover]
-        return (
-            seen,
-            turns.rewards.copy(),
-            turns.terminations.copy(),
-            turns.truncations.copy(),
-            infos,
-        )
+        results = turns.rewards.copy(), turns.terminations.copy(), turns.truncations.copy()
+        return seen, *results, infos
 
     def state(self) -> Array:
         """The whole position, as `player_0` sees it."""
@@ -158,8 +153,5 @@ class ParallelTurnEnv(Drawn, Picklable, ParallelEnv[str, Any, Any]):
             for agent, info in turns.infos.items()
         }
 
-    def _repr_svg_(self) -> str | None:
-        return self._turns._repr_svg_()
-
-    def _repr_html_(self) -> str | None:
-        return self._turns._repr_html_()
+    def _on_view(self) -> State:
+        return self._turns._on_view()

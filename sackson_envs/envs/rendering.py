@@ -44,6 +44,10 @@ class Renders(Drawn):
     _shown_at = 0.0
     _display: tuple[int, str] | None = None  # The number of a notebook's cell, and an id in it.
 
+    def render(self) -> Any:
+        """Show the game as `render_mode` says."""
+        return self._frame(self._on_view())
+
     def _on_view(self) -> State:
         """Give the state that a picture shows. Raises `OrderError` before a reset."""
         raise NotImplementedError

@@ -59,18 +59,10 @@ class SeatEpisode(Picklable):
         state, rules = self.state, self.state.game.rules
         planes = np.empty(layout.shape, layout.dtype)
         mask, scores = np.empty(rules.num_actions, np.int8), np.empty(rules.players, np.int64)
-        arrays = (
-            rules.board,
-            state.array,
-            state.dice,
-            self.learner,
-            lineup.for_loops,
-            self.members,
-            self._moves,
-            self._start,
-        )
+        game = rules.board, state.array, state.dice, self.learner, self._moves, self._start
+        options = lineup.for_loops, self.members, starts, layout.for_loops
         while True:
-            arguments = (request, *arrays, starts, layout.for_loops, planes.ravel(), mask, scores)
+            arguments = (request, *game, *options, planes.ravel(), mask, scores)
             lineup.run(self._step, 1, 1, arguments)
             outcome, seat, player, status, made, dealt, reward, terminated, truncated = self._found
             if outcome == _ILLEGAL:
@@ -82,9 +74,8 @@ class SeatEpisode(Picklable):
             )
             if outcome == _REPORTED:
                 break
-            bot = lineup.bots[
-                player - (player > seat) if self.members is None else self.members[player]
-            ]
+            place = player - (player > seat) if self.members is None else self.members[player]
+            bot = lineup.bots[place]
             try:
                 request = bot.act_in_state(state, self.learner["bot_stream"])
             except Exception as error:
@@ -124,23 +115,8 @@ def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
 
     An illegal action is refused, unless the episode is already marked as forfeited.
     """
-    (
-        boards,
-        positions,
-        dice,
-        learners,
-        lineup,
-        members,
-        moves,
-        start,
-        starts,
-        layout,
-        planes,
-        mask,
-        scores,
-        workspace,
-        halt,
-    ) = arguments
+    boards, positions, dice, learners, moves, start = arguments[:6]
+    lineup, members, starts, layout, planes, mask, scores, workspace, halt = arguments[6:]
     position, own, outcome = positions[0], learners[0], _ILLEGAL
     game, log = (boards[0], position, own.episode), (moves, start)
     streams = dice[0], own.bot_stream

@@ -102,7 +102,9 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         if seed is None and (last := self._episode):
             dice, bot_stream = last.state.dice.copy(), last.learner["bot_stream"]
         else:
-            key = self._unseeded_key() if seed is None else key_of(seed)
+            key = self._first_key if seed is None else key_of(seed)
+            if key is None:  # So that a later reset with `np_random_seed` repeats this game.
+                key = key_of(self.np_random_seed)
             dice, bot_stream = new_streams(key, FOR_DICE), new_streams(key, FOR_BOTS)
         if position is None:
             state = State(self.game, np.zeros(1, self.game.rules.position_dtype), dice)
@@ -152,16 +154,8 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         episode = self._running()
         return episode.state.action_mask().view(np.bool_) & (not episode.over)
 
-    def render(self) -> Any:
-        """Show the game as `render_mode` says."""
-        return self._frame(self._on_view())
-
     def _on_view(self) -> State:
         return as_shown(self.position, self._running().learner["episode"]["forfeited"][0])
-
-    def _unseeded_key(self) -> int:
-        """Choose the key for a first reset without a seed, so that `np_random_seed` repeats it."""
-        return key_of(self.np_random_seed) if self._first_key is None else self._first_key
 
     def _seed_streams(self, key: int) -> None:
         self._first_key = key

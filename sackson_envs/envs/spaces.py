@@ -17,10 +17,6 @@ def planes_space(layout: Layout) -> spaces.Box:
     return space
 
 
-def has_channels_first(space: object) -> bool:
-    return getattr(space, "channels_first", False)
-
-
 def observation_space(layout: Layout) -> spaces.Space[Any]:
     mask = spaces.Box(0, 1, (layout.rules.num_actions,), np.int8)
     return spaces.Dict({"observation": planes_space(layout), "action_mask": mask})

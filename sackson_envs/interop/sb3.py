@@ -15,7 +15,6 @@ from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
 from sackson_envs.envs.each_game import WITH_A_ROW_EACH
-from sackson_envs.envs.spaces import has_channels_first
 from sackson_envs.envs.vector import SeatVectorEnv
 
 require("sb3_contrib", "sb3")
@@ -141,7 +140,8 @@ class BoardExtractor(BaseFeaturesExtractor):
 
     def __init__(self, observation_space: spaces.Dict, channels: int = 32, layers: int = 2) -> None:
         planes = observation_space["observation"]
-        trunk = BoardTrunk(planes.shape or (), channels, layers, has_channels_first(planes))
+        channels_first = getattr(planes, "channels_first", False)  # As `planes_space` notes it.
+        trunk = BoardTrunk(planes.shape or (), channels, layers, channels_first)
         super().__init__(observation_space, trunk.size)
         self.trunk = trunk
 
