@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ _POLL_SECONDS = 0.1  # Windows delivers Ctrl-C only between waits.
 _BLOCKS_PER_THREAD = 32  # So that no thread idles long while another finishes its last block.
 _WORTH_SHARING, _WORTH_STOPPING = 0.001, 0.03  # Seconds.
 NO_HALT, HALTED = np.zeros(1, np.bool_), np.ones(1, np.bool_)
+T = TypeVar("T")
 
 
 def run_interruptibly(
@@ -49,3 +51,10 @@ def run_interruptibly(
         except BaseException:
             halt[0] = True
             raise
+
+
+def call_interruptibly(task: Callable[[Array], T], seconds: float) -> T:
+    """Return `task(halt)`. A long task is first called with `HALTED`, so that it only compiles."""
+    out: list[T] = []
+    run_interruptibly(lambda span, halt: out.append(task(halt if span else HALTED)), 1, 1, seconds)
+    return out[-1]

@@ -7,7 +7,7 @@ import numpy as np
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NODES
-from sackson_envs.base.threads import HALTED, run_interruptibly
+from sackson_envs.base.threads import call_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import in_play
 from sackson_envs.bots.search.deepening import NODE_SECONDS, Searcher
@@ -56,25 +56,24 @@ def solve(state: State, nodes: int = DEFAULT_NODES) -> Solution | None:
             f"solve takes two-player THRUST and hex THRUST, not {state.game}. analyse takes any."
         )
     array = state.array.copy()
-    found: list[Solution] = []
     children, _, actions = Positions(state.game, array).expand(0)
 
-    def prove(span: range, halt: Array) -> None:
+    def prove(halt: Array) -> Solution | None:
         # Most proofs are small, and a small table is quicker to make and to read.
         used, budget = 0, _FIRST_NODES
-        while used < nodes and not found:
+        while used < nodes:
             budget = min(budget, nodes - used)
-            searcher = Searcher(rules, rules.expert_weights, budget, halt if span else HALTED, True)
+            searcher = Searcher(rules, rules.expert_weights, budget, halt, exact=True)
             margins = searcher.margins(array, children.array)
-            if halt[0] or not span:
-                return
+            if halt[0]:
+                break
             used, budget = used + searcher.nodes_used, budget * _GROWTH
             if margins is not None and used <= nodes:
                 by_action = dict(zip(actions.tolist(), margins, strict=True))
-                found.append(Solution(by_action, int(actions[np.argmax(margins)]), used))
+                return Solution(by_action, int(actions[np.argmax(margins)]), used)
+        return None
 
-    run_interruptibly(prove, 1, 1, nodes * NODE_SECONDS)
-    return found[0] if found else None
+    return call_interruptibly(prove, nodes * NODE_SECONDS)
 
 
 def analyse(state: State, bot: Player = "expert", seed: int | None = None) -> Analysis:

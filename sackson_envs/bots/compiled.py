@@ -1,11 +1,12 @@
 """The bots that the compiled loop plays without Python."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from sackson_envs.base.pickling import stored
-from sackson_envs.base.threads import NO_HALT, run_interruptibly
+from sackson_envs.base.threads import NO_HALT, call_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.lineup import SIMULATION_SECONDS, Lineup
@@ -50,11 +51,8 @@ class CompiledBot(Bot):
             return super().analysis(state, streams)
         rules, array = state.game.rules, state.array.copy()
         nodes = tree.new_tree(rules, self.code)
-
-        def grow(span: range, halt: Array) -> None:
-            _grow(rules.board, array, self.code * len(span), streams, nodes, halt)
-
-        run_interruptibly(grow, 1, 1, self.code * SIMULATION_SECONDS)
+        grow = partial(_grow, rules.board, array, self.code, streams, nodes)
+        call_interruptibly(grow, self.code * SIMULATION_SECONDS)
         return Analysis(state, *tree.findings(nodes), exact=False, unit=tree.UNIT)
 
 

@@ -4,18 +4,17 @@ A `VariedBot` makes them vary. For each action it draws a *salt*, which seeds th
 The salt 0 means no noise.
 """
 
-import functools
 import itertools
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import stored
-from sackson_envs.base.threads import HALTED, run_interruptibly
+from sackson_envs.base.threads import HALTED, call_interruptibly, run_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.search import playouts, tree
@@ -72,13 +71,8 @@ class _Thinker(Bot):
         return actions
 
     def analysis(self, state: State, streams: Array) -> Analysis:
-        found: list[_Findings] = []
-
-        def look(span: range, halt: Array) -> None:
-            found.append(self._findings(state, halt if span else HALTED))
-
-        run_interruptibly(look, 1, 1, _ANALYSIS_BUDGETS * self.seconds)
-        return Analysis(state, *found[-1], state.game.rules.value_unit)
+        found = call_interruptibly(partial(self._findings, state), _ANALYSIS_BUDGETS * self.seconds)
+        return Analysis(state, *found, state.game.rules.value_unit)
 
 
 class AlphaBetaBot(_Thinker):
@@ -111,19 +105,19 @@ class AlphaBetaBot(_Thinker):
 
 
 class PlayoutBot(_Thinker):
-    """The search of `playouts`."""
+    """The expert among three or more players, which searches by greedy playouts."""
 
-    def __init__(self, simulations: int, settings: Array = playouts.SETTINGS) -> None:
+    def __init__(self, simulations: int) -> None:
         super().__init__("playouts", 0)
-        self._simulations, self._settings, self.seconds = simulations, settings, simulations * 1e-5
+        self._simulations, self.seconds = simulations, simulations * 1e-5
 
-    def _chooser(self, rules: Ruleset, halt: Array, nodes: Array | None = None) -> _Chooser:
-        nodes = tree.new_tree(rules, self._simulations) if nodes is None else nodes
-        return partial(playouts.grow, rules.board, self._simulations, self._settings, nodes, halt)
+    def _chooser(self, rules: Ruleset, halt: Array) -> _Chooser:
+        nodes = tree.new_tree(rules, self._simulations)
+        return partial(playouts.grow, rules.board, self._simulations, nodes, halt)
 
     def _findings(self, state: State, halt: Array) -> _Findings:
         nodes = tree.new_tree(state.game.rules, self._simulations)
-        self._chooser(state.game.rules, halt, nodes)(state.array, 0)
+        playouts.grow(state.game.rules.board, self._simulations, nodes, halt, state.array, 0)
         return *tree.findings(nodes), False
 
 
@@ -153,11 +147,8 @@ class PlanBot(_Thinker):
     def _findings(self, state: State, halt: Array) -> _Findings:
         values, lines = self._plan(state.game.rules, state.array)
         line = itertools.takewhile(lambda action: action >= 0, lines[values.argmax()].tolist())
-        return (
-            dict(sorted(zip(lines[:, 0].tolist(), values.tolist(), strict=True))),
-            tuple(line),
-            False,
-        )
+        by_action = dict(sorted(zip(lines[:, 0].tolist(), values.tolist(), strict=True)))
+        return by_action, tuple(line), False
 
 
 @entry
@@ -166,7 +157,7 @@ def _plan(boards: Array, positions: Array, weights: Array, values: Array, lines:
 
 
 class ExpertBot(Bot):
-    """In each game, the one of those that suits it."""
+    """Plays each game with the search or the planner that suits it."""
 
     is_exact = True
 
@@ -179,9 +170,7 @@ class ExpertBot(Bot):
     def act_in_positions(
         self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
     ) -> Array:
-        return _expert_for(positions.game.rules).act_in_positions(
-            positions, games, streams, threads, may_forfeit
-        )
+        return _expert_for(positions.game.rules).choose(positions, games, [0] * len(games), threads)
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         return _expert_for(state.game.rules).analysis(state, streams)
@@ -212,7 +201,7 @@ class VariedBot(Bot):
         return self._bot.analysis(state, streams)
 
 
-@functools.lru_cache(maxsize=64)
+@lru_cache(maxsize=64)
 def _expert_for(rules: Ruleset) -> _Thinker:
     if not rules.expert_budget:
         return PlanBot(rules.expert_weights)

@@ -18,7 +18,7 @@ from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.experts import AlphaBetaBot, ExpertBot, VariedBot
 from sackson_envs.bots.networks.weights import read_weights
 from sackson_envs.bots.play_loop import CHANCE_PARTS, GREEDY, MIXED, RANDOM
-from sackson_envs.bots.trained import TrainedBot, network_bot
+from sackson_envs.bots.trained import PredictorBot, TrainedBot, require_chances
 from sackson_envs.bots.user_bots import Policy, PolicyBot, PositionsBot, StateBot
 from sackson_envs.core.game import Game
 from sackson_envs.engine.random_streams import key_of
@@ -91,8 +91,12 @@ def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None)
     if not rest:
         return TrainedBot(name, None, simulations, seed, sample)
     path = rest[0].strip()
-    weights = read_weights(os.path.expanduser(path))[0]
-    return network_bot(f"{name}:{path}", weights, simulations, seed, sample or weights.sample)
+    name, weights = f"{name}:{path}", read_weights(os.path.expanduser(path))[0]
+    predict, sample = weights.predictor(name), sample or weights.sample
+    require_chances(name, weights.recipe, simulations)
+    if predict is None:
+        return TrainedBot(name, weights, simulations, seed, sample)
+    return PredictorBot(name, weights.game, predict, simulations, seed, sample)
 
 
 def as_bot(
@@ -155,23 +159,20 @@ def _guessed(player: Any) -> str | None:
 
 
 def _takes_two(function: Any) -> bool:
-    """A PyTorch module's call takes anything, and passes it on to `forward`."""
+    """Whether a call can take two arguments. A PyTorch module passes any on to its `forward`."""
     for each in (function, getattr(function, "forward", function)):
         if getattr(each, "__name__", "") == "_forward_unimplemented":
             return False
         try:
-            inspect.signature(each).bind(None, None)
+            signature = inspect.signature(each)
+            signature.bind(None, None)
         except TypeError:
             return False
         except ValueError:  # It does not tell.
             continue
-        if each is function and not _takes_any_number(function):
+        if not any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values()):
             break
     return True
-
-
-def _takes_any_number(function: Any) -> bool:
-    return any(p.kind is p.VAR_POSITIONAL for p in inspect.signature(function).parameters.values())
 
 
 def named_bots(what: str, players: Any) -> Iterator[tuple[str, Any, Bot]]:

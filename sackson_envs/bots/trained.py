@@ -46,21 +46,6 @@ def _refitted(weights: Weights, game: Game) -> Weights:
     return weights.fitted_to(game)
 
 
-def _packed(weights: Weights, game: Game) -> Array:
-    return (weights if weights.game == game else _refitted(weights, game)).packed
-
-
-def network_bot(
-    name: str, weights: Weights, simulations: int, seed: int | None, sample: bool
-) -> Bot:
-    """Make a bot of a file's weights. One that searches does not sample."""
-    predict = weights.predictor(name)
-    require_chances(name, weights.recipe, simulations)
-    if predict is None:
-        return TrainedBot(name, weights, simulations, seed, sample)
-    return PredictorBot(name, weights.game, predict, simulations, seed, sample)
-
-
 class TrainedBot(CompiledBot):
     """Plays a sparse network's likeliest action, a sampled one, or the best of its search.
 
@@ -77,16 +62,16 @@ class TrainedBot(CompiledBot):
         seed: int | None = None,
         sample: bool = False,
     ) -> None:
-        super().__init__(
-            name, SAMPLED if sample and not simulations else NETWORK + simulations, seed
-        )
+        code = SAMPLED if sample and not simulations else NETWORK + simulations
+        super().__init__(name, code, seed)
         self._weights, self._simulations = weights, simulations
 
     def check(self, game: Game) -> None:
         self._weights_for(game)
 
     def network_for(self, game: Game) -> Array:
-        return _packed(self._weights_for(game), game)
+        weights = self._weights_for(game)
+        return (weights if weights.game == game else _refitted(weights, game)).packed
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         if not self._simulations:
@@ -154,9 +139,8 @@ class PredictorBot(Bot):
 
     def _layout(self, game: Game) -> Layout:
         """The planes of the network's own game, as another game of its kind shows them."""
-        return layout_of(
-            game.rules, layout_of(self._game.rules, self._views[0]).names, self._views[1]
-        )
+        planes, channels_first = self._views
+        return layout_of(game.rules, layout_of(self._game.rules, planes).names, channels_first)
 
     def _searcher(self, game: Game) -> Bot:
         def evaluate(planes: Array, masks: Array) -> tuple[Array, Array]:

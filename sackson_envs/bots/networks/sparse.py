@@ -57,7 +57,7 @@ _AT_ONCE = 4  # The entries that are listed without a branch.
 
 
 def array_shapes(rules: Ruleset, width: int, layout: Layout | None = None) -> dict[str, Any]:
-    """Of a network on the game's facts, or on the planes of a layout with channels last."""
+    """Give the shapes of a network's arrays, for the game's facts or a channels-last `layout`."""
     if layout:
         rows = {"facts": layout.size + rules.num_actions, "heads": _VALUES + MAX_PLAYERS}
         rows |= {"mover": width, "context": width}

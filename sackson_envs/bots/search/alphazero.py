@@ -177,6 +177,14 @@ class SearchBot(Bot):
         super().__init__(f"search:{self._simulations}", seed)
 
     def check(self, game: Game) -> None:
+        """Make sure that a game can be shown to `evaluate` as the observation options ask.
+
+        Args:
+            game: The game, with its options.
+
+        Raises:
+            InvalidOptionError: If the game lacks one of the planes, or an option is not valid.
+        """
         layout_of(game.rules, *self._views)
 
     def act_in_positions(

@@ -72,8 +72,8 @@ def search_with_network(
 
     def block(span: range, halt: Array) -> None:
         last[:] = [nodes := tree.new_tree(rules, settings.simulations)]
-        arguments = roots, streams, network, tuple(settings), found
-        _search_each(rules.board, *arguments, nodes, halt, span.start, span.stop)
+        games = rules.board, roots, streams, found
+        _search_each(games, network, tuple(settings), nodes, halt, span.start, span.stop)
 
     run_interruptibly(block, len(roots), threads, len(roots) * settings.simulations * JUDGE_SECONDS)
     return last[0]
@@ -81,17 +81,9 @@ def search_with_network(
 
 @entry
 def _search_each(
-    boards: Array,
-    roots: Array,
-    streams: Array,
-    network: Array,
-    settings: Any,
-    found: Array,
-    nodes: Array,
-    halt: Array,
-    start: int,
-    stop: int,
+    games: Any, network: Array, settings: Any, nodes: Array, halt: Array, start: int, stop: int
 ) -> None:
+    boards, roots, streams, found = games
     for i in range(start, stop):
         guided.search(boards[0], roots[i], network, settings, (streams[i], nodes, halt), found[i])
 
@@ -116,10 +108,10 @@ def search_with_function(
         # Fresh arrays, because the evaluator may keep them.
         planes, masks = np.empty((n, size), layout.dtype), np.empty((n, rules.num_actions), np.int8)
         outputs = layout.for_loops, planes, masks
-        if count := _descend(*shared, roots, streams, tuple(settings), simulation, *outputs):
+        if count := _descend(shared, roots, streams, tuple(settings), simulation, outputs):
             seen = planes[:count].reshape(-1, *layout.shape), masks[:count]
             views = padded(*seen) if pad else seen
-            _expand(*shared, *_checked(rules, evaluate(*views), len(views[1]), count))
+            _expand(shared, *_checked(rules, evaluate(*views), len(views[1]), count))
     _conclude(trees, tuple(settings), found)
     return trees
 
@@ -156,20 +148,10 @@ def _checked(rules: Ruleset, answer: Any, rows: int, count: int) -> tuple[Array,
 
 @entry
 def _descend(
-    boards: Array,
-    trees: Array,
-    found: Array,
-    reached: Array,
-    leaves: Array,
-    roots: Array,
-    streams: Array,
-    settings: Any,
-    simulation: int,
-    layout: Any,
-    planes: Array,
-    masks: Array,
+    shared: Any, roots: Array, streams: Array, settings: Any, simulation: int, outputs: Any
 ) -> int:
     """Find a leaf in each tree. Show those that do not end their game, and count them."""
+    (boards, trees, found, reached, leaves), (layout, planes, masks) = shared, outputs
     board, count = boards[0], 0
     for game in range(len(roots)):
         nodes, position = trees[game], reached[count]
@@ -186,15 +168,8 @@ def _descend(
 
 
 @entry
-def _expand(
-    boards: Array,
-    trees: Array,
-    found: Array,
-    reached: Array,
-    leaves: Array,
-    logits: Array,
-    values: Array,
-) -> None:
+def _expand(shared: Any, logits: Array, values: Array) -> None:
+    boards, trees, found, reached, leaves = shared
     output = scratch(OUTPUT)
     for k in range(len(logits)):
         game, position = leaves[k].game, reached[k]

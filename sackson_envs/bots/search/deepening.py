@@ -90,7 +90,7 @@ class Searcher:
         return tuple(line)
 
     def _begin(self, array: Array, nodes: int, salt: int = 0) -> None:
-        """Forget all, so that no result depends on an earlier position."""
+        """Clear the workspace, so that no result depends on an earlier position."""
         if self._is_used:
             self._work.table.view(np.uint8).fill(0)
             self._work.history.fill(0)

@@ -34,7 +34,7 @@ def _chances(board: Board, position: Position, values: Array) -> None:
 
 @kernel
 def _judge(board: Board, position: Position, values: Array) -> None:
-    """At the end of a game, margins count beside the win, as they vary less than wins do."""
+    """Write each player's value. At the end margins count too, as they vary less than wins."""
     _chances(board, position, values)
     if position.status != PLAYING:
         shares = scratch(PER_PLAYER).values[: board.players]

@@ -21,8 +21,7 @@ from sackson_envs.jit.scratch import copy_of, overwrite, scratch
 
 # The constant of PUCT in points, the rounds up to the horizon, how much the best of the others
 # counts beside their mean, and the points that a win is worth. Matches chose them.
-EXPLORATION, ROUNDS, BEST_OTHER, WIN = range(4)
-SETTINGS = np.array([50.0, 7.0, 0.5, 20.0])
+_EXPLORATION, _ROUNDS, _BEST_OTHER, _WIN = 50.0, 7, 0.5, 20.0
 
 
 @kernel
@@ -33,7 +32,7 @@ def _gain(board: Board, position: Position, action: int) -> int:
 
 @kernel
 def _most_promising(board: Board, position: Position, stream: Struct) -> int:
-    """Ties fall at random. Where nothing promises a gain, as in a switch, `greedy` looks ahead."""
+    """Draw a most promising action. Where none promises a gain, as in a switch, ask `greedy`."""
     best, noise = 0, below(stream, 2**16)
     for index in range(position.num_legal):
         action = legal_action(position, index)
@@ -43,10 +42,10 @@ def _most_promising(board: Board, position: Position, stream: Struct) -> int:
 
 
 @kernel
-def _select(board: Board, position: Position, nodes: Array, parent: int, exploration: float) -> int:
+def _select(board: Board, position: Position, nodes: Array, parent: int) -> int:
     """PUCT among the actions that are legal this time. One not yet tried counts by its promise."""
     node = nodes[parent]
-    mean, curiosity = node.total / max(node.visits, 1), exploration * np.sqrt(node.visits + 1.0)
+    mean, curiosity = node.total / max(node.visits, 1), _EXPLORATION * np.sqrt(node.visits + 1.0)
     best, best_score = 0, -np.inf
     for index in range(position.num_legal):
         action = legal_action(position, index)
@@ -60,25 +59,19 @@ def _select(board: Board, position: Position, nodes: Array, parent: int, explora
 
 
 @kernel
-def _value(board: Board, position: Position, player: int, settings: Array) -> float:
+def _value(board: Board, position: Position, player: int) -> float:
     own, total, best = hooks.score(board, position, player), 0, 0
     for other in range(board.players):
         points = hooks.score(board, position, other) * (other != player)
         total, best = total + points, max(best, points)
     mean = total / (board.players - 1)
-    win = settings[WIN] * (position.status != PLAYING) * np.sign(own - best) / 2
-    return own - mean - settings[BEST_OTHER] * (best - mean) + win
+    win = _WIN * (position.status != PLAYING) * np.sign(own - best) / 2
+    return own - mean - _BEST_OTHER * (best - mean) + win
 
 
 @entry
 def grow(
-    boards: Array,
-    simulations: int,
-    settings: Array,
-    nodes: Array,
-    halt: Array,
-    roots: Array,
-    salt: int,
+    boards: Array, simulations: int, nodes: Array, halt: Array, roots: Array, salt: int
 ) -> int:
     """Find the best action. The random numbers come from the position's key and the salt alone."""
     board, root, stream = boards[0], roots[0], scratch(STREAM)
@@ -92,16 +85,16 @@ def grow(
             break
         overwrite(position, root)
         node, rounds = tree.ROOT, 0
-        while position.status == PLAYING and rounds < settings[ROUNDS]:
+        while position.status == PLAYING and rounds < _ROUNDS:
             before = mover(position)
             if before == player and (node == tree.ROOT or nodes[node].visits):
-                node = _select(board, position, nodes, node, settings[EXPLORATION])
+                node = _select(board, position, nodes, node)
                 action = integer(nodes[node].action)
             else:
                 action = _most_promising(board, position, stream)
             step(board, position, action, stream)
             rounds += position.player == player and before != player
-        values[0] = _value(board, position, player, settings)
+        values[0] = _value(board, position, player)
         tree.back_up(nodes, node, values)
     nodes[tree.ROOT].first, nodes[tree.ROOT].children = tree.ROOT + 1, root.num_legal
     return tree.most_visited(nodes)

@@ -56,7 +56,7 @@ def find(table: Array, words: Any, hashed: Struct) -> int:
 def remember(
     table: Array, words: Any, hashed: Struct, bounds: Any, depth: int, action: int
 ) -> None:
-    """A new position takes the first of its pair, and what stood there moves to the second."""
+    """Store a position's bounds. A new one moves the first entry of its pair to the second."""
     slot, (lower, upper) = find(table, words, hashed), bounds
     if slot < 0:
         slot = unsigned(hashed & np.uint64(len(table) - 1))

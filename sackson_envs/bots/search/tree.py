@@ -40,7 +40,7 @@ def capacity(rules: Ruleset, simulations: int) -> int:
 
 
 def new_tree(rules: Ruleset, simulations: int) -> Array:
-    """Untouched nodes cost no memory."""
+    """Allocate a tree. Only the nodes that a search reaches take up memory."""
     return np.empty(capacity(rules, simulations), NODE)
 
 
@@ -92,7 +92,7 @@ def _select(nodes: Array, parent: Struct, exploration: float, optimism: float) -
 
 @kernel
 def child_for(nodes: Array, parent: int, label: int) -> int:
-    """Where children come one by one in a list, as throws do: the one with a label, if any."""
+    """Find the child with a label in a linked list of children, such as throws, or `NO_NODE`."""
     child = integer(nodes[parent].first)
     while child != NO_NODE and nodes[child].action != label:
         child = integer(nodes[child].next)
@@ -101,7 +101,7 @@ def child_for(nodes: Array, parent: int, label: int) -> int:
 
 @kernel
 def child_made(nodes: Array, parent: int, label: int) -> int:
-    """`child_for`, which is added if need be."""
+    """Find the child with a label in a linked list of children, and add it if it is missing."""
     child = child_for(nodes, parent, label)
     if child == NO_NODE:
         child = _add(nodes, parent, label, 0, 1.0)
