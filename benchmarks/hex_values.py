@@ -21,7 +21,7 @@ from sackson_envs.bots.networks import sparse
 from sackson_envs.bots.networks.weights import Weights, read_weights
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
-from sackson_envs.train.sampling import sample
+from sackson_envs.train.rollouts import sample
 
 GAMES, ROLLOUT, MINIBATCH, RATE = 1024, 96, 1024, 0.002
 SOFTNESS = 6  # A lead of so many points multiplies a player's share by e.

@@ -33,7 +33,6 @@ from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.search.alphazero import SearchBot, SearchResult, search
 from sackson_envs.bots.specs import as_bot, bot
 from sackson_envs.compat import formats as _old_formats
-from sackson_envs.compat import names as _old_names
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch, Ended, Step
 from sackson_envs.core.game import Game, game, load_state
@@ -124,7 +123,6 @@ __all__ = [
 for _version in _versions.VERSIONS:
     _version.register()
 _old_formats.install()
-_old_names.install()
 
 
 def __getattr__(name: str) -> object:

@@ -29,10 +29,6 @@ def count(rules: Ruleset) -> int:
     return 6
 
 
-def landings(rules: Ruleset, planes: Array, games: Array, spots: Array) -> Array:
-    return np.empty((len(spots), 0), np.int64)
-
-
 def hints(rules: Ruleset, planes: Array, games: Array, spots: Array) -> Array:
     """The passages from a hole to goals, to holes a path may enter, and to others' pegs.
 

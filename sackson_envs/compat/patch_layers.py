@@ -42,36 +42,15 @@ class Features(NamedTuple):
 
 
 def _hints_of(game: Game) -> Any:
+    """A module, whose `ACTION_PLANES` grids come before the actions that belong to no cell."""
     return passage_hints if game.name == "passage" else thrust_hints
-
-
-def action_planes(game: Game) -> int:
-    """Actions begin with this many grids, and the rest belong to no cell."""
-    return _hints_of(game).ACTION_PLANES
-
-
-def overview_lines(game: Game) -> int:
-    rows, columns = game.rules.grid
-    return rows * columns if rows * columns <= _WHOLE_BOARD else rows + columns
-
-
-def patch_distances(game: Game, radius: int) -> Array:
-    """How far each cell of a patch lies from the middle of its square."""
-    radii = [radius] + [_LANDING_RADIUS] * _hints_of(game).LEAPING_PLANES
-    offsets = [np.abs(np.arange(-each, each + 1)) for each in radii]
-    return np.concatenate([np.maximum.outer(each, each).ravel() for each in offsets])
-
-
-def extra_actions(game: Game) -> int:
-    rows, columns = game.rules.grid
-    return game.num_actions - action_planes(game) * rows * columns
 
 
 def features(game: Game, radius: int, *views: object) -> Features:
     """Check a user's planes and masks, and gather the network's inputs from them."""
     planes, masks = checked_views(layout_of(game.rules), *views)
-    n, rows, columns, depth = planes.shape
-    grids, margin = action_planes(game), max(radius, _LANDING_RADIUS)
+    (n, rows, columns, depth), hints = planes.shape, _hints_of(game)
+    grids, margin = hints.ACTION_PLANES, max(radius, _LANDING_RADIUS)
     on_cells = masks[:, : grids * rows * columns].reshape(n, grids, rows * columns)
     games, cells = np.divmod(np.flatnonzero(on_cells.any(axis=1)), rows * columns)
 
@@ -88,11 +67,12 @@ def features(game: Game, radius: int, *views: object) -> Features:
 
     patches = [around(cells, radius)]
     by_spot = planes.reshape(n, rows * columns, depth)
-    for kind, ends in enumerate(_hints_of(game).landings(game.rules, by_spot, games, cells).T):
+    for kind in range(hints.LEAPING_PLANES):
+        ends = hints.landings(game.rules, by_spot, games, cells)[:, kind]
         legal = on_cells[games, kind, cells] != 0
         patches.append(around(ends, _LANDING_RADIUS) * legal[:, None, None])
 
-    if overview_lines(game) == rows * columns:
+    if rows * columns <= _WHOLE_BOARD:
         overview = by_spot
     else:
         by_row = np.ascontiguousarray(planes.swapaxes(1, 2)).sum(axis=1, dtype=np.uint16)
@@ -101,39 +81,37 @@ def features(game: Game, radius: int, *views: object) -> Features:
         overview.astype(np.float32),
         masks[:, grids * rows * columns :].astype(np.float32),
         np.concatenate(patches, axis=1, dtype=np.float32),
-        _HINT_SCALE * _hints_of(game).hints(game.rules, by_spot, games, cells),
+        _HINT_SCALE * hints.hints(game.rules, by_spot, games, cells),
         games,
         cells,
         1 / (1 + np.bincount(games, minlength=n)[:, None]).astype(np.float32),
     )
 
 
-def layer_sizes(game: Game, width: int, radius: int) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each linear layer."""
-    depth, extras = game.observation_shape[2], extra_actions(game)
-    return {
-        "overview": (overview_lines(game) * depth + extras, width),
+def shapes(game: Game, width: int, radius: int) -> dict[str, tuple[int, ...]]:
+    """The shape of each array of the network."""
+    (rows, columns, depth), hints = game.observation_shape, _hints_of(game)
+    lines = rows * columns if rows * columns <= _WHOLE_BOARD else rows + columns
+    patch = (2 * radius + 1) ** 2 + hints.LEAPING_PLANES * (2 * _LANDING_RADIUS + 1) ** 2
+    extras = game.num_actions - hints.ACTION_PLANES * rows * columns
+    layers = {  # The inputs and outputs of each.
+        "overview": (lines * depth + extras, width),
         "context": (width, width),
-        "patch": (len(patch_distances(game, radius)) * depth, width),
-        "hints": (_hints_of(game).count(game.rules), width),
+        "patch": (patch * depth, width),
+        "hints": (hints.count(game.rules), width),
         "cell": (width, width),
         "summary": (2 * width, width),
         "position": (width, width),
-        "cell_logits": (width, action_planes(game)),
+        "cell_logits": (width, hints.ACTION_PLANES),
         "extra_logits": (width, extras),
         "value": (width, game.num_players),
     }
-
-
-def shapes(game: Game, width: int, radius: int) -> dict[str, tuple[int, ...]]:
-    """The shape of each array of the network."""
-    rows, columns, depth = game.observation_shape
     found: dict[str, tuple[int, ...]] = {
         "overview_scale": (depth,),
-        "patch_scale": (len(patch_distances(game, radius)), depth),
+        "patch_scale": (patch, depth),
         "places": (rows * columns, width),
     }
-    for name, (ins, outs) in layer_sizes(game, width, radius).items():
+    for name, (ins, outs) in layers.items():
         found |= {f"layers.{name}.weight": (outs, ins), f"layers.{name}.bias": (outs,)}
     return found
 
@@ -173,7 +151,7 @@ def forward(
     whole = relu(layer("summary", library.hstack([board, by_game.sum(1) * weights])))
     whole = whole + relu(layer("position", whole))
 
-    kinds, size = action_planes(game), len(arrays["places"])
+    kinds, size = _hints_of(game).ACTION_PLANES, len(arrays["places"])
     grids = convert(np.zeros((len(board), kinds, size), np.float32))
     grids[games, :, places] = layer("cell_logits", cells)
     logits = library.hstack([grids.reshape(-1, kinds * size), layer("extra_logits", whole)])

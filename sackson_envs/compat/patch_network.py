@@ -12,7 +12,7 @@ from sackson_envs.bots.networks.weights import NETWORK_KINDS, Weights
 from sackson_envs.compat import patch_layers
 from sackson_envs.core.game import Game
 from sackson_envs.engine.facts import ILLEGAL
-from sackson_envs.train.model import MODELS, Model, SparseModel
+from sackson_envs.train.model import MODELS, Model
 from sackson_envs.train.network import Network
 
 
@@ -24,9 +24,9 @@ class PatchNetwork(Network):
     def __init__(self, game: Game, width: int, radius: int) -> None:
         nn.Module.__init__(self)
         self.game, self.width, self.radius = game, width, radius
-        sizes = patch_layers.layer_sizes(game, width, radius)
         shapes = patch_layers.shapes(game, width, radius)
-        self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
+        sizes = {k.split(".")[1]: shape for k, shape in shapes.items() if ".weight" in k}
+        self.layers = nn.ModuleDict({k: nn.Linear(ins, outs) for k, (outs, ins) in sizes.items()})
         self.places = nn.Parameter(torch.zeros(shapes["places"]))
         for name in ("overview_scale", "patch_scale"):
             self.register_buffer(name, torch.zeros(shapes[name]))
@@ -46,8 +46,6 @@ class PatchNetwork(Network):
 
 
 class PatchModel(Model):
-    settings_of = staticmethod(SparseModel.settings_of)
-
     def _described(self, arrays: dict[str, Array]) -> Weights:
         header = Weights(self.game, self.network.width, "ppo", {}).header()
         weights = NETWORK_KINDS["patches"](header | {"radius": self.network.radius})

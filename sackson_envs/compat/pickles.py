@@ -35,19 +35,19 @@ def upgraded(thing: Any, state: Data) -> Data:
     if state.get("pickle_format", 1) == 1:
         data = _declared_fields(thing, data)
     data = {part: dict(data[part]) for part in ("fields", "others")}
-    _migrate(_SINCE_FORMAT_2, thing, data)
+    if "Recipe" in _our_bases(thing):
+        _recipe_state(data["fields"], data["others"])
     return data
 
 
-def _migrate(migrations: dict[str, Any], thing: Any, data: Data) -> None:
-    for base in type(thing).__mro__:
-        if base.__module__.startswith("sackson_envs.") and base.__name__ in migrations:
-            migrations[base.__name__](thing, data)
+def _our_bases(thing: Any) -> list[str]:
+    return [b.__name__ for b in type(thing).__mro__ if b.__module__.startswith("sackson_envs.")]
 
 
 def _declared_fields(thing: Any, data: Data) -> Data:
     """Turn the attributes that a pickle of format 1 holds into the fields of format 2."""
-    _migrate(_MIGRATIONS, thing, data)
+    for migrate in filter(None, map(_MIGRATIONS.get, _our_bases(thing))):
+        migrate(thing, data)
     keys, ours = declared(type(thing))
     names = {key: "_" * name.startswith("_") + key for key, name in keys.items()}
     fields = {key: data.pop(name) for key, name in names.items() if name in data}
@@ -167,21 +167,19 @@ def _recipe(_: Any, data: Data) -> None:
     _change(data, {"_stamp": None, "_play": {}})
 
 
-def _recipe_state(_: Any, data: Data) -> None:
+def _recipe_state(fields: Data, others: Data) -> None:
     """A recipe held the parts of its state one by one. In format 1 they are not declared fields."""
     from sackson_envs.train.checkpoint import adam_arrays  # It needs an extra.
 
-    fields, others = data["fields"], data["others"]
     steps, curve, updates, optimizer, play = (
         fields.pop(name.lstrip("_")) if name not in others else others.pop(name)
         for name in ("steps", "curve", "_updates", "_optimizer", "_play")
     )
     fields["bots"] = None  # They are made anew from the recipe's opponents.
     header = {"format": 3, "steps": steps, "updates": updates, "curve": list(map(list, curve))}
-    fields["state"] = header, adam_arrays(optimizer.state_dict()["state"], others["network"]) | play
+    fields["state"] = header, adam_arrays(optimizer, others["network"]) | play
 
 
-_SINCE_FORMAT_2 = {"Recipe": _recipe_state}
 _MIGRATIONS = {
     "Batch": _batch,
     "Bot": _changes(_choices="_stream"),

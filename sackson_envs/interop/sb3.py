@@ -5,7 +5,7 @@
 import inspect
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -19,16 +19,13 @@ from sackson_envs.envs.vector import SeatVectorEnv
 
 require("sb3_contrib", "sb3")
 
+import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from sackson_envs.interop.pytorch import ActionHead, BoardTrunk
-
-if TYPE_CHECKING:
-    import torch
-    from stable_baselines3.common.type_aliases import Schedule
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 # Stable-Baselines3 wants same-step resets, keeps a step's arrays, and transposes planes of bytes.
 _FIXED: dict[str, Any] = {"autoreset_mode": "same_step", "copy": True, "dtype": np.float32}
@@ -85,18 +82,18 @@ class SeatVecEnv(VecEnv):
             info["TimeLimit.truncated"] = cut_off
         return seen, rewards.astype(np.float32), ended, infos
 
-    def get_attr(self, attr_name: str, indices: "VecEnvIndices" = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """The games share their attributes, such as `opponent`."""
         is_method = inspect.ismethod(method := getattr(self.env, attr_name, None))
         values = [method] * self.num_envs if is_method else self.env.get_attr(attr_name)
         return [values[i] for i in self._get_indices(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: "VecEnvIndices" = None) -> None:
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._refuse_some(attr_name, indices)
         setattr(self.env, attr_name, value)
 
     def env_method(
-        self, method_name: str, *args: Any, indices: "VecEnvIndices" = None, **kwargs: Any
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """One call serves all games. Only `action_masks` and `render` can be asked of some."""
         if method_name not in WITH_A_ROW_EACH:
@@ -105,7 +102,7 @@ class SeatVecEnv(VecEnv):
         by_rows = method_name in WITH_A_ROW_EACH and answer is not None
         return [answer[i] if by_rows else answer for i in self._get_indices(indices)]
 
-    def env_is_wrapped(self, wrapper_class: type, indices: "VecEnvIndices" = None) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
@@ -114,7 +111,7 @@ class SeatVecEnv(VecEnv):
     def close(self) -> None:
         self.env.close()
 
-    def _refuse_some(self, name: str, indices: "VecEnvIndices") -> None:
+    def _refuse_some(self, name: str, indices: VecEnvIndices) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise InvalidOptionError(f"The games share {name}, so indices must name all of them.")
 
@@ -145,7 +142,7 @@ class BoardExtractor(BaseFeaturesExtractor):
         super().__init__(observation_space, trunk.size)
         self.trunk = trunk
 
-    def forward(self, observations: dict[str, "torch.Tensor"]) -> "torch.Tensor":
+    def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
         return self.trunk(observations["observation"])
 
 
@@ -159,7 +156,7 @@ class BoardPolicy(MaskableActorCriticPolicy):
         defaults: dict[str, Any] = {"features_extractor_class": BoardExtractor, "net_arch": []}
         super().__init__(*args, **(defaults | kwargs))
 
-    def _build(self, lr_schedule: "Schedule") -> None:
+    def _build(self, lr_schedule: Schedule) -> None:
         super()._build(lr_schedule)
         if len(self.mlp_extractor.policy_net):
             raise InvalidOptionError(

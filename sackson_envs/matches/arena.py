@@ -173,7 +173,13 @@ def rate_bots(
     threads = None if threads is None else thread_count(threads)
     run = Run(game, entrants, range(deals), seed, threads, starts=pool)
     with reporting(progress, game.rules.title, deals * orders) as report:
-        return result_of(play_pairings(run, pairings, report, runner), names, seed)
+        tally = play_pairings(run, pairings, report, runner)
+    played, truncated = int(tally.games.sum()), int(tally.truncated.sum())
+    figures = ratings_of(tally, names), played, tally.different, truncated / played, seed
+    matrix, interval = estimate_duels(tally.duels(), len(names))
+    scores, seats = tally.listed
+    later = tally.at_limit / played, interval, tally.margin_matrix()
+    return ArenaResult(*figures, matrix, scores, seats, *later)
 
 
 def play_pairings(
@@ -197,18 +203,8 @@ def play_pairings(
     return tally
 
 
-def result_of(tally: Tally, names: list[str], seed: int) -> ArenaResult:
+def ratings_of(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
     """Rate the bots by their games."""
-    played = int(tally.games.sum())
-    truncated_rate = float(tally.truncated.sum() / played)
-    figures = _ratings(tally, names), played, tally.different, truncated_rate, seed
-    scores, seats = tally.listed
-    matrix, interval = estimate_duels(tally.duels(), len(names))
-    later = tally.at_limit / played, interval, tally.margin_matrix()
-    return ArenaResult(*figures, matrix, scores, seats, *later)
-
-
-def _ratings(tally: Tally, names: list[str]) -> tuple[Rating, ...]:
     results, shared = tally.results(), tally.kinds is not None
     rate, elo = estimate(results, shared)
     margin = estimate_margins(results, tally.margins(), shared)
@@ -240,7 +236,10 @@ def _entrants(game: Game, groups: dict[str, Any]) -> tuple[list[str], list[Bot],
         places.append([])
         for name, player, bot in named_bots(what, group):
             bot.check(game)
-            if (key := (name, _identity(player, bot))) not in numbers:
+            identity = player if isinstance(player, str) else id(player)
+            if bot.is_exact and not isinstance(bot, TrainedBot):  # Two networks may share a name.
+                identity = bot.name
+            if (key := (name, identity)) not in numbers:
                 numbers[key] = len(entrants)
                 while name in names:
                     name += f"#{len(names) + 1}"
@@ -248,13 +247,6 @@ def _entrants(game: Game, groups: dict[str, Any]) -> tuple[list[str], list[Bot],
                 entrants.append(bot)
             places[-1].append(numbers[key])
     return names, entrants, places
-
-
-def _identity(player: Player, bot: Bot) -> object:
-    """Make a key that is equal for two mentions of the same bot."""
-    if bot.is_exact and not isinstance(bot, TrainedBot):  # Two networks may share a name.
-        return bot.name
-    return player if isinstance(player, str) else id(player)
 
 
 def _pairings(seats: int, order: list[int], against: list[int] | None = None) -> Iterable[Any]:

@@ -19,7 +19,7 @@ from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player, as_bot, lineup
 from sackson_envs.core.game import Game, as_game, game_from
 from sackson_envs.core.positions import Positions
-from sackson_envs.matches.arena import play_pairings, result_of
+from sackson_envs.matches.arena import play_pairings, ratings_of
 from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.ratings import INTERVAL, Estimate, mean_of
@@ -198,11 +198,11 @@ def play_match(
     deals = reserved_deals(block, -(-games // game.num_players))
     run = Run(game, lineup(game, [bot, opponent], 2, "bots"), deals, SEED, threads)
     tally = play_pairings(run, seatings(game.num_players), progress)
-    result = result_of(tally, ["agent", "opponent"], SEED)
-    own = result.ratings[0]
+    own = ratings_of(tally, ["agent", "opponent"])[0]
     wins = _portable(own.win_rate), _portable(own.win_rate_interval)
     margins = _portable(own.mean_margin), _portable(own.margin_interval)
-    return Match(opponent.name, result.games, *wins, *margins, result.limit_rate, own.illegal_moves)
+    limit_rate = tally.at_limit / own.games
+    return Match(opponent.name, own.games, *wins, *margins, limit_rate, own.illegal_moves)
 
 
 def _portable(figure: Any) -> Any:

@@ -62,7 +62,7 @@ class Planner(Bot):
         ends = play_chunk(run, key, numbers, threads)
         self.played += len(roots)
         self._heartbeat()
-        forfeits = np.equal.outer(ends.offenders, range(game.num_players))
+        forfeits = np.c_[ends.offenders] == np.arange(game.num_players)
         wins = win_parts(np.where(forfeits, ends.scores.min() - 1, ends.scores), ends.truncated)
         # Margins vary less than wins do, and tell apart the actions that all win or all lose.
         leads = (ends.scores - ends.scores.mean(axis=1, keepdims=True)) * ~ends.truncated[:, None]

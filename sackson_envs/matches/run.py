@@ -51,9 +51,8 @@ class Run:
         A network's output can differ in the last bits with the size of its input, so that size is
         fixed if one may play.
         """
-        return (
-            1 if all(bot.is_exact for each in self.bots for bot in each.seated_bots().bots) else 256
-        )
+        seated = (bot for each in self.bots for bot in each.seated_bots().bots)
+        return 1 if all(bot.is_exact for bot in seated) else 256
 
 
 Runner: TypeAlias = Callable[[Run], Iterator[Any]]

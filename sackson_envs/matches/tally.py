@@ -43,9 +43,10 @@ class Tally:
         self.wins, self.leads, self.forfeits = np.zeros((3, *shape, bots), np.int64)
         by_seat = np.zeros((3, bots, len(pairings[0][0])), np.int64)
         self.seat_games, self.seat_wins, self.seat_scores = by_seat
-        # For each pairing, sample and two of its bots: their meetings and the first's half points.
-        self.entrants = [list(dict.fromkeys(pairing[0])) for pairing in pairings]
-        self.meetings = np.zeros((2, *shape, *[max(map(len, self.entrants))] * 2), np.int64)
+        # By two bots and their pairing: their meetings and the first's half points in each sample.
+        self.meetings: dict[tuple[int, int], dict[int, Array]] = defaultdict(
+            lambda: defaultdict(lambda: np.zeros((2, shape[1]), np.int64))
+        )
         # For any two bots: the first's lead in points, its forfeits, and their meetings.
         self.pair_leads = np.zeros((3, bots, bots), np.int64)
         # Games are listed by pairing, then by rotation, then by deal.
@@ -75,8 +76,6 @@ class Tally:
         self.at_limit += int((chunk.truncated if chunk.at_limit is None else chunk.at_limit).sum())
         np.add.at(self.games[pairing], samples, 1)
         np.add.at(self.truncated[pairing], samples[chunk.truncated], 1)
-        own = [self.entrants[pairing].index(bot) for bot in rotation]
-        is_of = np.eye(self.meetings.shape[-1], dtype=np.int64)[own]  # Seats × the pairing's bots.
         for seat, bot in enumerate(rotation):
             np.add.at(self.wins[pairing, :, bot], samples, wins[:, seat])
             np.add.at(self.leads[pairing, :, bot], samples, leads[:, seat])
@@ -84,22 +83,17 @@ class Tally:
             self.seat_games[bot, seat] += len(samples)
             self.seat_wins[bot, seat] += wins[:, seat].sum()
             self.seat_scores[bot, seat] += chunk.scores[:, seat].sum()
-            points = (1 + np.sign(ranks[:, seat, None] - ranks)) * ~chunk.truncated[:, None]
-            meetings, half_points = self.meetings[:, pairing, :, own[seat]]
-            meetings += np.outer(np.bincount(samples, minlength=len(meetings)), is_of.sum(axis=0))
-            for other, column in enumerate(points.T):
-                half_points[:, own[other]] += np.bincount(samples, column, len(meetings)).astype(
-                    int
-                )
-            totals, lost = ~unscored @ chunk.scores, forfeits[:, seat].sum()
-            for sums, more in zip(
-                self.pair_leads, (totals[seat] - totals, lost, len(samples)), strict=True
-            ):
-                np.add.at(sums[bot], list(rotation), more)
+        totals, count = ~unscored @ chunk.scores, len(samples)
+        for (seat, bot), (other, rival) in permutations(enumerate(rotation), 2):
+            if bot != rival:
+                points = (1 + np.sign(ranks[:, seat] - ranks[:, other])) * ~chunk.truncated
+                meetings, half_points = self.meetings[bot, rival][pairing]
+                np.add.at(meetings, samples, 1)
+                np.add.at(half_points, samples, points)
+                lead = totals[seat] - totals[other]
+                self.pair_leads[:, bot, rival] += lead, forfeits[:, seat].sum(), count
         if self.listed[0] is not None:
-            self.listed[0][self.offsets[pairing, rotation] + chunk.first :][: len(samples)] = (
-                chunk.scores
-            )
+            self.listed[0][self.offsets[pairing, rotation] + chunk.first :][:count] = chunk.scores
 
     def win_rates(self) -> Array:
         """Each bot's share of the wins for a seat held."""
@@ -107,18 +101,14 @@ class Tally:
 
     def duels(self) -> dict[tuple[int, int], Array]:
         """For any two bots that met, the meetings and the first's half points in each sample."""
-        found = defaultdict(list)
-        for pairing, entrants in enumerate(self.entrants):
-            for (i, first), (j, second) in permutations(enumerate(entrants), 2):
-                found[first, second].append(self.meetings[:, pairing, :, i, j])
         join = np.hstack if self.kinds is None else sum  # Pairings share their starts.
-        return {pair: np.asarray(join(parts)) for pair, parts in found.items()}
+        return {pair: np.asarray(join([*parts.values()])) for pair, parts in self.meetings.items()}
 
     def margin_matrix(self) -> Array:
         """The mean lead of each bot over each other one, paid as the environments would."""
         leads, forfeits, meetings = self.pair_leads
         total = leads / self.rules.board["margin_unit"][0] + forfeits * self.rules.lowest_margin
-        met = (meetings > 0) & ~np.eye(len(meetings), dtype=np.bool_) & self.has_margin[:, None]
+        met = (meetings > 0) & self.has_margin[:, None]
         return np.where(met, total / np.maximum(meetings, 1), np.nan)
 
     def results(self) -> Results:

@@ -69,10 +69,8 @@ def play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     arrays.seed(key, games.start)
     positions, requests = arrays.positions, np.full(count, DEAL)
     if run.starts is not None:
-        positions[:], requests[:] = (
-            run.starts[np.array(games, np.int64) % len(run.starts)].array,
-            ADOPT,
-        )
+        positions[:] = run.starts[np.array(games, np.int64) % len(run.starts)].array
+        requests[:] = ADOPT
     scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
     starts = np.zeros_like(positions) if run.log else None
     members = lineup.draw(np.full(count, rules.players), arrays.bot_streams)
@@ -98,15 +96,14 @@ def play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
         offenders[waiting] = np.where(requests[waiting] == NO_ACTION, movers, NOBODY)
         lineup.run(play, count, threads)
 
-    chunk = Chunk(games.start, scores, lengths, positions["status"] == TRUNCATED)
-    chunk = replace(chunk, at_limit=rules.at_limit(positions), offenders=offenders)
-    if not run.log:
-        return chunk
-    moves = np.concatenate(logs)
-    moves = moves[np.argsort(moves["game"], kind="stable")]
-    return replace(
-        chunk, starts=starts, actions=moves["action"].copy(), throws=moves["throw"].copy()
-    )
+    actions = throws = None
+    if run.log:
+        moves = np.concatenate(logs)
+        order = np.argsort(moves["game"], kind="stable")
+        actions, throws = moves["action"][order], moves["throw"][order]
+    truncated, at_limit = positions["status"] == TRUNCATED, rules.at_limit(positions)
+    log = starts, actions, throws
+    return Chunk(games.start, scores, lengths, truncated, *log, at_limit, offenders)
 
 
 @entry

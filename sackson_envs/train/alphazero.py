@@ -21,7 +21,7 @@ from sackson_envs.train.credit import value_targets
 from sackson_envs.train.model import Search, entropy_of
 from sackson_envs.train.recipe import Recipe
 from sackson_envs.train.replay import Window, slots
-from sackson_envs.train.sampling import sample
+from sackson_envs.train.rollouts import sample
 from sackson_envs.train.settings import Settings, setting
 
 
@@ -67,10 +67,6 @@ class AlphaZero(Recipe):
         room = tree.capacity(game.rules, self.simulations) * tree.NODE.itemsize
         check_memory(self.games, "search trees", room)
 
-    @property
-    def _kept(self) -> int:
-        return self.window
-
     def evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
         """Run the network as an evaluator for `sackson_envs.search`.
 
@@ -99,7 +95,7 @@ class AlphaZero(Recipe):
         self.network.train()
         for _ in range(math.ceil(self.reuse * len(policies) / self.minibatch)):
             rows = rng.integers(len(window.positions), size=self.minibatch)
-            self._learn(window.rows(rows), symmetries[rng.integers(len(symmetries))])
+            self._learn(window, rows, symmetries[rng.integers(len(symmetries))])
         return len(policies)
 
     def _decide(
@@ -118,8 +114,10 @@ class AlphaZero(Recipe):
             actions = legal_slots(positions)[0][np.arange(len(found)), sample(policies**2, rng)]
         return actions, policies, found["values"][:, : rules.players].astype(np.float32)
 
-    def _learn(self, minibatch: Window, symmetry: Symmetry) -> None:
-        (positions, policies, chances), model = minibatch, self._training.model
+    def _learn(self, window: Window, rows: Array, symmetry: Symmetry) -> None:
+        model = self._training.model
+        positions = window.positions[rows]
+        policies, chances = window.policies[rows], window.chances[rows]
         logits, values = model.outputs(positions.array, symmetry)
         logits, targets = logits.log_softmax(dim=1), model.tensor(policies[:, : logits.shape[1]])
         policy_loss = -(targets * logits).sum() / len(targets)

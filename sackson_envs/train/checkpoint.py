@@ -1,13 +1,10 @@
-"""The state of a run, and its checkpoint.
-
-One `StateDict` serves to undo a round, to save the run and to pickle it.
-"""
+"""The state of a run, and its checkpoint."""
 
 import copy
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -47,19 +44,6 @@ _BYTES_PER_ENTRY, _HEADER_BYTES = 1000, 2**20  # Room for what an archive adds.
 _OTHER_ARRAYS = 7  # Adam's steps, the games, the window and the starts.
 
 
-class StateDict(NamedTuple):
-    """All that training changes."""
-
-    steps: int
-    updates: int
-    curves: Curves
-    origin: str | None
-    """A digest of the weights that the run began with, if that is known."""
-    play: Play
-    adam: dict[int, Any]
-    network: dict[str, Any]
-
-
 class Source(NamedTuple):
     """The file that a run begins with. Only a checkpoint has a header to go on from."""
 
@@ -76,8 +60,8 @@ def read_source(run: Settings, resumes: bool) -> Source | None:
         return None
     weights, header, arrays = read_weights(path)
     if not resumes:
-        names = "width", "planes", "channels_first"
-        settings.fill_in(run, {name: getattr(weights, name) for name in names})
+        names = {"width", "planes", "channels_first"} - settings.chosen(run)
+        settings.check(run, **{name: getattr(weights, name) for name in names})
         return Source(path, weights.fitted_to(run.game), None, weights.arrays)
     if (weights.recipe, weights.game) != (run.name, run.game) or "updates" not in header:
         kind = "a checkpoint" if "updates" in header else "exported weights"
@@ -94,9 +78,9 @@ def _digest(arrays: Mapping[str, Array]) -> str:
     return hashlib.sha256(b"".join(arrays[k].tobytes() for k in sorted(arrays))).hexdigest()[:16]
 
 
-def adam_arrays(adam: Mapping[int, Any], network: torch.nn.Module) -> dict[str, Array]:
+def adam_arrays(optimizer: Adam, network: torch.nn.Module) -> dict[str, Array]:
     """Adam's state as a checkpoint's arrays. A parameter without a gradient so far has zeros."""
-    arrays, steps = dict[str, Array](), []
+    adam, arrays, steps = optimizer.state_dict()["state"], dict[str, Array](), []
     for number, (name, parameter) in enumerate(model.parameters_of(network).items()):
         state, zeros = adam.get(number, {}), torch.zeros_like(parameter)
         arrays |= {f"{k}.{name}": model.to_array(state.get(k, zeros)) for k in _MOMENTS}
@@ -107,14 +91,13 @@ def adam_arrays(adam: Mapping[int, Any], network: torch.nn.Module) -> dict[str, 
 class Training:
     """A run's network, optimiser, games and learning curve.
 
-    It learns again from its latest `kept` positions. A user's network changes only if the whole of
-    the `source` is sound. `players` are the run's opponents as a pickle has kept them.
+    A user's network changes only if the whole of the `source` is sound. `players` are the run's
+    opponents as a pickle has kept them.
     """
 
-    def __init__(
-        self, run: Settings, kept: int, source: Source | None = None, players: Any = None
-    ) -> None:
-        self.run, self._kept, self.is_whole = run, kept, True
+    def __init__(self, run: Settings, source: Source | None = None, players: Any = None) -> None:
+        self.run, self.is_whole = run, True
+        self._kept = run._settings.get("window", 0)  # The positions that it learns from again.
         self.opponents = Opponents(run.game, players or run.opponents)
         if source and source.header:
             self._require_same_run(source.path, source.header)
@@ -133,23 +116,22 @@ class Training:
             network.parameters(), eps=1e-5, fused=self.model.device.type in ("cpu", "cuda")
         )
         if run.checkpoint is not None:
-            more = bytes_of_play(run.game, run.games, run.rollout, kept)
+            more = bytes_of_play(run.game, run.games, run.rollout, self._kept)
             more += sum(array.nbytes for array in self._starts.values())
             require_storable(network, COPIES * bool(self.opponents.earlier), more)
-        games = self._new_games()
+        self.steps, self.updates, self.curves = 0, 0, Curves()
+        self._games: Games | None = self._new_games()
+        self.play = Play.read({}, self._games, network)
         first = {name: model.to_array(p) for name, p in model.parameters_of(network).items()}
-        origin = _digest(source.arrays if source else first)
-        state = StateDict(
-            0, 0, Curves(), origin, Play.read({}, games, network), {}, model.state_of(network)
-        )
+        # A digest of the weights that the run began with, if that is known.
+        self.origin: str | None = _digest(source.arrays if source else first)
         if source and source.header:
             with blamed(source.path):
-                state = self.read_state(source.header, source.arrays, games)
-            self._require_own_start(source, state.origin)
+                self.restore(source.header, source.arrays)
+            self._require_own_start(source.path)
         if source:
             tensors = {name: torch.tensor(array) for name, array in source.weights.arrays.items()}
-            state = state._replace(network=tensors)
-        self.load_state_dict(state, games)
+            model.load_state(network, tensors)
 
     def _require_same_run(self, path: object, header: Mapping[str, Any]) -> None:
         """Refuse a setting that differs from the one with which the checkpoint's run began."""
@@ -168,43 +150,32 @@ class Training:
                 "checkpoint, and to keep the weights give this file as start= (or --start)."
             )
 
-    def _require_own_start(self, source: Any, origin: str | None) -> None:
+    def _require_own_start(self, path: object) -> None:
         """Refuse a `start` that the checkpoint's run neither began with nor exported."""
         if (start := self.run.start) is None:
             return
         found = _digest(read_weights(start)[0].arrays)
-        if origin not in (None, found) and not _is_export_of(start, source.header):
+        if self.origin not in (None, found) and not self.has_exported(start):
             raise InvalidFileError(
-                f"{source.path} holds a run that did not begin with the network that is now in "
-                f"{start}. To resume it, leave the start out. To begin anew, choose another "
-                "checkpoint."
+                f"{path} holds a run that did not begin with the network that is now in {start}. "
+                "To resume it, leave the start out. To begin anew, choose another checkpoint."
             )
-
-    def state_dict(self) -> StateDict:
-        """A copy of the state, which later training does not change."""
-        tensors = self.optimizer.state_dict()["state"], model.state_of(self.model.network)
-        return StateDict(
-            self.steps, self.updates, self.curves, self.origin, self.play, *copy.deepcopy(tensors)
-        )
-
-    def load_state_dict(self, state: StateDict, games: Games | None = None) -> None:
-        """Go on from a state. Without its `games`, the next rollout replays their history."""
-        self.steps, self.updates, self.curves, self.origin, self.play = state[:5]
-        self._games = games
-        model.load_state(self.model.network, state.network)
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state.adam})
 
     @contextmanager
     def whole_round(self) -> Iterator[np.random.Generator]:
         """Seed a round from the run's seed and steps, and undo the round if it fails."""
-        before = self.state_dict()
+        before, network = (self.steps, self.updates, self.curves, self.play), self.model.network
+        adam, weights = copy.deepcopy((self.optimizer.state_dict(), model.state_of(network)))
         rng = np.random.default_rng([_FOR_ROUNDS, self.steps, key_of(self.run.seed)])
         self.is_whole = False  # It stays so if a second Ctrl-C stops the undoing.
         try:
             with model.seeded(int(rng.integers(2**63)), self.model.device):
                 yield rng
         except BaseException:
-            self.load_state_dict(before)
+            self.steps, self.updates, self.curves, self.play = before
+            self._games = None  # The next rollout replays their history.
+            model.load_state(network, weights)
+            self.optimizer.load_state_dict(adam)
             self.is_whole = True
             raise
         self.is_whole = True
@@ -265,7 +236,23 @@ class Training:
         return header | self.curves.header()
 
     def has_exported(self, path: str | os.PathLike[str]) -> bool:
-        return _is_export_of(path, self.weights().header() | self.header())
+        """Whether a file is an export of this run, at any of its steps.
+
+        Later points of the curves need not agree: a run that was killed has lost some of its own.
+        """
+        try:
+            theirs = read_weights(path)[1]
+            first = Curves.read(theirs).likeliest[:1]
+        except SacksonError:
+            return False
+        if "updates" in theirs or not isinstance(found := theirs.get("settings"), dict):
+            return False
+        run, ours = self.run, self.header()
+        kind = {"recipe": run.name, "game": run.game.name, "options": run.game.options}
+        pairs = [(value, theirs.get(k)) for k, value in kind.items()]
+        pairs += [(value, found[k]) for k, value in ours["settings"].items() if k in found]
+        pairs += [(ours[k], theirs[k]) for k in ("origin", "plays") if ours[k] and theirs.get(k)]
+        return bool(first) and first == self.curves.likeliest[:1] and all(a == b for a, b in pairs)
 
     @property
     def _plays(self) -> list[str] | None:
@@ -276,28 +263,43 @@ class Training:
 
     @cached_property
     def _starts(self) -> dict[str, Array]:
-        return settings.starts_array(self.run)
+        """The starts as an array of JSON text, if the game can write its positions."""
+        if (starts := self.run._settings["starts"]) is None or not starts.game.rules.position_keys:
+            return {}
+        text = json.dumps([state.to_dict() for state in starts], separators=(",", ":"))
+        return {"starts": np.frombuffer(text.encode(), np.uint8)}
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """The state without the network, as the header and the arrays of a checkpoint."""
-        state = self.state_dict()
-        arrays = adam_arrays(state.adam, self.model.network) | state.play.arrays()
-        return self.header() | {"updates": state.updates}, arrays
+        arrays = adam_arrays(self.optimizer, self.model.network) | self.play.arrays()
+        return self.header() | {"updates": self.updates}, arrays
 
     def save(self, path: str | os.PathLike[str]) -> None:
         header, arrays = self.stored()
         self.weights().save(path, header, arrays | self._starts)
 
-    def read_state(
-        self, header: Mapping[str, Any], arrays: Mapping[str, Array], games: Games | None = None
-    ) -> StateDict:
-        """Check what `stored` gave, and make a state of it with the network as it is."""
+    def export(self, path: str | os.PathLike[str], overwrite: bool) -> None:
+        """Write the weights in half precision, but not over a checkpoint."""
+        if (own := self.run.checkpoint) is not None and Path(path).resolve() == Path(own).resolve():
+            raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
+        if not overwrite and "updates" in header_of(path):
+            raise InvalidOptionError(
+                f"{path} is another run's checkpoint. Choose another name, or pass overwrite=True."
+            )
+        weights, learned = self.weights(), model.parameters_of(self.model.network)
+        with np.errstate(over="ignore"):
+            halves = {name: weights.arrays[name].astype(np.float16) for name in learned}
+        if not all(np.isfinite(array).all() for array in halves.values()):
+            raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
+        replace(weights, arrays={**weights.arrays, **halves}).save(path, self.header(), {})
+
+    def restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        """Check what `stored` gave, and bring a new run to that state. Its network stays as is."""
         network, adam = self.model.network, {}
-        steps, updates = (
-            whole_number(name, header.get(name), 0, MAX_TRAINING_STEPS)
-            for name in ("steps", "updates")
-        )
-        curves, parameters = Curves.read(header), model.parameters_of(network)
+        self.steps = whole_number("steps", header.get("steps"), 0, MAX_TRAINING_STEPS)
+        self.updates = whole_number("updates", header.get("updates"), 0, MAX_TRAINING_STEPS)
+        self.curves, self.origin = Curves.read(header), header.get("origin")
+        parameters = model.parameters_of(network)
         counts = checked(arrays, "adam_steps", (len(parameters),), "i", 0, MAX_TRAINING_STEPS)
         for number, (name, parameter) in enumerate(parameters.items()):
             adam[number] = {"step": torch.tensor(float(counts[number]))}
@@ -305,10 +307,8 @@ class Training:
                 array = checked(arrays, f"{moment}.{name}", parameter.shape, low=low)
                 # Fused Adam needs each moment in the strides of its parameter.
                 adam[number][moment] = torch.empty_like(parameter).copy_(torch.tensor(array))
-        play = Play.read(arrays, games or self._new_games(), network)
-        return StateDict(
-            steps, updates, curves, header.get("origin"), play, adam, model.state_of(network)
-        )
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": adam})
+        self.play = Play.read(arrays, self._running_games(), network)
 
 
 def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
@@ -358,44 +358,6 @@ def game_of(game: object, path: str | os.PathLike[str] | None, **options: Any) -
     if path is not None and header_of(path).get("game") == chosen.name:
         return game_from(game, read_weights(path)[0].game.options | options)
     return chosen
-
-
-def _is_export_of(path: str | os.PathLike[str], header: Mapping[str, Any]) -> bool:
-    """Whether a file is an export of the run that has this header, at any of its steps.
-
-    Later points of the curves need not agree: a run that was killed has lost some of its own.
-    """
-    ours = json.loads(json.dumps(header))
-    try:
-        theirs = read_weights(path)[1]
-        firsts = [Curves.read(each).likeliest[:1] for each in (ours, theirs)]
-    except SacksonError:
-        return False
-    if "updates" in theirs or not isinstance(found := theirs.get("settings"), dict):
-        return False
-    pairs = [(ours[k], theirs.get(k)) for k in ("recipe", "game", "options")]
-    pairs += [(value, found[k]) for k, value in ours["settings"].items() if k in found]
-    pairs += [(ours[k], theirs[k]) for k in ("origin", "plays") if ours[k] and theirs.get(k)]
-    return bool(firsts[1]) and all(a == b for a, b in (*pairs, firsts))
-
-
-def require_no_checkpoint(path: str | os.PathLike[str], own: Any, overwrite: bool) -> None:
-    """Refuse an export onto the run's `own` checkpoint, or unasked onto another run's."""
-    if own is not None and Path(path).resolve() == Path(own).resolve():
-        raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
-    if not overwrite and "updates" in header_of(path):
-        raise InvalidOptionError(
-            f"{path} is another run's checkpoint. Choose another name, or pass overwrite=True."
-        )
-
-
-def halved(weights: Weights, names: Iterable[str]) -> Weights:
-    """A copy of the weights with the named arrays in half precision."""
-    with np.errstate(over="ignore"):
-        halves = {name: weights.arrays[name].astype(np.float16) for name in names}
-    if not all(np.isfinite(array).all() for array in halves.values()):
-        raise DivergedError("A weight is too large for half precision. Use the checkpoint.")
-    return replace(weights, arrays={**weights.arrays, **halves})
 
 
 def require_storable(network: torch.nn.Module, copies: int, more_bytes: int) -> None:

@@ -42,11 +42,17 @@ def advantages(
     Raises:
         InvalidOptionError: If the shapes do not fit each other, or a number is out of range.
     """
-    seats, rewards, ends, values = _checked(seats, rewards, ends, values)
+    rewards = _numbers("rewards", rewards, [], "time × games × players")
+    shape, players = rewards.shape[:2], rewards.shape[2]
+    seats = _numbers("seats", seats, [shape], "time × games")
+    if seats.dtype.kind not in "iu" or not np.all((seats >= -1) & (seats < players)):
+        raise InvalidOptionError(f"seats must be integers from -1 to {players - 1}.")
+    ends, own = _numbers("ends", ends, [shape], "time × games") != 0, seats >= 0
+    values = _numbers("values", values, [shape, (int(own.sum()),)], "time × games")
     discount = real_number("discount", discount, 0, 1)
     gae_lambda = real_number("gae_lambda", gae_lambda, 0, 1)
-    worth, result = np.zeros(seats.shape, np.float32), np.full(seats.shape, np.nan, np.float32)
-    own = seats >= 0
+
+    worth, result = np.zeros(shape, np.float32), np.full(shape, np.nan, np.float32)
     worth[own] = values if values.ndim == 1 else values[own]
     paid = np.zeros(rewards.shape[1:], np.float32)
     ahead = np.full_like(paid, np.nan)  # The value of each seat's next decision, plus its trace.
@@ -73,17 +79,6 @@ def _numbers(name: str, value: Any, shapes: list[tuple[int, ...]], axes: str) ->
             f"not {array.dtype} of the shape {array.shape}."
         )
     return array
-
-
-def _checked(seats: Any, rewards: Any, ends: Any, values: Any) -> tuple[Array, Array, Array, Array]:
-    rewards = _numbers("rewards", rewards, [], "time × games × players")
-    shape, players = rewards.shape[:2], rewards.shape[2]
-    seats = _numbers("seats", seats, [shape], "time × games")
-    if seats.dtype.kind not in "iu" or not np.all((seats >= -1) & (seats < players)):
-        raise InvalidOptionError(f"seats must be integers from -1 to {players - 1}.")
-    ends = _numbers("ends", ends, [shape], "time × games") != 0
-    flat = (int(np.count_nonzero(seats >= 0)),)
-    return seats, rewards, ends, _numbers("values", values, [shape, flat], "time × games")
 
 
 def value_targets(

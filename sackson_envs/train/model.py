@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -109,12 +109,6 @@ class Model(Picklable):
     ) -> None:
         self.game, self.network, self.device, self.views = game, network, device, views
 
-    @staticmethod
-    def settings_of(network: Any) -> dict[str, Any]:
-        """The settings of a recipe that a network has already fixed."""
-        is_board_net = isinstance(network, BoardNet)
-        return {"planes": network.planes, "channels_first": False} if is_board_net else {}
-
     @property
     def layout(self) -> Layout:
         return layout_of(self.game.rules, *self.views, np.uint8)
@@ -168,13 +162,11 @@ class Model(Picklable):
     def symmetries(self) -> list[Symmetry]:
         """The game's symmetries that need no plane that the network lacks."""
         layout, usable = self.layout, []
+        planes = np.zeros(layout.shape, np.uint8)
         for symmetry in self.game.symmetries:
-            try:
-                planes = np.zeros(layout.shape, np.uint8)
+            with suppress(InvalidOptionError):
                 symmetry.planes(planes, names=layout.names, channels_first=self.views[1])
-            except InvalidOptionError:
-                continue
-            usable.append(symmetry)
+                usable.append(symmetry)
         return usable
 
     @torch.no_grad()
@@ -234,10 +226,6 @@ class Model(Picklable):
 class SparseModel(Model):
     """The package's `Network`, which plays and searches in compiled code."""
 
-    @staticmethod
-    def settings_of(network: Any) -> dict[str, Any]:
-        return {"width": network.width, "planes": network.planes}
-
     def check(self) -> None:
         if self.network.game != self.game:
             raise InvalidOptionError(f"The network is for {self.network.game}, not {self.game}.")
@@ -288,6 +276,14 @@ class SparseModel(Model):
 
 MODELS: dict[type, type[Model]] = {Network: SparseModel}
 """The models of the package's own networks. A user's subclass of one may compute anything."""
+
+
+def settings_of(network: Any) -> dict[str, Any]:
+    """The settings of a recipe that a network has already fixed."""
+    if type(network) in MODELS:
+        return {"width": network.width, "planes": network.planes}
+    is_board_net = isinstance(network, BoardNet)
+    return {"planes": network.planes, "channels_first": False} if is_board_net else {}
 
 
 def model_of(game: Game, network: Any, device: Any, planes: Planes, channels_first: bool) -> Model:

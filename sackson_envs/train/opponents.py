@@ -37,11 +37,9 @@ class Opponents:
             for each in checked_opponents("opponents", players)
         ]
         self.earlier = [place for place, bot in enumerate(self.bots) if bot is None]
-        for bot in self._given():
+        self._given = [bot for bot in self.bots if bot is not None]
+        for bot in self._given:
             bot.check(game)
-
-    def _given(self) -> list[Bot]:
-        return [bot for bot in self.bots if bot is not None]
 
     def players(self, copies: Sequence[Any], bot_of: Callable[[Any], Bot]) -> list[Any]:
         """The opponents for the next games. The oldest of a full set of copies begins no more."""
@@ -61,7 +59,7 @@ class Opponents:
 
     def plays(self, starts: Positions | None) -> list[str]:
         """A digest of each bot's play, which tells whether a name still means the same bot."""
-        bots = [bot for each in self._given() for bot in each.seated_bots().bots]
+        bots = [bot for each in self._given for bot in each.seated_bots().bots]
         for bot in bots:
             if id(bot) not in self._digests:
                 self._digests[id(bot)] = digest_of_play(self._game, bot, starts)

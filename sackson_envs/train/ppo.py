@@ -13,8 +13,7 @@ from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.credit import advantages
 from sackson_envs.train.model import entropy_of
 from sackson_envs.train.recipe import Recipe
-from sackson_envs.train.rollouts import Rollout
-from sackson_envs.train.sampling import sample
+from sackson_envs.train.rollouts import Rollout, sample
 from sackson_envs.train.settings import Settings, setting
 
 _VALUE_WEIGHT = 0.5

@@ -44,12 +44,11 @@ class Recipe(Settings, ABC):
         self.game = checkpoint.game_of(self.game, self.checkpoint)
         self.device = model.checked_device(self.device)
         settings.check(self)
-        kind = model.MODELS.get(type(self.network), model.Model)
-        settings.take_from_network(self, kind.settings_of(self.network))
+        settings.take_from_network(self, model.settings_of(self.network))
         self._stamp = self.checkpoint and checkpoint.stamp(self.checkpoint)
         source = checkpoint.read_source(self, resumes=bool(self._stamp))
         self._prepare()
-        self._training = Training(self, self._kept, source)
+        self._training = Training(self, source)
         self.network = self._training.model.network
 
     @abstractmethod
@@ -59,11 +58,6 @@ class Recipe(Settings, ABC):
     @abstractmethod
     def _round(self, rng: np.random.Generator) -> int:
         """Play a rollout and learn from it. Returns its steps."""
-
-    @property
-    def _kept(self) -> int:
-        """How many of the latest positions the recipe learns from again."""
-        return 0
 
     @property
     def steps(self) -> int:
@@ -142,9 +136,7 @@ class Recipe(Settings, ABC):
             InvalidOptionError: If that is a checkpoint.
             DivergedError: If a weight is too large for half precision.
         """
-        checkpoint.require_no_checkpoint(path, self.checkpoint, flag("overwrite", overwrite))
-        halved = checkpoint.halved(self._training.weights(), model.parameters_of(self.network))
-        halved.save(path, self._training.header(), {})
+        self._training.export(path, flag("overwrite", overwrite))
 
     def has_exported(self, path: str | os.PathLike[str]) -> bool:
         """For the package's own use: whether a file is an export of this run, now or earlier."""
@@ -250,5 +242,5 @@ class Recipe(Settings, ABC):
         (header, arrays), bots = old_weights.upgraded(*data.pop("state")), data.pop("bots")
         super()._from_data(data)
         settings.check(self)
-        self._training = training = Training(self, self._kept, players=bots)
-        training.load_state_dict(training.read_state(header, arrays))
+        self._training = Training(self, players=bots)
+        self._training.restore(header, arrays)

@@ -35,26 +35,8 @@ class Window(NamedTuple):
         targets = zip(self[1:], more[1:], strict=True)
         return Window(positions, *(np.concatenate([a[old], b[-size:]]) for a, b in targets))
 
-    def rows(self, rows: Array) -> "Window":
-        return Window(self.positions[rows], self.policies[rows], self.chances[rows])
-
-    def arrays(self) -> dict[str, Array]:
-        """The targets, for a checkpoint. The positions follow from the history of the games."""
-        return {"window.policies": self.policies[self._used()], "window.chances": self.chances}
-
-    @classmethod
-    def read(cls, arrays: Mapping[str, Array], positions: Positions) -> "Window":
-        count, game = len(positions), positions.game
-        window = cls(positions, np.zeros((count, slots(game)), np.float32), np.zeros(0))
-        shapes = {"policies": (window._used().sum(),), "chances": (count, game.num_players)}
-        policies, chances = (
-            checked(arrays, f"window.{name}", shape, "f", -0.01, 1.01) if count else np.zeros(shape)
-            for name, shape in shapes.items()
-        )
-        window.policies[window._used()] = policies
-        return window._replace(chances=chances.astype(np.float32))
-
-    def _used(self) -> Array:
+    def used(self) -> Array:
+        """Which slots of the policies hold a legal action."""
         return np.arange(self.policies.shape[1]) < self.positions.array["num_legal"][:, None]
 
 
@@ -69,11 +51,13 @@ class Play(NamedTuple):
     """The `state_dict` of the network at the latest regular points of the curve."""
 
     def arrays(self) -> dict[str, Array]:
+        """A checkpoint's arrays. The window's positions follow from the history of the games."""
         arrays = {f"games.{name}": array for name, array in self.history._asdict().items()}
         arrays["members"] = self.members.astype(np.int32)
         for name in self.copies[0] if self.copies else ():
             arrays[f"earlier.{name}"] = np.stack([to_array(each[name]) for each in self.copies])
-        return arrays | self.window.arrays()
+        arrays["window.policies"] = self.window.policies[self.window.used()]
+        return arrays | {"window.chances": self.window.chances}
 
     @classmethod
     def read(cls, arrays: Mapping[str, Array], games: Games, network: nn.Module) -> "Play":
@@ -89,7 +73,14 @@ class Play(NamedTuple):
         members = games.members
         if "members" in arrays:
             members = checked(arrays, "members", members.shape, "i", UNDRAWN).astype(np.int64)
-        window = Window.read(arrays, games.replay(history, members))
+        positions = games.replay(history, members)
+        count, game = len(positions), positions.game
+        targets = (np.zeros((count, n), np.float32) for n in (slots(game), game.num_players))
+        window = Window(positions, *targets)
+        if count:
+            used, limits = window.used(), ("f", -0.01, 1.01)
+            window.policies[used] = checked(arrays, "window.policies", (used.sum(),), *limits)
+            window.chances[:] = checked(arrays, "window.chances", window.chances.shape, *limits)
         return cls(history, members, window, _read_copies(arrays, network))
 
 

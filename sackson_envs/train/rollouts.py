@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.errors import IllegalActionError
+from sackson_envs.base.errors import DivergedError, IllegalActionError
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.lineup import Lineup
@@ -19,6 +19,14 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams, stream_start
 
 UNDRAWN = -2  # Among the `members` of a game that has not yet drawn its opponents.
+
+
+def sample(chances: Array, rng: np.random.Generator) -> Array:
+    """Draw a column for each row, in proportion to its entries, and never one with no chance."""
+    totals = chances.cumsum(axis=1, dtype=np.float64)
+    if not np.all((totals[:, -1] > 0) & (totals[:, -1] < np.inf)):
+        raise DivergedError("The policy is not finite. Lower the learning rate.")
+    return (totals > totals[:, -1:] * rng.random((len(totals), 1))).argmax(axis=1)
 
 
 class Rollout(NamedTuple):
@@ -42,10 +50,6 @@ class History(NamedTuple):
     """Whether a new game was dealt before the action."""
     actions: Array
 
-    @classmethod
-    def empty(cls, games: int) -> "History":
-        return cls(np.array(0), np.zeros((0, games), np.bool_), np.zeros((0, games), np.int16))
-
 
 class Games:
     """Games side by side, with a history that reaches back to the network's last `kept` moves."""
@@ -59,7 +63,8 @@ class Games:
         # For each game and seat, the number of its bot in the lineup of the game's group.
         self.members = np.full((len(batch), batch.game.num_players), UNDRAWN)
         self._moves: list[int] = []  # The network's, at each step of the history.
-        self.history = History.empty(len(batch))
+        no_steps = np.zeros((0, len(batch)), np.int16)
+        self.history = History(np.array(0), no_steps.astype(np.bool_), no_steps)
 
     def play(
         self,

@@ -148,11 +148,6 @@ def chosen(run: Settings) -> set[str]:
     return {k for k, v in run.setting_defaults().items() if run._settings[k] != v} | run._given
 
 
-def fill_in(run: Settings, found: Mapping[str, Any]) -> None:
-    """Take from `found` the settings that the user did not give."""
-    check(run, **{name: found[name] for name in found.keys() - chosen(run)})
-
-
 def take_from_network(run: Settings, own: Mapping[str, Any]) -> None:
     """Take the settings that a given network was made with, as if the user had given them too."""
     if "planes" in chosen(run) and run.planes != own.get("planes", run.planes):
@@ -185,14 +180,6 @@ def as_json(run: Settings, opponents: list[object]) -> dict[str, Any]:
         add(starts.game.rules.pack(starts.array))
         starts = f"{len(starts)} positions, {digest.hexdigest()[:12]}"
     return json.loads(json.dumps({**run._settings, "starts": starts, "opponents": opponents}))
-
-
-def starts_array(run: Settings) -> dict[str, Array]:
-    """The starts as an array of JSON text for a checkpoint, if the game can write its positions."""
-    if (starts := run._settings["starts"]) is None or not starts.game.rules.position_keys:
-        return {}
-    text = json.dumps([state.to_dict() for state in starts], separators=(",", ":"))
-    return {"starts": np.frombuffer(text.encode(), np.uint8)}
 
 
 def take_from_checkpoint(

@@ -1,6 +1,7 @@
 """An environment with Pgx's interface, whose steps call the compiled rules on the host."""
 
 import functools
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import jax
@@ -16,7 +17,7 @@ from sackson_envs.base.pickling import Picklable, from_fields, stored, to_fields
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Starts, start_array
+from sackson_envs.core.starts import Starts, start_pool
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.rewards import PAYOFF, checked_payoff
 from sackson_envs.envs.versions import VERSIONS
@@ -24,6 +25,7 @@ from sackson_envs.interop.jax import ffi, host
 from sackson_envs.interop.jax.state import KNOWN, State, positions_in
 
 
+@dataclass(eq=False, repr=False)
 class Env(Picklable):
     """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
 
@@ -31,20 +33,14 @@ class Env(Picklable):
     _derived = "num_players num_actions observation_shape plane_names _sealed _words _jitted"
     _structs: ClassVar = {"payoff": PAYOFF}
 
-    def __init__(
-        self,
-        game: Game,
-        payoff: Array,
-        auto_reset: bool,
-        layout: Layout,
-        threads: int,
-        starts: Array | None,
-    ) -> None:
-        self.game, self.auto_reset = game, auto_reset
-        self._payoff, self._layout, self._threads, self._starts = payoff, layout, threads, starts
-        self._add_helpers()
+    game: Game
+    _payoff: Array
+    auto_reset: bool
+    _layout: Layout
+    _threads: int
+    _starts: Positions | None
 
-    def _add_helpers(self) -> None:
+    def __post_init__(self) -> None:
         game, shaping = self.game, bool(self._payoff["shaping"][0])
         self.num_players, self.num_actions = game.num_players, game.num_actions
         self.observation_shape, self.plane_names = self._layout.shape, self._layout.names
@@ -183,7 +179,7 @@ class Env(Picklable):
         def tied(arrays: Any) -> list[Any]:
             return [each + jnp.astype(zero, each.dtype) for each in arrays]
 
-        shapes = [jax.ShapeDtypeStruct(*each) for each in self._shapes()]
+        shapes = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in self._empty(())]
         no_games = [np.zeros((0, *each.shape), each.dtype) for each in inputs]
         answer = functools.partial(self._answer, task)
 
@@ -199,8 +195,9 @@ class Env(Picklable):
         outputs = (run if on_cpu else call_back)(*tied(inputs))
         return State(*tied(outputs)).replace(_game=self.game)
 
-    def _shapes(self) -> list[tuple[tuple[int, ...], Any]]:
-        return [
+    def _empty(self, games: tuple[int, ...]) -> list[Array]:
+        """Make room for a call's outputs, which are the fields of a `State`."""
+        fields: list[tuple[tuple[int, ...], Any]] = [
             ((self._words,), np.uint32),
             ((), np.int32),
             (self.observation_shape, self._layout.dtype),
@@ -209,9 +206,7 @@ class Env(Picklable):
             ((), np.bool_),
             ((), np.bool_),
         ]
-
-    def _empty(self, games: tuple[int, ...]) -> list[Array]:
-        return [np.empty(games + shape, dtype) for shape, dtype in self._shapes()]
+        return [np.empty(games + shape, dtype) for shape, dtype in fields]
 
     def _answer(self, task: int, *inputs: Any) -> list[Array]:
         outputs = self._empty(inputs[1].shape)
@@ -226,17 +221,14 @@ class Env(Picklable):
         before, numbers, keys, terminated, truncated = (each.ravel() for each in inputs)
         after, *rest = (each.ravel() for each in outputs)
         given = before.view(self._sealed), numbers, keys.view(np.uint64), terminated, truncated
+        starts = None if self._starts is None else self._starts.array
         shown = self.num_actions, self._layout.size, self._layout.for_loops
-        options = self._payoff, task, self.auto_reset, *shown, self._starts
+        options = self._payoff, task, self.auto_reset, *shown, starts
         return self.game.rules.board, options, given, (after.view(self._sealed), *rest)
 
-    def _to_data(self) -> dict[str, Any]:
-        starts = None if self._starts is None else Positions(self.game, self._starts)
-        return super()._to_data() | {"starts": starts}
-
     def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data(data | {"starts": data["starts"] and data["starts"].array})
-        self._add_helpers()
+        super()._from_data(data)
+        self.__post_init__()
 
     def __repr__(self) -> str:
         return f"<JAX environment of {self.game}>"
@@ -288,5 +280,5 @@ def make(
     chosen = game_from(game, options)
     payoff = checked_payoff(chosen.rules, reward, shaping, "forfeit")
     layout = layout_of(chosen.rules, planes, channels_first, dtype)
-    resets = flag("auto_reset", auto_reset)
-    return Env(chosen, payoff, resets, layout, thread_count(threads), start_array(chosen, starts))
+    pool = None if starts is None else start_pool(chosen, starts)
+    return Env(chosen, payoff, flag("auto_reset", auto_reset), layout, thread_count(threads), pool)

@@ -23,7 +23,7 @@ from sackson_envs.train import advantages
 from sackson_envs.train.credit import value_targets
 from sackson_envs.train.curve import Curves
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
-from sackson_envs.train.sampling import sample
+from sackson_envs.train.rollouts import sample
 
 TINY = {"width": 8, "games": 8, "rollout": 16, "minibatch": 64, "test_games": 2}
 SEARCH = {"simulations": 4, "window": 200, "reuse": 1}
