@@ -4,7 +4,7 @@ import numpy as np
 
 
 def as_released(version, name, thing):
-    kinds = {"parallel": ParallelWithoutMasks} if version == "format-2" else _KINDS
+    kinds = {"format-3": {}, "format-2": {"parallel": ParallelWithoutMasks}}.get(version, _KINDS)
     return kinds.get(name.partition("-")[0], lambda same: same)(thing)
 
 

@@ -21,7 +21,7 @@ from sackson_envs.envs.vector import SeatVectorEnv
 
 SETS = {
     name: zipfile.ZipFile(DATA / "pickles" / f"{name}.zip")
-    for name in ("unversioned", "format-1", "format-2")
+    for name in ("unversioned", "format-1", "format-2", "format-3")
 }
 DIGESTS = {name: json.loads(archive.read("digests.json")) for name, archive in SETS.items()}
 RELEASED = json.loads((DATA / "public-names.json").read_text())

@@ -138,9 +138,8 @@ class BoardNet(torch.nn.Module):
         seen = torch.as_tensor(planes).flatten(1, 2).index_select(1, table("spots"))
         cells = (self.first(seen / ON if seen.dtype == torch.uint8 else seen) + self.bias).relu()
         lines = zip(self.line_layers, map(table, ("rows", "columns")), strict=True)
-        cells = (
-            cells + torch.add(*(line.T @ layer(line @ cells / 4) for layer, line in lines)).relu()
-        )
+        by_row, by_column = (line.T @ layer(line @ cells / 4) for layer, line in lines)
+        cells = cells + (by_row + by_column).relu()
         for trunk in self.trunks:
             cells = cells + self._convolved(trunk, cells)
         logits = cells.new_zeros(len(cells), self.num_actions)

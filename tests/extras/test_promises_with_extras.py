@@ -30,7 +30,7 @@ FILES = {
     "alphazero-export": TRAININGS / "alphazero-export.npz",
 }
 SMALL = {"width": 2, "games": 8, "test_games": 2, "rollout": 8}
-SETS = {n: zipfile.ZipFile(DATA / "pickles" / f"extras-format-{n}.zip") for n in (1, 2)}
+SETS = {n: zipfile.ZipFile(DATA / "pickles" / f"extras-format-{n}.zip") for n in (1, 2, 3)}
 NUMBERS = {version: json.loads(archive.read("results.json")) for version, archive in SETS.items()}
 every_set = pytest.mark.parametrize("version", SETS)
 every_training = pytest.mark.parametrize(
