@@ -135,7 +135,8 @@ def pay(
     """Write each player's reward since the last call. `offender` forfeits, unless it is `NOBODY`.
 
     The last payment takes back all shaping, so a game's return is its final reward. A truncation
-    is a step like any other, since the value that a learner bootstraps from includes that debt.
+    takes nothing back. A learner adds its estimate of the rewards to come there, and that estimate
+    already expects the shaping to be taken back at the end.
     Without shaping, `shaping_state` may be `None`. `notes` are `None`, or the game's `NOTES`.
     """
     values = scratch(PER_PLAYER).values[: board.players]
