@@ -9,7 +9,6 @@ import dataclasses
 import json
 import secrets
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,13 +18,10 @@ from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import require_writable_folder
 from sackson_envs.cli import arguments
-from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.position_files import read_states
 from sackson_envs.matches.arena import ArenaResult, rate_bots
 from sackson_envs.matches.ratings import CONFIDENCE
-from sackson_envs.matches.run import Run, Runner
-from sackson_envs.matches.sinks import RecordWriter
 from sackson_envs.runs import runner_at
 
 _ROWS_AT_ONCE = 4096
@@ -55,27 +51,12 @@ def run(args: argparse.Namespace) -> None:
         if args.save.lower().endswith(".json"):
             raise InvalidOptionError("--save writes a file for each game, so it takes a folder.")
         require_writable_folder(args.save)
-    writer = None if args.save is None else arguments.record_writer(args, game, seed)
-    with runner_at(args.ray, args.threads) as runner:
-        play = _saving(runner, writer) if writer else runner
+    saving = arguments.saving(args, game, seed, rotations=True)
+    with runner_at(args.ray, args.threads) as runner, saving(runner) as play:
         result = rate_bots(game, bots, games, seed, args.threads, None, starts, play)
-    if writer:
-        writer.finish()
     sys.stdout.writelines(
         _json(game, result) if args.json else [f"{arguments.describe(game)}\n{result}\n"]
     )
-
-
-def _saving(runner: Runner, writer: RecordWriter) -> Runner:
-    """Make a runner that also saves records, named by the numbers of their deal and rotation."""
-    rotations: Counter[int] = Counter()
-
-    def play(run: Run) -> Iterator[Chunk]:
-        chunks = runner(dataclasses.replace(run, log=True))
-        rotations[run.games.start] += 1
-        return writer.write(chunks, run, f"-{rotations[run.games.start]}")
-
-    return play
 
 
 def _json(game: Game, result: ArenaResult) -> Iterator[str]:

@@ -5,6 +5,7 @@ import os
 import pkgutil
 import re
 import sys
+from contextlib import nullcontext
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from os.path import realpath
@@ -72,12 +73,14 @@ def require_new(path: str | os.PathLike[str]) -> None:
         raise InvalidOptionError(f"{path} exists. Choose another name, or pass --overwrite.")
 
 
-def record_writer(args: argparse.Namespace, game: Game, seed: int | None) -> RecordWriter:
-    """Make the writer for `--save`, and refuse to replace records without `--overwrite`."""
-    writer = RecordWriter(args.save, game, seed)
+def saving(args: argparse.Namespace, game: Game, seed: int | None, rotations: bool = False) -> Any:
+    """Give the context for a runner that obeys `--save`. Replacing records needs `--overwrite`."""
+    if args.save is None:
+        return nullcontext
+    writer = RecordWriter(args.save, game, seed, rotations)
     if writer.earlier and not args.overwrite:
         require_new(min(writer.earlier))
-    return writer
+    return writer.saving
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -77,11 +77,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exit would flush again.
         return _PIPE_CLOSED
-    except (SacksonError, OSError) as error:
-        print(f"sackson: {one_line(error)}", file=sys.stderr)
-        return _BAD_INPUT
-    except MemoryError as error:
-        print(f"sackson: out of memory. {one_line(error)}", file=sys.stderr)
+    except (SacksonError, OSError, MemoryError) as error:
+        cause = "out of memory. " if isinstance(error, MemoryError) else ""
+        print(f"sackson: {cause}{one_line(error)}", file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         print("sackson: interrupted", file=sys.stderr)

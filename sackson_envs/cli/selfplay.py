@@ -9,7 +9,6 @@ import os
 import secrets
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from sackson_envs.base.cpus import thread_count
@@ -62,24 +61,21 @@ def run(args: argparse.Namespace) -> None:
     # A dataset has a seed of its own.
     seed = secrets.randbits(32) if args.seed is None and args.dataset is None else args.seed
     runs = [Run.of(game, bots, count, seed, args.threads) for game in games]
-    if save := args.save is not None:
+    if args.save is not None:
         check_records(args.save, games, args.games)
-    writers = [arguments.record_writer(args, game, seed) if save else None for game in games]
+    savers = [arguments.saving(args, game, seed) for game in games]
     threads, reports = thread_count(args.threads), []
     with runner_at(args.ray, args.threads) as runner:
         if args.ray is not None:
             from sackson_envs.interop.ray.tasks import usable_workers
 
             threads = usable_workers(args.threads)
-        for game, planned, writer in zip(games, runs, writers, strict=True):
+        for game, planned, saving in zip(games, runs, savers, strict=True):
             folder = args.dataset
             if folder and not args.game:
                 folder = os.path.join(folder, game.name)
-            with through_dataset(replace(planned, log=save), runner, folder) as (run, old, new):
-                chunks = writer.write(new, run) if writer else new
-                totals, report = _report(run, old, chunks, args.games)
-            if writer:
-                writer.finish()
+            with saving(runner) as play, through_dataset(planned, play, folder) as (run, old, new):
+                totals, report = _report(run, old, new, args.games)
             reports.append(
                 report | {"seed": run.seed, "threads": threads, "ray": args.ray, "dataset": folder}
             )

@@ -3,6 +3,7 @@
 import functools
 import re
 import secrets
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -41,20 +42,31 @@ def check_records(path: str, games: Sequence[Game], count: int | None) -> None:
 class RecordWriter:
     """Writes one run's records to a `.json` file or into a folder.
 
+    With `rotations`, a deal is played several times, and its records are numbered from 1.
+
     Attributes:
         earlier: The files of another run of this game and seed that it has not replaced yet.
     """
 
-    def __init__(self, path: str, game: Game, seed: int | None) -> None:
-        self._path, self._stem = path, f"{game.name}-seed{seed}"
+    def __init__(self, path: str, game: Game, seed: int | None, rotations: bool) -> None:
+        self._path, self._stem, self._rotations = path, f"{game.name}-seed{seed}", rotations
+        self._times_played: Counter[int] = Counter()  # By the number of the first deal.
         name = re.compile(rf"{re.escape(self._stem)}-\d{{6,}}(-\d+)?\.json")
         if _is_file(path):
             self.earlier = {Path(path)} if Path(path).is_file() else set()
         else:
             self.earlier = {file for file in Path(path).iterdir() if name.fullmatch(file.name)}
 
-    def write(self, chunks: Iterator[Chunk], run: Run, suffix: str = "") -> Iterator[Chunk]:
-        """Pass logged chunks on, and write their games on the way."""
+    @contextmanager
+    def saving(self, runner: Runner) -> Iterator[Runner]:
+        """Give a runner that also writes records. If all goes well, remove the `earlier` ones."""
+        yield lambda run: self._write(runner(replace(run, log=True)), run)
+        for file in self.earlier:
+            file.unlink(missing_ok=True)
+
+    def _write(self, chunks: Iterator[Chunk], run: Run) -> Iterator[Chunk]:
+        self._times_played[run.games.start] += 1
+        suffix = f"-{self._times_played[run.games.start]}" if self._rotations else ""
         names, is_file = [bot.name[-MAX_NAME_LENGTH:] for bot in run.bots], _is_file(self._path)
         for chunk in chunks:
             for i in range(chunk.first == 0 if is_file else len(chunk.scores)):
@@ -62,11 +74,6 @@ class RecordWriter:
                 Record.of(chunk.final_state(run.game, i), names).save(Path(self._path, name))
                 self.earlier.discard(Path(self._path, name))
             yield chunk
-
-    def finish(self) -> None:
-        """Once all games are written, remove the earlier records that none of them replaced."""
-        for file in self.earlier:
-            file.unlink(missing_ok=True)
 
 
 def _is_file(path: str) -> bool:
