@@ -1,4 +1,4 @@
-"""The files of a dataset. Each holds a run of consecutive games, one in a row."""
+"""The files of a dataset and their checks. Each holds consecutive games, one in a row."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sackson_envs.base.checks import brief, require_format, whole_number
-from sackson_envs.base.errors import InvalidFileError, SacksonError
+from sackson_envs.base.errors import InvalidFileError, SacksonError, raising_as
 from sackson_envs.base.extras import require
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
@@ -21,7 +21,10 @@ from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, stored_game
-from sackson_envs.engine.position import NO_THROW
+from sackson_envs.core.starts import checked_start
+from sackson_envs.core.state import State
+from sackson_envs.engine import move_lists
+from sackson_envs.engine.position import NO_THROW, PLAYING, TRUNCATED
 from sackson_envs.engine.reading import position_dict
 
 if TYPE_CHECKING:
@@ -157,7 +160,7 @@ def read_part(source: Source, part: Part, columns: Sequence[str] | None = None) 
 def _opened(path: Path) -> Iterator[tuple[Source, "pq.ParquetFile"]]:
     """Open a part, with its source. Errors inside the block get the file's name."""
     try:
-        with open(path, "rb") as stream:
+        with raising_as(InvalidFileError, f"{path}:"), open(path, "rb") as stream:
             with pq.ParquetFile(stream) as plain:
                 source, about = _source_of(plain.schema_arrow), plain.metadata
             _check_size(about)
@@ -166,8 +169,6 @@ def _opened(path: Path) -> Iterator[tuple[Source, "pq.ParquetFile"]]:
             options = {"read_dictionary": texts, "page_checksum_verification": True}
             with pq.ParquetFile(stream, metadata=about, **options) as file:
                 yield source, file
-    except SacksonError as error:
-        raise InvalidFileError(f"{path}: {error}") from None
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         if getattr(error, "errno", None):
             raise
@@ -206,3 +207,64 @@ def _checked(rows: "pa.Table") -> "pa.Table":
         if rows[name].null_count or (is_list and flat(rows, name)[0].null_count):
             raise InvalidFileError(f"Its column {name} has missing values.")
     return rows
+
+
+def retraced(game: Game, part: Part, rows: "pa.Table", payoff: Array) -> list[Array]:
+    """Replay and check some games. Returns each step's position, action, return and game."""
+    numbers, at = rows["game"].to_numpy(), 0
+    stated = results_of(game, rows)
+    actions = flat(rows, "actions")[0].to_numpy().astype(np.int64)
+    dice, throw_counts = flat(rows, "dice")
+    known = {name: number for number, name in enumerate(game.rules.throw_names)}
+    by_entry = np.array([known.get(name, -1) for name in dice.dictionary.to_pylist()], np.int64)
+    throws = by_entry[dice.indices.to_numpy()]
+    starts = np.zeros(len(rows), game.rules.position_dtype)
+    try:
+        for at, text in enumerate(rows["start"]):
+            starts[at] = _start(game, text.as_py())
+        if len(unknown := np.flatnonzero(throws < 0)):
+            at = np.searchsorted(np.cumsum(throw_counts), unknown[0], "right")
+            raise InvalidFileError(f"{brief(dice[unknown[0]].as_py())} is not a throw.")
+        played = move_lists.retrace_games(
+            game.rules, payoff, starts, actions, stated.lengths, throws, throw_counts
+        )
+        if misfit := _misfit(game, stated, actions, played):
+            at, reason = misfit
+            raise InvalidFileError(reason)
+    except SacksonError as error:
+        raise InvalidFileError(f"{part.path}, game {numbers[at]}: {error}") from None
+    of_step = np.repeat(np.arange(len(rows)), stated.lengths)
+    returns = played.rewards[of_step, played.positions["player"]].astype(np.float32)
+    return [played.positions, actions, returns, numbers[of_step]]
+
+
+def _start(game: Game, text: str) -> Array:
+    position = parse_json(text.encode(), "Its start")
+    if not isinstance(position, dict):  # Text would be taken for the name of a file to open.
+        raise InvalidFileError(f"Its start must be a position's dict, not {brief(position)}.")
+    return checked_start(game, position)[0][0]
+
+
+def _misfit(
+    game: Game, stated: Chunk, actions: Array, played: move_lists.Retraced
+) -> tuple[int, str] | None:
+    """Find the first game that does not play as its row says, and describe its fault."""
+    if played.fault == move_lists.ILLEGAL_ACTION:
+        move = played.step - stated.lengths[: played.game].sum() + 1
+        state = State(game, played.ends[played.game :][:1], game.new(0).dice)
+        action = int(actions[played.step])
+        in_range = 0 <= action < game.num_actions
+        reason = state.refusal(action) if in_range else f"There is no action {action}."
+        return played.game, f"Move {move}: {reason}"
+    if played.fault != move_lists.FITS:
+        amount = "fewer" if played.fault == move_lists.TOO_FEW_THROWS else "more"
+        return played.game, f"It lists {amount} throws of the dice than its moves lead to."
+    status = played.ends["status"]
+    for wrong, reason in (
+        (status == PLAYING, "Its moves stop before the game is over."),
+        ((status == TRUNCATED) != stated.truncated, "Its moves contradict its flag `truncated`."),
+        ((played.scores != stated.scores).any(axis=1), "Its moves lead to other scores."),
+    ):
+        if wrong.any():
+            return int(wrong.argmax()), reason
+    return None

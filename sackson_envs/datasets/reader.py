@@ -3,34 +3,24 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, whole_number
-from sackson_envs.base.errors import InvalidFileError, InvalidOptionError, SacksonError
-from sackson_envs.base.files import parse_json
+from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
-from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
-from sackson_envs.engine import move_lists
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
 from sackson_envs.engine.observations import observe_movers
-from sackson_envs.engine.position import PLAYING, TRUNCATED
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import checked_payoff
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from sackson_envs.datasets.parquet import Part
 
 _STEPS_AT_ONCE = 2**18  # Retraced together, and shuffled among each other.
 
@@ -149,7 +139,7 @@ class Dataset(Picklable):
         Raises:
             InvalidOptionError: If there is no such game.
         """
-        from sackson_envs.datasets.parquet import flat, read_part
+        from sackson_envs.datasets.parquet import flat, read_part, retraced
 
         number = whole_number("The game's number", number, 0)
         part = next((part for part in self._parts if number in part.games), None)
@@ -160,14 +150,14 @@ class Dataset(Picklable):
             )
         row = read_part(self._source, part).slice(number - part.games.start, 1)
         payoff = checked_payoff(self.game.rules, "score", False, "raise")
-        positions, actions, *_ = self._retraced(part, row, payoff)
+        positions, actions, *_ = retraced(self.game, part, row, payoff)
         state = State(self.game, positions[:1].copy(), self.game.new(0).dice)
         throws = map(self.game.notation.throw, flat(row, "dice")[0].to_pylist())
         list(state.play_through(actions.tolist(), throws))
         return Record.of(state)
 
     def _steps(self, payoff: Array, mixer: np.random.Generator | None) -> Iterator[list[Array]]:
-        from sackson_envs.datasets.parquet import flat, read_part
+        from sackson_envs.datasets.parquet import flat, read_part, retraced
 
         def order(count: int) -> Array:
             return mixer.permutation(count) if mixer else np.arange(count)
@@ -178,71 +168,9 @@ class Dataset(Picklable):
             games = order(len(rows))
             groups = np.cumsum(flat(rows, "actions")[1][games]) // _STEPS_AT_ONCE
             for group in np.split(games, np.flatnonzero(np.diff(groups)) + 1):
-                steps = self._retraced(part, rows.take(group), payoff)
+                steps = retraced(self.game, part, rows.take(group), payoff)
                 mixed = order(len(steps[0]))
                 yield [column.take(mixed) for column in steps] if mixer else steps
-
-    def _retraced(self, part: "Part", rows: "pa.Table", payoff: Array) -> list[Array]:
-        """Replay and check some games. Returns each step's position, action, return and game."""
-        from sackson_envs.datasets.parquet import flat, results_of
-
-        game, numbers, at = self.game, rows["game"].to_numpy(), 0
-        stated = results_of(game, rows)
-        actions = flat(rows, "actions")[0].to_numpy().astype(np.int64)
-        dice, throw_counts = flat(rows, "dice")
-        known = {name: number for number, name in enumerate(game.rules.throw_names)}
-        by_entry = np.array([known.get(name, -1) for name in dice.dictionary.to_pylist()], np.int64)
-        throws = by_entry[dice.indices.to_numpy()]
-        starts = np.zeros(len(rows), game.rules.position_dtype)
-        try:
-            for at, text in enumerate(rows["start"]):
-                starts[at] = _start(game, text.as_py())
-            if len(unknown := np.flatnonzero(throws < 0)):
-                at = np.searchsorted(np.cumsum(throw_counts), unknown[0], "right")
-                raise InvalidFileError(f"{brief(dice[unknown[0]].as_py())} is not a throw.")
-            played = move_lists.retrace_games(
-                game.rules, payoff, starts, actions, stated.lengths, throws, throw_counts
-            )
-            if misfit := _misfit(game, stated, actions, played):
-                at, reason = misfit
-                raise InvalidFileError(reason)
-        except SacksonError as error:
-            raise InvalidFileError(f"{part.path}, game {numbers[at]}: {error}") from None
-        of_step = np.repeat(np.arange(len(rows)), stated.lengths)
-        returns = played.rewards[of_step, played.positions["player"]].astype(np.float32)
-        return [played.positions, actions, returns, numbers[of_step]]
-
-
-def _start(game: Game, text: str) -> Array:
-    position = parse_json(text.encode(), "Its start")
-    if not isinstance(position, dict):  # Text would be taken for the name of a file to open.
-        raise InvalidFileError(f"Its start must be a position's dict, not {brief(position)}.")
-    return checked_start(game, position)[0][0]
-
-
-def _misfit(
-    game: Game, stated: Chunk, actions: Array, played: move_lists.Retraced
-) -> tuple[int, str] | None:
-    """Find the first game that does not play as its row says, and describe its fault."""
-    if played.fault == move_lists.ILLEGAL_ACTION:
-        move = played.step - stated.lengths[: played.game].sum() + 1
-        state = State(game, played.ends[played.game :][:1], game.new(0).dice)
-        action = int(actions[played.step])
-        in_range = 0 <= action < game.num_actions
-        reason = state.refusal(action) if in_range else f"There is no action {action}."
-        return played.game, f"Move {move}: {reason}"
-    if played.fault != move_lists.FITS:
-        amount = "fewer" if played.fault == move_lists.TOO_FEW_THROWS else "more"
-        return played.game, f"It lists {amount} throws of the dice than its moves lead to."
-    status = played.ends["status"]
-    for wrong, reason in (
-        (status == PLAYING, "Its moves stop before the game is over."),
-        ((status == TRUNCATED) != stated.truncated, "Its moves contradict its flag `truncated`."),
-        ((played.scores != stated.scores).any(axis=1), "Its moves lead to other scores."),
-    ):
-        if wrong.any():
-            return int(wrong.argmax()), reason
-    return None
 
 
 def _batched(arrays: GameArrays, groups: Iterator[list[Array]]) -> Iterator[Samples]:

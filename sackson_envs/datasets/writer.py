@@ -31,7 +31,7 @@ class Writer:
 
     def __init__(self, folder: Path, game: Game, bots: Sequence[str], seed: int | None) -> None:
         self.folder = folder
-        found, self._parts = parquet.survey(folder)
+        found, self.parts = parquet.survey(folder)
         if seed is None:
             seed = found.seed if found else secrets.randbits(32)
         self.source = parquet.Source(game, tuple(bots), seed)
@@ -43,21 +43,17 @@ class Writer:
 
     def stored(self, games: int) -> Iterator[Chunk]:
         """Yield the results that the folder already held for the first `games` games."""
-        for part in self._parts:
+        for part in self.parts:
             if part.games.start < games:
                 rows = parquet.read_part(self.source, part, _RESULT_COLUMNS)
                 yield parquet.results_of(self.source.game, rows[: games - part.games.start])
 
     def first_games(self, most: int) -> tuple[range, list[list[int]]]:
         """The numbers and the actions of some games of the first file, if there is one."""
-        if not self._parts:
+        if not self.parts:
             return range(0), []
-        rows = parquet.read_part(self.source, self._parts[0], _RESULT_COLUMNS)
-        return self._parts[0].games[:most], rows["actions"][:most].to_pylist()
-
-    def missing(self, games: int) -> list[range]:
-        """List the runs of games among the first `games` that the folder did not hold."""
-        return parquet.gaps(self._parts, games)
+        rows = parquet.read_part(self.source, self.parts[0], _RESULT_COLUMNS)
+        return self.parts[0].games[:most], rows["actions"][:most].to_pylist()
 
     def add(self, tables: Iterator["pa.Table"]) -> Generator[Chunk, None, None]:
         """Store consecutive games and pass their results on. Stopping early stores what came."""

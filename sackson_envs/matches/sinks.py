@@ -4,9 +4,10 @@ import functools
 import re
 import secrets
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -100,13 +101,10 @@ def through_dataset(
         run = replace(run, seed=files.source.seed, log=True, convert=convert)
         _require_same_players(run, files)
         # All are begun now, so that compiling does not count as time of play.
-        gaps = [runner(replace(run, games=gap)) for gap in files.missing(len(run.games))]
-
-        def filling() -> Generator[Chunk, None, None]:
-            for gap in gaps:
-                yield from files.add(gap)
-
-        with closing(filling()) as chunks:
+        gaps = parquet.gaps(files.parts, len(run.games))
+        fillings = [files.add(runner(replace(run, games=gap))) for gap in gaps]
+        with ExitStack() as stack:
+            chunks = chain(*(stack.enter_context(closing(each)) for each in fillings))
             yield run, files.stored(len(run.games)), chunks
 
 
