@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from sackson_envs.matches.endgames import find_endgame
+from sackson_envs.text.endgames import find_endgame
 
 FIRST_SEED = 9_000_000
 BOTS = ("random", "greedy", "alphabeta:100")

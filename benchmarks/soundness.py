@@ -16,7 +16,7 @@ import numpy as np
 
 import sackson_envs as se
 from sackson_envs.engine.rewards import win_shares
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import play_chunks
 
 SEED = 1971
 GREEDY_GAMES = 1000

@@ -10,10 +10,9 @@ from sackson_envs.base.progress import reporting
 from sackson_envs.base.types import ProgressOrBar
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game
-from sackson_envs.matches.run import Run, Runner
+from sackson_envs.matches.run import Run, Runner, on_threads
 from sackson_envs.matches.selfplay import SelfplayResult, collect
 from sackson_envs.matches.sinks import through_dataset
-from sackson_envs.matches.threads import on_threads
 
 
 def selfplay(

@@ -32,7 +32,7 @@ from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
 from sackson_envs.cli.workloads import Work
 from sackson_envs.core.game import Game
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import play_chunks
 
 # Each path with what it is set up from, beside the game.
 _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {

@@ -33,7 +33,7 @@ from sackson_envs.jit import byte_vectors
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.stores import stream, whole_lines
 from sackson_envs.jit.thread_pool import parallel_entry
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import play_chunks
 
 Work: TypeAlias = Callable[[], int]
 """Does a little work, and returns the number of steps in it."""

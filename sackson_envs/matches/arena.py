@@ -24,10 +24,9 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start, start_pool
 from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.ratings import estimate, estimate_duels, estimate_margins
-from sackson_envs.matches.run import Run, Runner
+from sackson_envs.matches.run import Run, Runner, on_threads
 from sackson_envs.matches.selfplay import WIN_PARTS
 from sackson_envs.matches.tally import Pairings, Tally
-from sackson_envs.matches.threads import on_threads
 
 
 @dataclass(frozen=True)

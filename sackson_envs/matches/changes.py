@@ -9,8 +9,7 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
-from sackson_envs.matches.run import Run
-from sackson_envs.matches.threads import on_threads
+from sackson_envs.matches.run import Run, on_threads
 
 CHECKED_GAMES = 32
 

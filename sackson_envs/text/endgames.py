@@ -1,9 +1,9 @@
-"""Solved endgames as puzzles, and the grade of a reply to one."""
+"""Solved THRUST endgames as puzzles: finding them, and grading a reply to one."""
 
 import functools
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -13,14 +13,15 @@ from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.memory import check_memory
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.types import ProgressOrBar
+from sackson_envs.bots.analysis import solve
+from sackson_envs.bots.specs import bot
 from sackson_envs.core.game import game
 from sackson_envs.core.position_files import state_of
+from sackson_envs.core.state import State
 from sackson_envs.engine.random_streams import key_of
-from sackson_envs.matches.endgames import find_endgame
 from sackson_envs.matches.exam import shipped_endgames
-from sackson_envs.text.messages import Reply, field, text_of
 from sackson_envs.text.prompts import prompt
-from sackson_envs.text.replies import parse
+from sackson_envs.text.replies import Reply, field, parse, text_of
 
 # The pieces on the board, and the fewest and the most nodes of the proof.
 DIFFICULTIES = {
@@ -109,6 +110,33 @@ def grade(puzzle: Any, reply: Reply) -> float:
     best, worst = max(margins.values()), min(margins.values())
     share = 1.0 if margin == best else (margin - worst) / (best - worst)
     return float(_WORST_GRADE + (1 - _WORST_GRADE) * share)
+
+
+def find_endgame(
+    players: Sequence[str], pieces: range, fewest: int, most: int, seed: int, moves: int = 2
+) -> dict[str, Any] | None:
+    """Look for an endgame in the seed's game, and return its `position`, `margins` and `nodes`.
+
+    Each seat gets one of the `players`, so that not only good play leads to endgames. One is kept
+    if it has that many pieces, a proof of `fewest` to `most` nodes, and at least so many
+    `moves`, whose margins are not all equal.
+    """
+    rng, state = random.Random(seed), game("thrust").new(seed)
+    bots, wanted = [bot(rng.choice(players), seed + seat) for seat in range(2)], rng.choice(pieces)
+    while _count(state) > wanted or len(state.legal_actions()) < moves:
+        if state.over:
+            return None
+        state.apply(bots[state.player].act(state))
+    solution = solve(state, most) if _count(state) in pieces else None
+    if solution is None or solution.nodes < fewest or len(set(solution.margins.values())) < 2:
+        return None
+    margins = {state.action_name(action): margin for action, margin in solution.margins.items()}
+    return {"position": state.to_dict(), "margins": margins, "nodes": solution.nodes}
+
+
+def _count(state: State) -> int:
+    """Count the pieces on the board. `to_dict` would take longer than the bots do."""
+    return sum(army.bit_count() for army in state.array["armies"][0].tolist())
 
 
 def _pattern(position: dict[str, Any]) -> str:

@@ -12,9 +12,8 @@ from sackson_envs.base.errors import IllegalActionError, OrderError
 from sackson_envs.base.limits import MAX_REPLY_LENGTH
 from sackson_envs.base.pickling import stored
 from sackson_envs.envs.single import SeatEnv
-from sackson_envs.text.messages import Reply, text_of
 from sackson_envs.text.prompts import joined, news, task
-from sackson_envs.text.replies import parse
+from sackson_envs.text.replies import Reply, parse, text_of
 
 _LONGEST_PROMPT = 20_000  # The rules, a board, 60 moves, and three walks through every hole.
 _UNUSED = {"illegal": "forfeit", "planes": "all", "channels_first": False, "dtype": np.float32}

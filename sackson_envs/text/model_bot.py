@@ -14,9 +14,8 @@ from sackson_envs.base.progress import count_for_run
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import Bot, forfeit_or_raise
 from sackson_envs.core.positions import Positions
-from sackson_envs.text.messages import Reply, text_of
 from sackson_envs.text.prompts import prompt
-from sackson_envs.text.replies import parse
+from sackson_envs.text.replies import Reply, parse, text_of
 from sackson_envs.text.reply_log import ReplyLog
 
 Model = Callable[[list[str]], Sequence[Reply]]

@@ -11,8 +11,8 @@ import sackson_envs as se
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action
 from sackson_envs.jit.compiler import entry
-from sackson_envs.matches import threads as runner
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches import run as runner
+from sackson_envs.matches.run import play_chunks
 
 
 def win_rate(name, bot, others, games):

@@ -7,7 +7,7 @@ import pytest
 from helpers import every_game
 
 import sackson_envs as se
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import play_chunks
 
 
 def assert_fair(counts, expected):

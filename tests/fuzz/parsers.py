@@ -21,7 +21,7 @@ from sackson_envs.core import record
 from sackson_envs.engine import catalog, notation, reading
 from sackson_envs.games.passage import positions as passage_positions
 from sackson_envs.games.thrust import positions as thrust_positions
-from sackson_envs.text import messages, replies, reply_log
+from sackson_envs.text import replies, reply_log
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from helpers import vectors
@@ -113,7 +113,7 @@ def seeds(target):
 def instrument():
     """Only the parsers: Numba cannot compile a function whose bytecode is instrumented."""
     modules = (catalog, checks, files, notation, reading, record, old_rulings)
-    for module in (*modules, messages, replies, reply_log, passage_positions, thrust_positions):
+    for module in (*modules, replies, reply_log, passage_positions, thrust_positions):
         for value in list(vars(module).values()):
             for function in vars(value).values() if isinstance(value, type) else [value]:
                 function = getattr(function, "__func__", function)

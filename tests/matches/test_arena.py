@@ -15,7 +15,7 @@ from sackson_envs.cli.arena import _json
 from sackson_envs.cli.main import main
 from sackson_envs.core.game import as_game
 from sackson_envs.matches.arena import rate_bots
-from sackson_envs.matches.threads import on_threads
+from sackson_envs.matches.run import on_threads
 
 
 def first_legal(planes, masks):

@@ -12,8 +12,8 @@ import sackson_envs as se
 from sackson_envs.cli.main import main
 from sackson_envs.matches import suite
 from sackson_envs.matches.ratings import Estimate, mean_of
+from sackson_envs.matches.run import play_chunks
 from sackson_envs.matches.suite import LADDERS, Rung
-from sackson_envs.matches.threads import play_chunks
 
 # A version's checksums never change. Raise SUITE, add its line, and run benchmarks/baselines.py.
 CHECKSUMS = {

@@ -6,7 +6,7 @@ from helpers import same
 
 import sackson_envs as se
 from sackson_envs.matches.exam import shipped_endgames
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import play_chunks
 
 
 def first_legal(planes, masks):

@@ -11,8 +11,7 @@ from typing import Any
 from sackson_envs.base import version
 from sackson_envs.base.errors import ClusterError, InvalidOptionError, SacksonError
 from sackson_envs.interop.ray.cluster import ray
-from sackson_envs.matches.run import Run
-from sackson_envs.matches.threads import on_threads
+from sackson_envs.matches.run import Run, on_threads
 
 TASK_SECONDS = 0.5
 TASKS_PER_SECOND = 200  # On a large cluster tasks grow longer, so that the driver keeps up.

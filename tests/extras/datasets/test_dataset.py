@@ -15,7 +15,7 @@ import sackson_envs as se
 from sackson_envs.bots.trained import NETWORKS
 from sackson_envs.cli.main import main
 from sackson_envs.datasets import reader, writer
-from sackson_envs.matches.threads import play_chunks
+from sackson_envs.matches.run import play_chunks
 
 SAMPLE = DATA / "dataset-format-1"
 PASSAGE = se.game("passage", at_limit="truncate", masters="blocking", **short("passage"))
