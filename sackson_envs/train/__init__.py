@@ -6,10 +6,9 @@ _require("torch", "train")
 
 from sackson_envs.train.alphazero import AlphaZero  # noqa: E402
 from sackson_envs.train.best_response import BestResponse, best_response  # noqa: E402
-from sackson_envs.train.credit import advantages  # noqa: E402
 from sackson_envs.train.curve import CurvePoint  # noqa: E402
 from sackson_envs.train.network import Network  # noqa: E402
-from sackson_envs.train.ppo import PPO  # noqa: E402
+from sackson_envs.train.ppo import PPO, advantages  # noqa: E402
 
 __all__ = [
     "PPO",

@@ -17,7 +17,7 @@ from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.engine.random_streams import FOR_BOTS, new_streams
-from sackson_envs.train.credit import value_targets
+from sackson_envs.engine.rewards import win_shares
 from sackson_envs.train.model import Search, entropy_of
 from sackson_envs.train.recipe import Recipe
 from sackson_envs.train.replay import Window, slots
@@ -129,3 +129,22 @@ class AlphaZero(Recipe):
             entropy=entropy_of(logits.detach()),
             kl=policy_loss + targets.xlogy(targets).sum() / len(targets),
         )
+
+
+def value_targets(
+    seats: Array, values: Array, rewards: Array, ends: Array, value_lambda: float
+) -> Array:
+    """Each player's chance to win, from the searches that follow a position and its game's result.
+
+    The arrays are time × games. `rewards` are those of `reward="outcome"`, by seat. `values` and
+    the result have the mover first. With a `value_lambda` of 1, only a game's result counts.
+    Values of NaN, for an opponent's move, are passed over.
+    """
+    players = np.arange(values.shape[2])
+    by_seat = np.take_along_axis(values, (players - seats[..., None]) % len(players), axis=2)
+    results, later = win_shares(rewards), by_seat[-1]
+    for t in reversed(range(len(seats))):
+        later = np.where(ends[t, :, None], results[t], later)
+        blend = by_seat[t] + value_lambda * (later - by_seat[t])
+        by_seat[t] = later = np.where(np.isnan(blend), np.fmax(by_seat[t], later), blend)
+    return np.take_along_axis(by_seat, (players + seats[..., None]) % len(players), axis=2)

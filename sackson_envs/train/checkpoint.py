@@ -23,6 +23,7 @@ from sackson_envs.base.errors import (
     InvalidOptionError,
     OrderError,
     SacksonError,
+    raising_as,
 )
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES, MAX_TRAINING_STEPS
 from sackson_envs.base.types import Array
@@ -69,7 +70,7 @@ def read_source(run: Settings, resumes: bool) -> Source | None:
             f"{path} holds {kind} of {weights.recipe} for {weights.game}, not a checkpoint of "
             f"{run.name} for {run.game}. To begin with its network, give it as start."
         )
-    with blamed(path):
+    with raising_as(InvalidFileError, f"{path}:"):
         settings.take_from_checkpoint(run, header, arrays)
     return Source(path, weights, header, arrays)
 
@@ -126,7 +127,7 @@ class Training:
         # A digest of the weights that the run began with, if that is known.
         self.origin: str | None = _digest(source.arrays if source else first)
         if source and source.header:
-            with blamed(source.path):
+            with raising_as(InvalidFileError, f"{source.path}:"):
                 self.restore(source.header, source.arrays)
             self._require_own_start(source.path)
         if source:
@@ -331,15 +332,6 @@ def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator
                 "make the recipe anew."
             )
         yield
-
-
-@contextmanager
-def blamed(path: object) -> Iterator[None]:
-    """Name the file in an error about what it holds."""
-    try:
-        yield
-    except SacksonError as error:
-        raise InvalidFileError(f"{path}: {error}") from None
 
 
 def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import as_bot
 from sackson_envs.core.game import Game
 from sackson_envs.matches.arena import play_pairings, rotations_of
+from sackson_envs.matches.baselines import YARDSTICKS
 from sackson_envs.matches.run import Run
 
-_YARDSTICKS = ("random", "greedy")
 _FEWEST_POINTS, _MOST_POINTS = 2, 8  # For each doubling of the steps.
 _STEPS_PER_TEST_GAME = 256  # Points that are closer than this take much of a short run's time.
 _PICTURES = ("png", "svg", "pdf")
@@ -83,7 +83,7 @@ def measure(game: Game, bot: Bot, steps: int, games: int, seed: int, threads: in
     """Find the win rates that an arena would give, without the intervals, which take longer."""
     players, rates = game.num_players, []
     orders = [rotations_of((0, *[1] * (players - 1)))]
-    for other in _YARDSTICKS:
+    for other in YARDSTICKS:
         run = Run(game, [bot, as_bot(other)], range(-(-games // players)), seed, threads)
         rates.append(play_pairings(run, orders, lambda _: None).win_rates()[0].item())
     return CurvePoint(steps, *rates)
@@ -120,7 +120,7 @@ def plot_curve(
 def _draw(figure: Any, curves: ByWay, title: str, players: int) -> None:
     ticker = require("matplotlib.ticker", "train")
     axes = figure.subplots()
-    for k, name in enumerate(_YARDSTICKS):
+    for k, name in enumerate(YARDSTICKS):
         style = {"color": f"C{k}", "marker": "os"[k], "markersize": 3, "clip_on": False}
         for way, (label, line) in _WAYS.items():
             if points := curves.get(way):

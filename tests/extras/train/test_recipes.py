@@ -20,7 +20,7 @@ from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.cli.main import main
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.train import advantages
-from sackson_envs.train.credit import value_targets
+from sackson_envs.train.alphazero import value_targets
 from sackson_envs.train.curve import Curves
 from sackson_envs.train.fact_lists import fact_lists, sum_rows
 from sackson_envs.train.rollouts import sample
