@@ -55,22 +55,23 @@ class Writer:
         rows = parquet.read_part(self.source, self.parts[0], _RESULT_COLUMNS)
         return self.parts[0].games[:most], rows["actions"][:most].to_pylist()
 
-    def add(self, tables: Iterator["pa.Table"]) -> Generator[Chunk, None, None]:
-        """Store consecutive games and pass their results on. Stopping early stores what came."""
-        waiting: list[pa.Table] = []
-        size, since = 0, time.monotonic()
-        try:
-            for rows in tables:
-                waiting.append(rows)
-                size += rows.nbytes
-                if size >= _PART_BYTES or time.monotonic() - since >= _PART_SECONDS:
-                    full, waiting = waiting, []
-                    parquet.write_part(self.folder, self.source, full)
-                    size, since = 0, time.monotonic()
-                yield parquet.results_of(self.source.game, rows)
-        finally:
-            if waiting:
-                parquet.write_part(self.folder, self.source, waiting)
+    def fill(self, gaps: Sequence[Iterator["pa.Table"]]) -> Generator[Chunk, None, None]:
+        """Store each gap's games and pass their results on. Stopping early stores what came."""
+        for tables in gaps:
+            waiting: list[pa.Table] = []
+            size, since = 0, time.monotonic()
+            try:
+                for rows in tables:
+                    waiting.append(rows)
+                    size += rows.nbytes
+                    if size >= _PART_BYTES or time.monotonic() - since >= _PART_SECONDS:
+                        full, waiting = waiting, []
+                        parquet.write_part(self.folder, self.source, full)
+                        size, since = 0, time.monotonic()
+                    yield parquet.results_of(self.source.game, rows)
+            finally:
+                if waiting:
+                    parquet.write_part(self.folder, self.source, waiting)
 
 
 @contextmanager

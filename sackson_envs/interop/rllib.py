@@ -12,7 +12,7 @@ from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
 from sackson_envs.core.game import as_game
 from sackson_envs.core.state import State
-from sackson_envs.engine.layout import Layout, layout_of
+from sackson_envs.engine.layout import layout_of
 from sackson_envs.envs.aec import TurnEnv
 
 require("torch", "ray")
@@ -65,7 +65,8 @@ class MultiAgentGame(MultiAgentEnv):
         self.agents = self.possible_agents.copy()
         self._owed = dict.fromkeys(self.agents, 0.0)
         self._has_acted: set[str] = set()
-        return self._views([self._turns.agent_selection]), {}
+        mover = self._turns.agent_selection
+        return {mover: self._view(mover)}, {}
 
     def step(self, action_dict: Mapping[Any, Any]) -> tuple[Any, Any, Any, Any, Any]:
         turns = self._turns
@@ -88,20 +89,15 @@ class MultiAgentGame(MultiAgentEnv):
         self._owed |= dict.fromkeys(paid, 0.0)
         terminated, truncated = (dict.fromkeys([*shown, "__all__"], flag) for flag in (ended, cut))
         infos = {agent: turns.infos[agent] for agent in shown} if ended or cut else {}
-        return self._views(shown), rewards, terminated, truncated, infos
+        return {agent: self._view(agent) for agent in shown}, rewards, terminated, truncated, infos
 
     def render(self) -> Any:
         return self._turns.render()
 
-    def _views(self, agents: list[str]) -> dict[Any, Any]:
-        views = {agent: self._turns.observe(agent) for agent in agents}
-        return {
-            agent: {
-                "observations": seen["observation"],
-                "action_mask": seen["action_mask"].astype(np.float32),
-            }
-            for agent, seen in views.items()
-        }
+    def _view(self, agent: str) -> dict[str, Array]:
+        seen = self._turns.observe(agent)
+        mask = seen["action_mask"].astype(np.float32)
+        return {"observations": seen["observation"], "action_mask": mask}
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
@@ -113,14 +109,6 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
     def setup(self) -> None:
         config = self.model_config if isinstance(self.model_config, Mapping) else {}
-        layout = self._layout(config)
-        sizes = {key: config[key] for key in ("channels", "layers") if key in config}
-        self.trunk = BoardTrunk(layout.shape, channels_first=layout.channels_first, **sizes)
-        self.head = ActionHead(self.trunk, layout.rules.num_actions)
-        width = self.trunk.channels
-        self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
-
-    def _layout(self, config: Mapping[str, Any]) -> Layout:
         if config.get("game") is None:
             raise InvalidOptionError('model_config must have the game, as in {"game": "thrust"}.')
         game, space = as_game(config["game"]), self.observation_space
@@ -132,7 +120,11 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
                 f"model_config has {game}, whose planes are {layout.shape}, but the "
                 f"environment's are {space['observations'].shape}. Give both the same options."
             )
-        return layout
+        sizes = {key: config[key] for key in ("channels", "layers") if key in config}
+        self.trunk = BoardTrunk(layout.shape, channels_first=layout.channels_first, **sizes)
+        self.head = ActionHead(self.trunk, game.num_actions)
+        width = self.trunk.channels
+        self.value = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
 
     def _logits(self, features: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
         return self.head(features).masked_fill(masks == 0, _BARRED)

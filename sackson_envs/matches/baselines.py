@@ -44,11 +44,8 @@ class Baselines(Result):
 
     def _parts(self) -> list[str | Table]:
         found: dict[str, dict[str, list[float]]] = {}
-        for row in self.rows:
-            if row["suite"]:
-                found.setdefault(row["player"], {}).setdefault(row["measure"], []).append(
-                    row["value"]
-                )
+        for row in filter(lambda row: row["suite"], self.rows):
+            found.setdefault(row["player"], {}).setdefault(row["measure"], []).append(row["value"])
         measures = list(dict.fromkeys(measure for own in found.values() for measure in own))
         parts: list[str | Table] = [f"{self.game}, suite {self.suite}. Learners: the seeds' means."]
         for title, searches in (("without search", False), ("with search", True)):
@@ -156,12 +153,8 @@ def draw_curves(panels: Sequence[Any], rows: Sequence[Row]) -> None:
         for number, (key, rates) in enumerate(sorted(curves.items())):
             steps, colour = sorted(rates), f"C{number}"
             mean, *ends = ([f(rates[each]) for each in steps] for f in (np.mean, min, max))
-            style = {
-                "marker": "os^Dv*"[number % 6],
-                "markersize": 3,
-                "linewidth": 1.2 + 1.3 * key[0],
-            }
-            panel.plot(steps, mean, color=colour, clip_on=False, **style)
+            style = {"marker": "os^Dv*"[number % 6], "markersize": 3, "clip_on": False}
+            panel.plot(steps, mean, color=colour, linewidth=1.2 + 1.3 * key[0], **style)
             panel.fill_between(steps, *ends, color=colour, alpha=0.25, linewidth=0)
         panel.set(xlabel="Steps", ylabel=f"Wins against {other}", ylim=(0, 1), xscale="log")
         panel.spines[["top", "right"]].set_visible(False)

@@ -111,10 +111,8 @@ class Evaluation(Result):
             )
         seconds = self.seconds_per_move
         unit, size = ("µs", 1e-6) if seconds < 1e-3 else ("ms", 1e-3) if seconds < 1 else ("s", 1)
-        return [
-            *parts,
-            f"Illegal moves: {self.illegal_moves:,}. A move: {seconds / size:.3g} {unit}",
-        ]
+        parts.append(f"Illegal moves: {self.illegal_moves:,}. A move: {seconds / size:.3g} {unit}")
+        return parts
 
 
 def evaluate(

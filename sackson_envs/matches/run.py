@@ -15,10 +15,10 @@ from sackson_envs.base.checks import whole_number
 from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.types import Array
+from sackson_envs.bots import specs
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.play_loop import MOVE, play_on
-from sackson_envs.bots.specs import Player, lineup
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
@@ -54,7 +54,7 @@ class Run:
         game = as_game(game)
         return cls(
             game,
-            lineup(game, bots, game.num_players, "bots"),
+            specs.lineup(game, bots, game.num_players, "bots"),
             range(whole_number("games", games, 1, MAX_GAMES)),
             None if seed is None else whole_number("seed", seed, 0),
             None if threads is None else thread_count(threads),
@@ -96,7 +96,7 @@ def on_threads(run: Run) -> Iterator[Any]:
 
 def play_chunks(
     game: Game,
-    bots: Player | Sequence[Player],
+    bots: specs.Player | Sequence[specs.Player],
     games: int,
     seed: int | None = None,
     threads: int | None = None,

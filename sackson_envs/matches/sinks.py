@@ -5,9 +5,8 @@ import re
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -100,11 +99,9 @@ def through_dataset(
         convert = functools.partial(parquet.rows_of, run.game)
         run = replace(run, seed=files.source.seed, log=True, convert=convert)
         _require_same_players(run, files)
-        # All are begun now, so that compiling does not count as time of play.
         gaps = parquet.gaps(files.parts, len(run.games))
-        fillings = [files.add(runner(replace(run, games=gap))) for gap in gaps]
-        with ExitStack() as stack:
-            chunks = chain(*(stack.enter_context(closing(each)) for each in fillings))
+        # All are begun now, so that compiling does not count as time of play.
+        with closing(files.fill([runner(replace(run, games=gap)) for gap in gaps])) as chunks:
             yield run, files.stored(len(run.games)), chunks
 
 

@@ -22,6 +22,7 @@ Reply: TypeAlias = object
 
 _MODEL = ("assistant", "model", "ai")
 _UNSPOKEN = re.compile("think|thought|reasoning|refusal|tool_|_call")  # In a part's type or a key.
+
 # The marks around reasoning, in lower case. A mark in the group opens it, and any other closes it.
 # Decoded without its special tokens, gpt-oss writes "analysis...assistantfinal...".
 _TAG = r"(?:(?:seed:|mm:)?think|thinking|thought|reasoning)[>\]▷]"

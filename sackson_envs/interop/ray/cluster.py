@@ -177,12 +177,10 @@ def _discovered() -> str:
 
 
 def _place(address: str) -> tuple[str, int]:
-    try:
+    with suppress(ValueError):
         parts = urlsplit(address if "://" in address else f"//{address}")
         if parts.scheme in ("", "ray") and parts.hostname and parts.port and not parts.path:
             return "127.0.0.1" if parts.hostname == "localhost" else parts.hostname, parts.port
-    except ValueError:
-        pass
     raise _malformed(address)
 
 

@@ -53,8 +53,7 @@ def on_ray(run: Run) -> Iterator[Any]:
     workers = min(usable_workers(run.threads), len(run.games))
     for warming in [submit(0, 0) for _ in range(workers)]:
         _result(warming)
-    largest = _LARGEST_LOGGED_TASK if run.log else _LARGEST_TASK
-    return _stream(submit, run.games.start, run.games.stop, run.threads, run.unit, largest)
+    return _stream(run, submit)
 
 
 def _cluster_cpus() -> int:
@@ -66,19 +65,19 @@ def usable_workers(most: int | None) -> int:
     return min(cpus, most or cpus)
 
 
-def _stream(
-    submit: Callable[[int, int], Any], first: int, end: int, most: int | None, unit: int, cap: int
-) -> Iterator[Any]:
+def _stream(run: Run, submit: Callable[[int, int], Any]) -> Iterator[Any]:
     """Keep the CPUs supplied with tasks, and pass their chunks on in the order of the games.
 
     If the caller stops early, the few tasks that are out run to their end. `ray.cancel` can abort
     the whole driver when it meets a task that is just finishing.
     """
+    first, end, unit = run.games.start, run.games.stop, run.unit
+    cap = _LARGEST_LOGGED_TASK if run.log else _LARGEST_TASK
     tasks: deque[tuple[Any, int]] = deque()
     size, cpus, room, counted = 1, 1, 1, -math.inf
     while tasks or first < end:
         if time.monotonic() - counted > TASK_SECONDS:  # Nodes come and go.
-            cpus, counted = usable_workers(most), time.monotonic()
+            cpus, counted = usable_workers(run.threads), time.monotonic()
             # Where Ray has more CPUs than the run may use, no task would wait in a queue.
             room = cpus if cpus < _cluster_cpus() else _TASKS_PER_CPU * cpus
         while first < end and len(tasks) < room:
