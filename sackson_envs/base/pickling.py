@@ -76,6 +76,10 @@ class Picklable:
             if (dtype := self._structs.get(key)) is not None:
                 value = from_fields(np.zeros(_length(value), dtype), value)
             vars(self)[keys[key]] = value.copy() if isinstance(value, np.ndarray) else value
+        self._add_helpers()
+
+    def _add_helpers(self) -> None:
+        """Make the `_derived` attributes, which a pickle leaves out."""
 
     def __getstate__(self) -> dict[str, Any]:
         ours = declared(type(self))[1]

@@ -136,8 +136,7 @@ class Pool(Bot):
             "opponent, or in selfplay, arena or evaluate."
         )
 
-    def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data(data)
+    def _add_helpers(self) -> None:
         self._set(self._names, self._parts, self._weights)
 
     def __repr__(self) -> str:

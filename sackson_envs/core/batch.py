@@ -282,7 +282,6 @@ class Batch(Picklable):
 
     def _from_data(self, data: dict[str, Any]) -> None:
         super()._from_data(data)
-        self._add_helpers()
         self._finals[self._ended_games()] = self.game.rules.unpack(data["finals"])
 
     def __repr__(self) -> str:

@@ -91,4 +91,3 @@ class GameArrays(Picklable):
         self.rules = data["layout"].rules
         packed = [key for key in ("positions", "starts") if data[key] is not None]
         super()._from_data(data | {key: self.rules.unpack(data[key]) for key in packed})
-        self._add_helpers()

@@ -236,8 +236,9 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
 
     def _add_helpers(self) -> None:
         """Keep what every step needs, since looking it up would cost a tenth of a step's time."""
-        self._view, self._notation = viewer(self._layout), self.game.notation
-        self._nothing = dict.fromkeys(self.possible_agents, 0.0)
+        if self._episode:
+            self._view, self._notation = viewer(self._layout), self.game.notation
+            self._nothing = dict.fromkeys(self.possible_agents, 0.0)
 
     def _seen_by(self, episode: Episode, player: int) -> dict[str, Array]:
         seen = self._view(episode.state.array, player)
@@ -278,11 +279,6 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         if self._episode is None:
             raise OrderError(NOT_RESET)
         return self._episode
-
-    def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data(data)
-        if self._episode:
-            self._add_helpers()
 
 
 class _Turns(AECIterable[str, Any, Any]):

@@ -46,7 +46,7 @@ class SeatEpisode(Picklable):
         self.learner = np.zeros(1, _LEARNER)
         self.learner["payoff"], self.learner["bot_stream"] = payoff, bot_stream
         self.learner["wanted_seat"] = self.learner["episode"]["seat"] = seat
-        self._make_log()
+        self._add_helpers()
 
     @property
     def over(self) -> bool:
@@ -90,13 +90,9 @@ class SeatEpisode(Picklable):
     def _step(self, span: range, threads: int, arguments: Any, workspace: Any, halt: Array) -> None:
         self._found = _step(len(span), *arguments, workspace, halt)
 
-    def _make_log(self) -> None:
+    def _add_helpers(self) -> None:
         self._moves, self._start = np.empty(_LOGGED_MOVES, MOVE), np.empty_like(self.state.array)
         self._history = self._moves[["player", "action", "throw"]]
-
-    def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data(data)
-        self._make_log()
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
