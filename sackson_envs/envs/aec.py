@@ -69,9 +69,8 @@ class TurnEnv(rendering.Renders, Picklable, AECEnv):
         **options: Any,
     ) -> None:
         self.game = game_from(game, options)
-        self.render_mode = rendering.render_mode_of(render_mode)
-        own = {"name": self.game.name, "is_parallelizable": False}
-        self.metadata = rendering.metadata_of(self.game.rules) | own
+        self.metadata = {"name": self.game.name, "is_parallelizable": False}
+        self._set_render_mode(render_mode, self.game.rules)
         self._payoff = checked_payoff(self.game.rules, reward, shaping, illegal)
         self._layout = layout = layout_of(self.game.rules, planes, channels_first, dtype)
         self._starts = None if starts is None else start_pool(self.game, starts)

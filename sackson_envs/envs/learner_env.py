@@ -80,10 +80,9 @@ class LearnerEnv(rendering.Renders, Picklable):
         starts: object,
     ) -> None:
         game = game_from(name, old_rulings.for_starts(name, options, starts))
-        self.metadata = self.metadata | rendering.metadata_of(game.rules)
         self._seeded, self._process = False, os.getpid()
         self._wanted_seat = _seat_of(game, seat)
-        self.render_mode = rendering.render_mode_of(render_mode)
+        self._set_render_mode(render_mode, game.rules)
         self._payoff = checked_payoff(game.rules, *rewards)
         self._set_game(game, opponent, views, starts)
         rendering.draw_through_wrappers()

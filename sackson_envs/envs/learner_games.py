@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
 from sackson_envs.bots.bot import checked_actions
@@ -18,7 +19,7 @@ from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.position import ADOPT, DEAL, SKIP, WAIT, is_legal, mover
 from sackson_envs.engine.rewards import PAYOFF
-from sackson_envs.envs.learner_env import note_other_planes
+from sackson_envs.envs.learner_env import ENDS_TOO_SOON, note_other_planes
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import quick_entry, specialised
@@ -85,7 +86,9 @@ class LearnerGames(Picklable):
             if news[REFUSED]:  # This raises, with the reason.
                 answers, refused = requests[requests >= 0], games[requests >= 0]
                 checked_actions(lineup.bots[0], answers, self._positions, refused, False)
-            if not news[WAITS] or news[TOO_SOON]:
+            if news[TOO_SOON]:
+                raise InvalidPositionError(ENDS_TOO_SOON)
+            if not news[WAITS]:
                 return news.tolist()
             news[WAITS], games = False, games.copy()
             games = games[: _lister()(games, requests)]

@@ -17,18 +17,6 @@ RENDER_MODES = ["human", "ansi", "rgb_array"]
 METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 
-def metadata_of(rules: Ruleset) -> dict[str, Any]:
-    """Make an environment's metadata, with the render modes that its game supports."""
-    has_text = type(rules).text is not Ruleset.text
-    modes = ["human", "ansi"] * has_text + ["rgb_array"] * rules.has_drawing
-    return METADATA | {"render_modes": modes}
-
-
-def render_mode_of(mode: object) -> str | None:
-    """Check a user's `render_mode` argument."""
-    return None if mode is None else one_of("render_mode", mode, RENDER_MODES)
-
-
 def as_shown(state: State, forfeited: object) -> State:
     """Return the state, or after its mover's forfeit a copy whose text and picture say so."""
     if forfeited:
@@ -40,6 +28,7 @@ class Renders(Drawn):
     """Gives an environment its render modes, and a picture at the end of a notebook cell."""
 
     _derived: ClassVar[str] = "_shown_at _display"
+    metadata: dict[str, Any]
     render_mode: str | None
     _shown_at = 0.0
     _display: tuple[int, str] | None = None  # The number of a notebook's cell, and an id in it.
@@ -47,6 +36,13 @@ class Renders(Drawn):
     def render(self) -> Any:
         """Show the game as `render_mode` says."""
         return self._frame(self._on_view())
+
+    def _set_render_mode(self, mode: object, rules: Ruleset) -> None:
+        """Check a user's `render_mode`, and list in the metadata those that the game supports."""
+        self.render_mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+        has_text = type(rules).text is not Ruleset.text
+        modes = ["human", "ansi"] * has_text + ["rgb_array"] * rules.has_drawing
+        self.metadata = self.metadata | METADATA | {"render_modes": modes}
 
     def _on_view(self) -> State:
         """Give the state that a picture shows. Raises `OrderError` before a reset."""
@@ -64,7 +60,7 @@ class Renders(Drawn):
 
     def _show(self, state: State) -> None:
         """Show a person the position: as a picture that changes in a notebook, or else as text."""
-        shell, period = notebook_shell(), 1 / self.metadata["render_fps"]  # type: ignore[attr-defined]
+        shell, period = notebook_shell(), 1 / self.metadata["render_fps"]
         if shell or (sys.stdout and sys.stdout.isatty()):  # A log has nobody to wait for.
             time.sleep(min(max(self._shown_at + period - time.time(), 0), period))
             self._shown_at = time.time()

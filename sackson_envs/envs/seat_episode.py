@@ -69,9 +69,8 @@ class SeatEpisode(Picklable):
                 object_to(state, request, self.learner["payoff"], stacklevel=3)
                 self.learner["episode"]["forfeited"] = True
                 continue
-            state.note_moves(
-                self._history[:made].tolist(), self._start if dealt else None, player, status
-            )
+            moves = self._history[:made].tolist()
+            state.note_moves(moves, self._start if dealt else None, player, status)
             if outcome == _REPORTED:
                 break
             place = player - (player > seat) if self.members is None else self.members[player]

@@ -114,9 +114,8 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         request, self._lineup = DEAL if position is None else ADOPT, self._lineup.current()
         if self._lineup.bounds is not None:
             episode.members = np.zeros(self.game.num_players, np.int64)
-        seen, *_, info = episode.play(
-            request, self._lineup, self._layout, self._starts.array if self._starts else None
-        )
+        starts = self._starts.array if self._starts else None
+        seen, *_, info = episode.play(request, self._lineup, self._layout, starts)
         if episode.over:
             raise InvalidPositionError(ENDS_TOO_SOON)
         super().reset(seed=None if seed is None else int(seed))

@@ -13,12 +13,7 @@ from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import as_integer, flag, game_mask, one_of, whole_number
 from sackson_envs.base.docstrings import arguments_as_in
-from sackson_envs.base.errors import (
-    IllegalActionWarning,
-    InvalidOptionError,
-    InvalidPositionError,
-    OrderError,
-)
+from sackson_envs.base.errors import IllegalActionWarning, InvalidOptionError, OrderError
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
@@ -34,8 +29,8 @@ from sackson_envs.engine.position import ADOPT, DEAL, SHOW
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
 from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
-from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
-from sackson_envs.envs.learner_games import ENDED, FORFEITED, TOO_SOON, LearnerGames, Outputs
+from sackson_envs.envs.learner_env import LearnerEnv
+from sackson_envs.envs.learner_games import ENDED, FORFEITED, LearnerGames, Outputs
 from sackson_envs.envs.rendering import as_shown
 from sackson_envs.envs.spaces import observation_space
 
@@ -240,26 +235,20 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
     def _step(self, actions: Any) -> tuple[Outputs, dict[str, Any], int | None]:
         """Step all games. Returns the arrays, the infos, and the first forfeited game, if any."""
         requests, out = self._requests(actions), self._outputs()
-        ended, forfeited = self._play(self._games.every_game, requests, out)
-        forfeit = int(self._games.episodes["forfeited"].argmax()) if forfeited else None
-        if ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
+        news = self._play(self._games.every_game, requests, out)
+        forfeit = int(self._games.episodes["forfeited"].argmax()) if news[FORFEITED] else None
+        if news[ENDED] and self.autoreset_mode is AutoresetMode.SAME_STEP:
             finals = self._restart_ended(out)
-            return out, self._infos(out, self._every_game.copy()) | finals, forfeit
-        return out, self._infos(out, self._every_game.copy()), forfeit
+            return out, self._infos(out, self._every_game) | finals, forfeit
+        return out, self._infos(out, self._every_game), forfeit
 
-    def _play(self, games: Array, requests: Array, out: Outputs) -> tuple[bool, bool]:
-        """Carry out the `games`' requests. Returns whether any ended, and any was forfeited."""
-        news = self._games.play(games, requests, self._lineup, self._step_limit or 0, out)
-        if news[TOO_SOON]:
-            raise InvalidPositionError(ENDS_TOO_SOON)
-        return news[ENDED], news[FORFEITED]
+    def _play(self, games: Array, requests: Array, out: Outputs) -> list[bool]:
+        return self._games.play(games, requests, self._lineup, self._step_limit or 0, out)
 
     def _draw_members(self) -> None:
         if (games := vars(self).get("_games")) is not None:
-            with self._arrays.in_use:
-                streams = (
-                    self._arrays.bot_streams if self._started else self._arrays.bot_streams.copy()
-                )
+            with (arrays := self._arrays).in_use:
+                streams = arrays.bot_streams if self._started else arrays.bot_streams.copy()
                 drawn = self._lineup.draw(games.episodes["seat"], streams)
                 games.members = None if self._lineup.bounds is None else drawn
 
@@ -289,13 +278,12 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
 
     def _note_seed(self, seed: Any, chosen: Array) -> None:
         """Update `np_random_seed`. After a list it has one for each game, as `SyncVectorEnv`'s."""
-        seeds = seed if isinstance(seed, list | tuple) else [seed]
-        self._seeded |= any(each is not None for each in seeds)
         if not isinstance(seed, list | tuple):
+            self._seeded |= seed is not None
             super().reset(seed=None if seed is None else int(seed))
-        elif given := {
-            i: int(each) for i, each in enumerate(seed) if each is not None and chosen[i]
-        }:
+            return
+        self._seeded |= any(each is not None for each in seed)
+        if given := {i: int(each) for i, each in enumerate(seed) if each is not None and chosen[i]}:
             known = self._np_random_seed
             known = known if isinstance(known, tuple) else (-1,) * self.num_envs
             self._np_random = np.random.default_rng(list(given.values()))
@@ -321,17 +309,15 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
     def _infos(self, out: Outputs, present: Array) -> dict[str, Any]:
         infos = {
             "seat": out.seats,
-            "_seat": present,
+            "_seat": present.copy(),
             "scores": out.scores,
             "_scores": present.copy(),
             "action_mask": out.masks,
             "_action_mask": present.copy(),
         }
         if (members := self._games.members) is not None:
-            infos |= {
-                "opponents": self._lineup.places_in_pools(members),
-                "_opponents": present.copy(),
-            }
+            infos["opponents"] = self._lineup.places_in_pools(members)
+            infos["_opponents"] = present.copy()
         return infos
 
     def _restart_ended(self, out: Outputs) -> dict[str, Any]:
@@ -343,7 +329,7 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
             final_obs[i] = {"observation": out.planes[i].copy(), "action_mask": mask}
         spare = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
         last = Outputs(out.planes, masks, *spare, out.scores.copy(), out.seats * ended)
-        games, final_info = self._games.every_game[ended], self._infos(last, ended.copy())
+        games, final_info = self._games.every_game[ended], self._infos(last, ended)
         first = Outputs(out.planes, out.masks, *spare, out.scores, out.seats)
         self._play(games, np.full(len(games), DEAL, NUMBER), first)
         return {
