@@ -17,7 +17,7 @@ from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, FilePath
 from sackson_envs.base.writing import atomic_write
 
 _HEADER = "header.json"
@@ -30,9 +30,7 @@ _DAMAGE = (
 )
 
 
-def write_archive(
-    path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, Array]
-) -> None:
+def write_archive(path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
     """Write the file whole or not at all. Equal contents give equal bytes."""
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
@@ -43,7 +41,7 @@ def write_archive(
         _require_size(path, file.tell() + _DIRECTORY_BYTES)  # Or it could not be read again.
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Array]]:
+def read_archive(path: FilePath) -> tuple[Any, dict[str, Array]]:
     """Read a file's header and its arrays. Arrays in half precision become float32."""
     if not os.path.isfile(path):
         raise InvalidFileError(f"There is no file {os.fspath(path)!r}.")

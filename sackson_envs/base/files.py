@@ -11,16 +11,17 @@ from typing import Any
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidFileError
 from sackson_envs.base.limits import MAX_FILE_BYTES
+from sackson_envs.base.types import FilePath
 
 _VALUE = re.compile(r"[^\s\ufeff]")  # Files that were joined may each begin with a byte-order mark.
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
+def read_json(path: FilePath) -> Any:
     """Read a file's JSON value, in UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
     return parse_json(_read(path), str(path))
 
 
-def read_json_items(path: str | os.PathLike[str]) -> Iterator[Any]:
+def read_json_items(path: FilePath) -> Iterator[Any]:
     """Yield the JSON values that follow each other in a file, and for an array its items."""
     data, decoder, end = _read(path), json.JSONDecoder(object_pairs_hook=_without_repeats), 0
     with _blaming(str(path)):
@@ -31,7 +32,7 @@ def read_json_items(path: str | os.PathLike[str]) -> Iterator[Any]:
         yield from value if isinstance(value, list) else [value]
 
 
-def _read(path: str | os.PathLike[str]) -> bytes:
+def _read(path: FilePath) -> bytes:
     with open(path, "rb") as file:
         too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
         data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)  # A pipe has no size.

@@ -4,7 +4,6 @@ import csv
 import dataclasses
 import io
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from html import escape
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sackson_envs.base.extras import require
+from sackson_envs.base.types import FilePath
 from sackson_envs.base.writing import atomic_write
 
 Row = dict[str, Any]
@@ -130,7 +130,7 @@ class Result(ABC):
         """
         return require("pandas", "notebook").DataFrame(map(_flat, self._rows()))
 
-    def to_csv(self, path: str | os.PathLike[str]) -> None:
+    def to_csv(self, path: FilePath) -> None:
         """Write the table of `to_pandas`, for which this needs no pandas.
 
         Args:

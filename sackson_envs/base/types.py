@@ -1,5 +1,6 @@
 """The names of the types that the package's functions take."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
@@ -11,6 +12,7 @@ Board: TypeAlias = Any  # A game's options and lookup tables. It never changes.
 Position: TypeAlias = Any  # Everything that play changes.
 Struct: TypeAlias = Any  # Any other struct.
 
+FilePath: TypeAlias = str | os.PathLike[str]
 Planes: TypeAlias = str | Sequence[str]  # "all", "raw" or some of a game's `plane_names`.
 Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.
 ProgressOrBar: TypeAlias = Progress | bool

@@ -12,6 +12,7 @@ from typing import IO
 
 from sackson_envs.base.errors import InvalidFileError, OrderError
 from sackson_envs.base.extras import require
+from sackson_envs.base.types import FilePath
 
 _PARTIAL_FILES = f".{'[0-9a-f]' * 16}.partial"
 _ABANDONED_SECONDS = 3600  # Since a partial file was last written to.
@@ -22,7 +23,7 @@ unfinished_files: set[Path] = set()
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def atomic_write(path: FilePath) -> Iterator[IO[bytes]]:
     """Open a binary file that appears at `path` only when the block ends without an error.
 
     It takes the permissions of any file that it replaces. A later write to the folder removes the
@@ -44,13 +45,13 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
             time.sleep(0.05)
 
 
-def require_writable(path: str | os.PathLike[str]) -> None:
+def require_writable(path: FilePath) -> None:
     """Refuse, before any work is done, a path that `atomic_write` could not write."""
     with _beside(path) as (_, partial):
         partial.touch()
 
 
-def require_writable_folder(path: str | os.PathLike[str]) -> None:
+def require_writable_folder(path: FilePath) -> None:
     """Make a folder if need be, and refuse one in which `atomic_write` could not write."""
     with _naming(path):
         Path(path).mkdir(parents=True, exist_ok=True)
@@ -69,7 +70,7 @@ _sweep_once = functools.lru_cache(maxsize=256)(sweep)
 
 
 @contextmanager
-def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
+def _beside(path: FilePath) -> Iterator[tuple[Path, Path]]:
     """Give the file that a path leads to, and a temporary name beside it for the block's use."""
     if "\0" in os.fspath(path):
         raise InvalidFileError("A file's name cannot hold a null character.")
@@ -87,7 +88,7 @@ def _beside(path: str | os.PathLike[str]) -> Iterator[tuple[Path, Path]]:
 
 
 @contextmanager
-def _naming(path: str | os.PathLike[str], folder: Path | None = None) -> Iterator[None]:
+def _naming(path: FilePath, folder: Path | None = None) -> Iterator[None]:
     """Let the system's errors about no file, or about one in the folder, name the user's path."""
     try:
         yield

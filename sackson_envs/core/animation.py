@@ -1,13 +1,12 @@
 """A whole game, given by its `final` state, drawn as a page with a slider or as an animation."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_DRAWN_MOVES
 from sackson_envs.base.notebooks import scaling_image
-from sackson_envs.base.types import Progress
+from sackson_envs.base.types import FilePath, Progress
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.picture import file_kind
@@ -25,9 +24,7 @@ KINDS = (".gif", ".html", ".svg", ".png")
 FIRST_FRAME, FRAME, LAST_FRAME = 1200, 600, 3500
 
 
-def export(
-    final: State, names: Names, path: str | os.PathLike[str], progress: Progress = None
-) -> None:
+def export(final: State, names: Names, path: FilePath, progress: Progress = None) -> None:
     """Draw a game to a file, and call `progress` with 1 for each position that is drawn."""
     kind = file_kind(path, KINDS)
     if kind in (".svg", ".png"):

@@ -1,7 +1,6 @@
 """A game with its options."""
 
 import functools
-import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.memory import check_memory
 from sackson_envs.base.pickling import PICKLE_FORMAT
-from sackson_envs.base.types import Planes
+from sackson_envs.base.types import FilePath, Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts, start_array
@@ -216,7 +215,7 @@ def _unpickled(version: int, name: str, options: dict[str, Any]) -> Game:
     return _game_of(pickled_ruleset(version, name, options))
 
 
-def load_state(d: Mapping[str, Any] | str | os.PathLike[str], seed: int | None = None) -> State:
+def load_state(d: Mapping[str, Any] | FilePath, seed: int | None = None) -> State:
     """Load the state that `State.to_dict` described.
 
     Args:

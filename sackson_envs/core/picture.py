@@ -1,6 +1,5 @@
 """A picture, as users get it."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -11,7 +10,7 @@ from sackson_envs.base.checks import real_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.notebooks import Drawn
 from sackson_envs.base.pickling import Picklable, stored
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, FilePath
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.render import svg
 from sackson_envs.render.shapes import Scene
@@ -48,7 +47,7 @@ class Picture(Drawn, Picklable):
         """
         return np.array(self._image(scale, "RGB"))
 
-    def save(self, path: str | os.PathLike[str], scale: float = 1) -> None:
+    def save(self, path: FilePath, scale: float = 1) -> None:
         """Write the picture to a file, whole or not at all.
 
         Args:
@@ -79,7 +78,7 @@ class Picture(Drawn, Picklable):
         return f"<Picture: {self._scene.description}>"
 
 
-def file_kind(path: str | os.PathLike[str], allowed: Sequence[str]) -> str:
+def file_kind(path: FilePath, allowed: Sequence[str]) -> str:
     """Check that a file's name has one of the `allowed` endings, and return that in lower case."""
     if (ending := Path(path).suffix.lower()) not in allowed:
         raise InvalidOptionError(

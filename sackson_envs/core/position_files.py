@@ -1,18 +1,18 @@
 """Files of positions, as the arena and the exam take them."""
 
-import os
 from collections.abc import Mapping
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidPositionError, raising_as
 from sackson_envs.base.files import read_json_items
+from sackson_envs.base.types import FilePath
 from sackson_envs.core.game import Game, load_state
 from sackson_envs.core.record import Record
 from sackson_envs.core.starts import checked_start
 from sackson_envs.core.state import State
 
 
-def read_states(path: str | os.PathLike[str], game: Game | None = None) -> list[State]:
+def read_states(path: FilePath, game: Game | None = None) -> list[State]:
     """Read a file of positions or records. Its states must be of one game, and none over."""
     states = []
     for number, item in enumerate(read_json_items(path), 1):

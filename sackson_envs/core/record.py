@@ -1,7 +1,6 @@
 """A game written down: its start, its moves by name and its dice."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -10,6 +9,7 @@ from sackson_envs.base.errors import InvalidOptionError, InvalidRecordError, rai
 from sackson_envs.base.files import read_json
 from sackson_envs.base.limits import MAX_RECORD_MOVES
 from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.base.types import FilePath
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.game import Game, load_state
 from sackson_envs.core.names import player_names
@@ -59,7 +59,7 @@ class Record(Picklable):
         return cls(state, names)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Record":
+    def load(cls, path: FilePath) -> "Record":
         """Read a file that `save` wrote, and check each move.
 
         Args:
@@ -135,7 +135,7 @@ class Record(Picklable):
             "dice": list(self._dice),
         }
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write a JSON file, whole or not at all.
 
         Args:
@@ -151,7 +151,7 @@ class Record(Picklable):
         with atomic_write(path) as file:
             file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
-    def export(self, path: str | os.PathLike[str]) -> None:
+    def export(self, path: FilePath) -> None:
         """Draw the game to a file.
 
         Args:

@@ -1,6 +1,5 @@
 """A trained network as data, and its file."""
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from sackson_envs.base.checks import flag, one_of, require_format, whole_number
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.limits import MAX_WIDTH
 from sackson_envs.base.pickling import Picklable, stored
-from sackson_envs.base.types import Array, Planes
+from sackson_envs.base.types import Array, FilePath, Planes
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.networks import sparse
 from sackson_envs.core.game import Game, stored_game
@@ -110,10 +109,7 @@ class Weights(Picklable):
         return header | {"width": self.width, "recipe": self.recipe, "sample": self.sample}
 
     def save(
-        self,
-        path: str | os.PathLike[str],
-        more_header: Mapping[str, Any],
-        more_arrays: Mapping[str, Array],
+        self, path: FilePath, more_header: Mapping[str, Any], more_arrays: Mapping[str, Array]
     ) -> None:
         arrays = {self.prefix + name: array for name, array in self.arrays.items()}
         write_archive(path, {**self.header(), **more_header}, {**arrays, **more_arrays})
@@ -144,7 +140,7 @@ NETWORK_KINDS: dict[str, Callable[[Mapping[str, Any]], Weights]] = {
 """What reads a header, by the header's `network`. `compat` enters the network of format 1."""
 
 
-def read_weights(path: str | os.PathLike[str]) -> tuple[Weights, dict[str, Any], dict[str, Array]]:
+def read_weights(path: FilePath) -> tuple[Weights, dict[str, Any], dict[str, Array]]:
     """The network in a file, the file's header, and its other arrays."""
     header, arrays = read_archive(path)
     found = header.get("format") if isinstance(header, dict) else None
