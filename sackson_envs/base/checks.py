@@ -54,11 +54,8 @@ def require_format(name: str, value: object, newest: int, error: type[SacksonErr
     """Check that this release reads the version of some stored data, and return that version."""
     version = as_integer(value) or 0
     if not 1 <= version <= newest:
-        advice = (
-            "Upgrade sackson-envs to read it."
-            if version > newest
-            else "It is a plain whole number."
-        )
+        is_later = version > newest
+        advice = "Upgrade sackson-envs to read it." if is_later else "It is a plain whole number."
         known = "format 1" if newest == 1 else f"formats 1 to {newest}"
         raise error(f"{name} is {brief(value)}, and this release reads {known}. {advice}")
     return version

@@ -43,6 +43,5 @@ def spiel_parameters(game: str, parameters: dict[str, Any]) -> dict[str, Any]:
     names = list(parameters)
     count = next((k for k, (a, b) in enumerate(pairwise(names), 1) if a > b), len(names))
     given = {name: parameters[name] for name in names[:count]}
-    return (
-        parameters | spelled_out(game, given) if given.keys() >= _SPIEL_PARAMETERS else parameters
-    )
+    is_stored = given.keys() >= _SPIEL_PARAMETERS
+    return parameters | spelled_out(game, given) if is_stored else parameters

@@ -31,14 +31,12 @@ def reporting(
     For `None` or `True`, a bar shows while the work lasts, but never in a redirected log. It shows
     the latest text of `note` too. At the end, the totals of `count_for_run` are printed.
     """
+    if not callable(progress) and not isinstance(progress, bool | None):
+        raise InvalidOptionError(f"progress must be a function or False, not {brief(progress)}.")
     outer = _counts.set(counts := Counter[str]())
     try:
         if callable(progress):
             yield progress
-        elif not isinstance(progress, bool | None):
-            raise InvalidOptionError(
-                f"progress must be a function or False, not {brief(progress)}."
-            )
         elif progress is False or not is_watched():
             yield lambda done: None
         elif in_marimo():

@@ -98,9 +98,8 @@ class Result(ABC):
         """List the exact figures of the main table, as a dict for each row."""
 
     def __repr__(self) -> str:
-        return "\n".join(
-            one_line(part) if isinstance(part, str) else str(part) for part in self._parts()
-        )
+        parts = (one_line(part) if isinstance(part, str) else str(part) for part in self._parts())
+        return "\n".join(parts)
 
     def _repr_html_(self) -> str:
         parts = (

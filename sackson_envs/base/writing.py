@@ -93,9 +93,8 @@ def _naming(path: FilePath, folder: Path | None = None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno and not (
-            error.filename and folder and folder != Path(error.filename).parent
-        ):
+        is_elsewhere = error.filename and folder and folder != Path(error.filename).parent
+        if error.errno and not is_elsewhere:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
 

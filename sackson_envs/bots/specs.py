@@ -131,7 +131,7 @@ def as_bot(
     takes = _guessed(player) if takes is None else one_of("takes", takes, _METHODS)
     views: tuple[Any, ...] = planes, channels_first, dtype
     if takes == "planes" and callable(player):
-        return PolicyBot(player, pad=flag("pad", pad), views=views)
+        return PolicyBot(player, flag("pad", pad), views)
     defaults: tuple[Any, ...] = "all", False, np.float32
     if flag("pad", pad) or not all(map(np.array_equal, views, defaults)):
         raise InvalidOptionError(

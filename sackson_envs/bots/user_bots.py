@@ -36,14 +36,8 @@ class PolicyBot(Bot):
     _derived = "_layout"
     _layout: Layout | None = None  # That of the last game.
 
-    def __init__(
-        self,
-        policy: Policy,
-        name: str | None = None,
-        pad: bool = False,
-        views: tuple[Any, ...] = (),
-    ) -> None:
-        super().__init__(name or _name_of(policy))
+    def __init__(self, policy: Policy, pad: bool, views: tuple[Any, ...]) -> None:
+        super().__init__(_name_of(policy))
         self.policy, self._pad, self._views = policy, pad, views  # The observation options.
 
     def check(self, game: Game) -> None:

@@ -88,13 +88,9 @@ class Batch(Picklable):
         self._buffers: tuple[Step, tuple[Array, ...]] | None = None
         self._forfeited = np.full(1, n)  # A game that the step forfeited, or else `n`.
         history = self._timings, self._finals, self._forfeited
-        self._step_all = BoundLoop(
-            step_all,
-            n,
-            (arrays.rules.board, arrays.positions, arrays.dice, *history),
-            arrays.for_shaping(self._payoff),
-            (self._payoff, *arrays.views_for_loops, arrays.starts),
-        )
+        games = arrays.rules.board, arrays.positions, arrays.dice, *history
+        options = self._payoff, *arrays.views_for_loops, arrays.starts
+        self._step_all = BoundLoop(step_all, n, games, arrays.for_shaping(self._payoff), options)
         self._draw_actions = BoundLoop(draw_actions, n, arrays.positions, arrays.bot_streams)
 
     @property
@@ -143,9 +139,8 @@ class Batch(Picklable):
             chosen = game_mask("mask", mask, arrays.n)
             if not chosen.all():
                 self.ready()
-            starts = (
-                () if positions is None else checked_starts(self.game, positions, arrays.n, chosen)
-            )
+            is_given = positions is not None
+            starts = checked_starts(self.game, positions, arrays.n, chosen) if is_given else ()
             key = None if seed is None else key_of(seed)
             if key is None and mask is None and not self._seeded:
                 arrays.seed(key_of(None))
@@ -239,9 +234,8 @@ class Batch(Picklable):
             if dice is not None:
                 arrays.dice[i] = dice[0]
             self._timings["began"][i] = self._clock
-            begin_shaping_one(
-                self.game.rules.board, arrays.positions[i:], self._payoff, arrays.shaping_states[i:]
-            )
+            board = self.game.rules.board
+            begin_shaping_one(board, arrays.positions[i:], self._payoff, arrays.shaping_states[i:])
 
     def ready(self) -> GameArrays:
         """For the package's own use: return the arrays, or raise if there was no reset yet."""

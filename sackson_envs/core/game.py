@@ -16,7 +16,7 @@ from sackson_envs.base.pickling import PICKLE_FORMAT
 from sackson_envs.base.types import FilePath, Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions
-from sackson_envs.core.starts import Starts, start_array
+from sackson_envs.core.starts import Starts, start_pool
 from sackson_envs.core.state import State, applier_of
 from sackson_envs.core.symmetry import Symmetry
 from sackson_envs.core.tables import Tables
@@ -151,7 +151,7 @@ class Game:
         n = whole_number("The number of games", n, 1, MAX_GAMES)
         # With fresh arrays, a caller holds one step's while the next is written.
         arrays = GameArrays(layout, n, threads, outputs=1 + copy)
-        arrays.starts = start_array(self, starts)
+        arrays.starts = None if starts is None else start_pool(self, starts).array
         return Batch(self, arrays, payoff, seed, copy)
 
     def __setattr__(self, name: str, value: object) -> None:

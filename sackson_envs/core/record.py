@@ -144,10 +144,8 @@ class Record(Picklable):
         Raises:
             OSError: If the file cannot be written. Any file of that name then stays as it was.
         """
-        lines = [
-            f' "{key}": {json.dumps(value, ensure_ascii=False)}'
-            for key, value in self.to_dict().items()
-        ]
+        items = self.to_dict().items()
+        lines = [f' "{key}": {json.dumps(value, ensure_ascii=False)}' for key, value in items]
         with atomic_write(path) as file:
             file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 

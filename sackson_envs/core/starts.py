@@ -76,11 +76,6 @@ def start_pool(game: "Game", starts: object) -> Positions:
     return Positions(game, from_fields(np.zeros(count, game.rules.position_dtype), fields))
 
 
-def start_array(game: "Game", starts: object) -> Array | None:
-    """Check a user's `starts`, and return their structs for compiled code, or `None` for deals."""
-    return None if starts is None else start_pool(game, starts).array
-
-
 def _is_list(positions: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(positions, Sequence) and not isinstance(positions, str)
 

@@ -63,10 +63,8 @@ class _Stencil:
         self.stamps: list[Stamp] = []
 
     def place(self, point: Point) -> tuple[int, int]:
-        return (
-            math.floor(point[0] * self.zoom) - self.left * OVERSAMPLING,
-            math.floor(point[1] * self.zoom) - self.top * OVERSAMPLING,
-        )
+        x, y = math.floor(point[0] * self.zoom), math.floor(point[1] * self.zoom)
+        return x - self.left * OVERSAMPLING, y - self.top * OVERSAMPLING
 
     def disc(self, centre: Point, radius: float, ink: int = 255) -> None:
         x, y = self.place(centre)

@@ -131,13 +131,10 @@ def _move_list(
     lines = [", ".join(row) for row in rows]
     if len(rows) > most_lines:
         lines[most_lines - 1 :] = [f"and {sum(map(len, rows[most_lines - 1 :]))} more"]
-    return [
-        Text((left, top), heading, 11.5, colour, "start", bold=True),
-        *(
-            Text((left, top + 3 + LINE_HEIGHT * row), line, 13, palette.INK, "start")
-            for row, line in enumerate(lines, 1)
-        ),
-    ]
+    shapes: list[Shape] = [Text((left, top), heading, 11.5, colour, "start", bold=True)]
+    for row, line in enumerate(lines, 1):
+        shapes.append(Text((left, top + 3 + LINE_HEIGHT * row), line, 13, palette.INK, "start"))
+    return shapes
 
 
 def _fitted(

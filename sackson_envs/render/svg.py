@@ -91,7 +91,6 @@ def gallery(scenes: Sequence[Scene], caption: str) -> str:
         for i, scene in enumerate(scenes)
     )
     label = Text((size[0] / 2, size[1] - gap), caption, size[0] / 50, "#808080")
-    whole = document(Scene(*size, (label,), caption)).replace(
-        "max-width:100%", "max-width:min(100%,860px)"
-    )
+    whole = document(Scene(*size, (label,), caption))
+    whole = whole.replace("max-width:100%", "max-width:min(100%,860px)")
     return whole.replace("</svg>", f"{''.join(boards)}</svg>")

@@ -114,10 +114,9 @@ def _roots(games: object) -> tuple[Game, Array]:
     if isinstance(games, Batch):
         games = games.positions()
     elif not isinstance(games, Positions):
-        states = [games] if isinstance(games, State) else games
-        if not (
-            isinstance(states, Sequence) and states and all(isinstance(s, State) for s in states)
-        ):
+        states: Any = [games] if isinstance(games, State) else games
+        is_list = isinstance(states, Sequence) and all(isinstance(s, State) for s in states)
+        if not is_list or not states:
             raise InvalidOptionError(
                 f"search takes Positions, a Batch, a State or a list of States, not {brief(games)}."
             )
