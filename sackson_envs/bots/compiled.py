@@ -65,13 +65,12 @@ def _grow(
 
 @quick_entry
 def _choose_one(boards: Array, positions: Array, code: int, streams: Array, halt: Array) -> int:
-    return choose(boards[0], positions[0], code, 0, streams[0], None, halt)
+    return choose((boards[0], positions[0], streams[0]), code, 0, None, halt)
 
 
 @parallel_entry
 def _choose(arguments: Any, workspace: Any, halt: Array, start: int, stop: int) -> None:
     boards, positions, code, streams, games, actions = arguments
     for k in range(start, stop):
-        actions[k] = choose(
-            boards[0], positions[games[k]], code, 0, streams[games[k]], workspace, halt
-        )
+        game = boards[0], positions[games[k]], streams[games[k]]
+        actions[k] = choose(game, code, 0, workspace, halt)

@@ -4,7 +4,8 @@ A code is `RANDOM`, `GREEDY`, `MIXED` minus the chance of a greedy action in `CH
 number of simulations, `NETWORK` plus a number of simulations, `SAMPLED` for a network whose actions
 are drawn from its policy, or `OUTSIDE` for a bot that Python must ask. A `workspace` is `None`, or
 a search tree and a table of the packed networks. A game has `members` only with a pool. Where any
-of these or the `log` is `None`, the code that would use it is not compiled.
+of these or the `log` is `None`, the code that would use it is not compiled. The `game` in which
+a bot chooses is a board, a position and a random stream.
 """
 
 from typing import Any
@@ -52,23 +53,16 @@ def _think(game: Any, code: int, place: int, nodes: Any, networks: Any, halt: Ar
 
 
 @kernel
-def choose(
-    board: Board,
-    position: Position,
-    code: int,
-    place: int,
-    stream: Struct,
-    workspace: Any,
-    halt: Array,
-) -> int:
+def choose(game: Any, code: int, place: int, workspace: Any, halt: Array) -> int:
     """The action of the bot that has this code, and this place in its lineup."""
+    board, position, stream = game
     if code == RANDOM or (code <= MIXED and below(stream, CHANCE_PARTS) >= MIXED - code):
         return random_action(position, stream)
     if position.num_legal == 1:
         return legal_action(position, 0)
     if workspace is not None:  # noqa: SIM102
         if code > 0:
-            return _think((board, position, stream), code, place, workspace[0], workspace[1], halt)
+            return _think(game, code, place, workspace[0], workspace[1], halt)
     return greedy_action(board, position, stream)
 
 
@@ -121,7 +115,7 @@ def play_on(
             code = OUTSIDE if player == seat else lineup[place]
             if code == OUTSIDE:
                 break
-            action = choose(board, position, code, place, streams, workspace, halt)
+            action = choose((board, position, streams), code, place, workspace, halt)
         thrown = step(board, position, action, dice)
         if log is not None:
             log[made].player, log[made].action, log[made].throw = player, action, thrown

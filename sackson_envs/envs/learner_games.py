@@ -202,10 +202,10 @@ def _advance(
             requests[k] = WAIT - place_of(mover(positions[i]), episode.seat, own)
             news[WAITS] = True
             continue
-        views, opening = (planes[i], layout, masks[i], scores[i]), episode.opening
+        views, opening = (planes[i], layout, streaming, masks[i], scores[i]), episode.opening
         shaping_state = None if shaping is None else shaping[0][i]
         notes = None if shaping is None else shaping[1][i]
-        outcome = report(game, request, payoff[0], shaping_state, notes, views, streaming)
+        outcome = report(game, request, payoff[0], shaping_state, notes, views)
         rewards[i], terminated[i], truncated[i] = outcome
         requests[k], seats[i] = SKIP, episode.seat
         if 0 < limit <= episode.steps:

@@ -62,7 +62,7 @@ def play_to_learner(
     `log` has room for the moves, and for the position as it was dealt. Returns the number of moves
     made since any deal, and whether there was one.
     """
-    (board, position, episode), (dice, bot_stream) = game, streams
+    (board, position, episode), (dice, bot_stream), (codes, bounds) = game, streams, lineup
     if request == SHOW or (request >= 0 and not is_legal(position, request)):
         episode.forfeited |= request != SHOW
         return 0, False
@@ -77,21 +77,11 @@ def play_to_learner(
             episode.seat = own if seat == ANY_SEAT else seat
             episode.dealt, episode.opening, episode.forfeited = request == DEAL, True, False
             if members is not None:
-                draw_members(lineup[1], board.players - 1, episode.seat, bot_stream, members)
+                draw_members(bounds, board.players - 1, episode.seat, bot_stream, members)
         moves = None if log is None else log[0]
         action, own = max(request, NO_ACTION), integer(episode.seat)
         made = play_on(
-            board,
-            position,
-            action,
-            lineup[0],
-            members,
-            own,
-            dice,
-            bot_stream,
-            workspace,
-            halt,
-            moves,
+            board, position, action, codes, members, own, dice, bot_stream, workspace, halt, moves
         )
         again = episode.opening and episode.dealt and episode.redeals < MOST_REDEALS
         if position.status == PLAYING or not again:
@@ -108,16 +98,10 @@ def is_waiting(game: Any) -> bool:
 
 @kernel
 def report(
-    game: Any,
-    request: int,
-    payoff: Struct,
-    shaping_state: Struct,
-    notes: Any,
-    views: Any,
-    streaming: Any,
+    game: Any, request: int, payoff: Struct, shaping_state: Struct, notes: Any, views: Any
 ) -> tuple[float, bool, bool]:
     """Write the learner's planes, mask and the final scores. Returns the reward and the flags."""
-    (board, position, episode), (planes, layout, mask, scores) = game, views
+    (board, position, episode), (planes, layout, streaming, mask, scores) = game, views
     seat, paid = integer(episode.seat), scratch(PER_PLAYER).values[: board.players]
     status = TERMINATED if episode.forfeited else position.status
     paid[seat] = 0.0

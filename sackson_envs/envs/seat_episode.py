@@ -122,6 +122,6 @@ def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
             game, request, streams, seat, starts, lineup, members, workspace, halt, log
         )
         if not is_waiting(game):
-            views, outcome = (planes, layout, mask, scores), _REPORTED
-            result = report(game, request, own.payoff, own.shaping_state, None, views, None)
+            views, outcome = (planes, layout, None, mask, scores), _REPORTED
+            result = report(game, request, own.payoff, own.shaping_state, None, views)
     return outcome, own.episode.seat, position.player, position.status, *played, *result

@@ -88,9 +88,8 @@ def find_leaf(
     first = NO_NODE
     if by_gumbel and nodes[ROOT].children:
         first = gumbel.next_child(nodes, found, simulations)
-    leaf = tree.descend(
-        board, position, nodes, stream, exploration, (0.0, first_play_urgency), 0, first
-    )
+    selection = exploration, 0, (0.0, first_play_urgency)
+    leaf = tree.descend(board, position, nodes, stream, selection, first)
     if position.status != PLAYING:
         shares = scratch(PER_PLAYER).values[: board.players]
         write_scores(board, position, shares)

@@ -29,11 +29,13 @@ def _visits_due(drawn: int, simulations: int, done: int) -> int:
 
 
 @kernel
-def complete(nodes: Array, estimate: float, values: Array) -> int:
-    """Write the value of each of the root's actions, and return the most visits of any.
+def improve(nodes: Array, found: Struct) -> int:
+    """Write `found.action_values`, and in `found.policy` the logits that they lead to.
 
-    One that was never tried gets a blend of the network's `estimate` and the values of the others.
+    An action that was never tried gets a blend of the network's estimate and the values of the
+    others. Returns the most visits of any.
     """
+    estimate, values = found.estimate, found.action_values
     first, visits, most, weight, total = integer(nodes[ROOT].first), 0, 0, 0.0, 0.0
     for index in range(nodes[ROOT].children):
         node = nodes[first + index]
@@ -45,16 +47,7 @@ def complete(nodes: Array, estimate: float, values: Array) -> int:
     for index in range(nodes[ROOT].children):
         if not nodes[first + index].visits:
             values[index] = (estimate + visits * total / max(weight, _TINY)) / (1 + visits)
-    return most
-
-
-@kernel
-def improve(nodes: Array, found: Struct) -> int:
-    """Write `found.action_values`, and in `found.policy` the logits that they lead to."""
-    most = complete(nodes, found.estimate, found.action_values)
-    for index in range(nodes[ROOT].children):
-        gain = (_VISIT_OFFSET + most) * found.action_values[index]
-        found.policy[index] = found.logits[index] + gain
+        found.policy[index] = found.logits[index] + (_VISIT_OFFSET + most) * values[index]
     return most
 
 

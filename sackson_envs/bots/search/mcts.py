@@ -24,9 +24,8 @@ def _chances(board: Board, position: Position, values: Array) -> None:
     """Each player's chance to win, guessed from the game's evaluation."""
     total = 0.0
     for player in range(len(values)):
-        values[player] = np.exp(
-            hooks.outlook(board, position, player) / (_SOFTNESS * board.clear_lead)
-        )
+        outlook = hooks.outlook(board, position, player)
+        values[player] = np.exp(outlook / (_SOFTNESS * board.clear_lead))
         total += values[player]
     for player in range(len(values)):
         values[player] /= total
@@ -77,15 +76,14 @@ def search(
     """The best action after that many simulations, or after fewer if `halt` is set."""
     position, values = copy_of(root), scratch(PER_PLAYER).values[: board.players]
     exploration, patience = _WITH_PLAYOUTS if board.playouts_finish else _WITH_EVALUATION
+    selection = exploration, patience, _VISIT_EVERY_CHILD
     tree.plant(nodes)
     tree.expand(nodes, tree.ROOT, root)
     for _ in range(simulations):
         if halt[0]:
             break
         overwrite(position, root)
-        leaf = tree.descend(
-            board, position, nodes, stream, exploration, _VISIT_EVERY_CHILD, patience, tree.NO_NODE
-        )
+        leaf = tree.descend(board, position, nodes, stream, selection, tree.NO_NODE)
         if position.num_legal:
             tree.expand(nodes, leaf, position)
         _evaluate(board, position, stream, values)

@@ -111,21 +111,16 @@ def child_made(nodes: Array, parent: int, label: int) -> int:
 
 @kernel
 def descend(
-    board: Board,
-    position: Position,
-    nodes: Array,
-    stream: Struct,
-    exploration: float,
-    optimism: tuple[float, float],
-    patience: int,
-    first: int,
+    board: Board, position: Position, nodes: Array, stream: Struct, selection: Any, first: int
 ) -> int:
     """Play a copy of the root's position down to a leaf, with dice from `stream`.
 
-    With some `patience` it may stop before a throw, where there is no action to expand: always at
-    first, and half of the time after `patience` visits. `first` is the root's child to begin with,
-    or `NO_NODE` to choose that like the others. `optimism` is for the root's mover and the rest.
+    `selection` is the exploration, the patience, and the optimism for the root's mover and for the
+    rest. With some patience it may stop before a throw, where there is no action to expand: always
+    at first, and half of the time after `patience` visits. `first` is the root's child to begin
+    with, or `NO_NODE` to choose that like the others.
     """
+    exploration, patience, optimism = selection
     node, searcher = ROOT, position.player
     while nodes[node].children:
         bonus = optimism[0] if position.player == searcher else optimism[1]
