@@ -1,5 +1,9 @@
 """The compiled steps of a search that a network guides, and the whole of it for a sparse network.
 
+The root chooses by PUCT, or as in Danihelka and others, "Policy improvement by planning" (2022).
+There, actions are drawn without replacement by adding Gumbel noise to the logits. Sequential
+halving then shares the simulations among them. Even a few find values that improve the policy.
+
 `settings` are those of `batched.Settings`, as a plain tuple.
 """
 
@@ -9,7 +13,7 @@ import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.bots.networks.sparse import OUTPUT, judge
-from sackson_envs.bots.search import gumbel, tree
+from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.tree import NO_NODE, ROOT
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, PLAYING, mover
 from sackson_envs.engine.rewards import PER_PLAYER, turn_into_shares, write_scores
@@ -42,6 +46,8 @@ FINDINGS = np.dtype(
 _EXPLORATION, _EXPLORATION_AMONG_MANY, _FIRST_PLAY_URGENCY = 0.4, 0.1, -0.1
 _LONG_SEARCH = 256  # Simulations.
 _TINY = float(np.finfo(np.float32).tiny)
+_MOST_DRAWN = 16  # Of the root's actions, by Gumbel noise.
+_VISIT_OFFSET = 50  # A chance to win counts as a logit of this much, plus the most visits.
 
 
 @kernel
@@ -87,7 +93,7 @@ def find_leaf(
     simulations, exploration, by_gumbel, first_play_urgency = settings
     first = NO_NODE
     if by_gumbel and nodes[ROOT].children:
-        first = gumbel.next_child(nodes, found, simulations)
+        first = _gumbel_child(nodes, found, simulations)
     selection = exploration, 0, (0.0, first_play_urgency)
     leaf = tree.descend(board, position, nodes, stream, selection, first)
     if position.status != PLAYING:
@@ -123,13 +129,13 @@ def add_leaf(
 
 @kernel
 def conclude(nodes: Array, settings: Any, found: Struct) -> None:
-    root, most = nodes[ROOT], gumbel.improve(nodes, found)
+    root, most = nodes[ROOT], _improve(nodes, found)
     for later in range(MAX_PLAYERS):
         found.values[later] /= root.visits
     for index in range(root.children):
         found.visits[index] = nodes[root.first + index].visits
     if settings[2]:
-        found.action = nodes[gumbel.best_with(nodes, found, most)].action
+        found.action = nodes[_best_with(nodes, found, most)].action
         soften(found.policy[: root.children])
     else:
         found.action = tree.most_visited(nodes)
@@ -164,3 +170,58 @@ def best_action(
     fill(found, 0)
     search(board, root, network, bot_settings(board.players, simulations), workspace, found)
     return integer(found.action)
+
+
+@kernel
+def _visits_due(drawn: int, simulations: int, done: int) -> int:
+    """Count the visits that the next action to try has had. Each phase keeps the better half."""
+    phases, visits = 1, 0
+    while 1 << phases < drawn:
+        phases += 1
+    while True:
+        each = max(1, simulations // (phases * drawn))
+        if done < each * drawn:
+            return visits + done // drawn
+        done, visits, drawn = done - each * drawn, visits + each, max(drawn // 2, min(drawn, 2))
+
+
+@kernel
+def _improve(nodes: Array, found: Struct) -> int:
+    """Write `found.action_values`, and in `found.policy` the logits that they lead to.
+
+    An action that was never tried gets a blend of the network's estimate and the values of the
+    others. Returns the most visits of any.
+    """
+    estimate, values = found.estimate, found.action_values
+    first, visits, most, weight, total = integer(nodes[ROOT].first), 0, 0, 0.0, 0.0
+    for index in range(nodes[ROOT].children):
+        node = nodes[first + index]
+        if node.visits:
+            values[index] = node.total / node.visits
+            weight = weight + node.prior + _TINY
+            total += (node.prior + _TINY) * values[index]
+            visits, most = visits + node.visits, max(most, node.visits)
+    for index in range(nodes[ROOT].children):
+        if not nodes[first + index].visits:
+            values[index] = (estimate + visits * total / max(weight, _TINY)) / (1 + visits)
+        found.policy[index] = found.logits[index] + (_VISIT_OFFSET + most) * values[index]
+    return most
+
+
+@kernel
+def _best_with(nodes: Array, found: Struct, visits: int) -> int:
+    """Pick the best of the root's children with that many visits, by `_improve` plus noise."""
+    best, highest = NO_NODE, -np.inf
+    for index in range(nodes[ROOT].children):
+        child, score = nodes[ROOT].first + index, found.policy[index] + found.gumbel[index]
+        if nodes[child].visits == visits and (score > highest or best == NO_NODE):
+            best, highest = child, score
+    return best
+
+
+@kernel
+def _gumbel_child(nodes: Array, found: Struct, simulations: int) -> int:
+    root = nodes[ROOT]
+    _improve(nodes, found)
+    drawn = min(integer(root.children), _MOST_DRAWN)
+    return _best_with(nodes, found, _visits_due(drawn, simulations, root.visits - 1))
