@@ -8,7 +8,7 @@ from sackson_envs.base.checks import whole_number
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import one_line, tabulate
 from sackson_envs.base.version import __version__
-from sackson_envs.bots.review import MARKED, Review, Reviewer, Verdict
+from sackson_envs.bots.analysis import MARKED, Review, Reviewer, Verdict
 from sackson_envs.cli import arguments
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.record import Record

@@ -9,7 +9,7 @@ import numpy as np
 from sackson_envs.base.checks import as_array
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import LogitsFunction
-from sackson_envs.bots.review import Review
+from sackson_envs.bots.analysis import Review
 from sackson_envs.core.scenes import Labelling, headline, panel_of, scene
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import Turn, mover, turn_numbers, turns_of

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.bots.review import Review, Verdict
+from sackson_envs.bots.analysis import Review, Verdict
 from sackson_envs.render import palette, svg
 from sackson_envs.render.shapes import Line, Point, Scene, Shape, Text
 from sackson_envs.render.sheet import paper

@@ -14,7 +14,7 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.notebooks import scaling_image
 from sackson_envs.base.progress import reporting
-from sackson_envs.bots.review import Review, Reviewer, Verdict
+from sackson_envs.bots.analysis import Review, Reviewer, Verdict
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.record import Record
 from sackson_envs.core.scenes import Labelling, scene
