@@ -9,15 +9,20 @@ import numpy as np
 from sackson_envs.base.checks import as_array
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.types import LogitsFunction
-from sackson_envs.bots.analysis import Review
+from sackson_envs.bots.analysis import Review, Verdict
 from sackson_envs.core.scenes import Labelling, headline, panel_of, scene
 from sackson_envs.core.state import State
 from sackson_envs.core.turns import Turn, mover, turn_numbers, turns_of
 from sackson_envs.engine.drawing import Gesture, Played, drawing_of
-from sackson_envs.interactive.chart import chart
 from sackson_envs.interactive.human_game import HumanGame
-from sackson_envs.render import compact, svg
+from sackson_envs.render import compact, palette, svg
 from sackson_envs.render.fitting import IN_TEXT, shortened
+from sackson_envs.render.shapes import Line, Point, Scene, Shape, Text
+from sackson_envs.render.sheet import paper
+from sackson_envs.render.tokens import lettered_disc, tint, token
+
+WIDTH, HEIGHT = 300, 130  # Of the chart.
+LEFT, RIGHT, TOP, BOTTOM = 48, 284, 30, 108  # Of the chart's area with the lines.
 
 
 @dataclass
@@ -125,7 +130,7 @@ def board_view(
             {"name": _described(match, turn), "marked": i in listed, "notes": notes.get(i, [])}
             for i, turn in enumerate(turns, 1)
         ],
-        "chart": chart(review, number, seat) if review and review.verdicts else None,
+        "chart": _chart(review, number, seat) if review and review.verdicts else None,
         "names": shortened(IN_TEXT, *match.shown_names),
         "seat": seat,
         "message": message,
@@ -191,3 +196,53 @@ def _advice(match: HumanGame, focus: Focus, turns: list[Turn], is_reviewed: bool
         return f"Hint: {move_name(state, focus.hint)}"
     so_far = [action for turn in turns[-1:] if mover(turn) == state.player for _, action in turn]
     return drawing_of(rules).prompt(rules, state.array, so_far, focus.picked)
+
+
+def _chart(review: Review, shown: int, seat: int) -> dict[str, Any]:
+    """Draw a review's values over the turns of the game, with a line for each player.
+
+    An upright line marks the turn `shown`, and discs mark a seat's worst moves. With the chart come
+    the discs' places, and the shares of its width at which the game begins and ends.
+    """
+    ends = {verdict.turn: verdict for verdict in review.verdicts}.values()
+    low, high = _limits(values := [verdict.value for verdict in ends])
+
+    def at(turn: int, value: float) -> Point:
+        share = min(max((value - low) / (high - low), 0), 1)
+        return LEFT + (RIGHT - LEFT) * turn / review.turns, BOTTOM - (BOTTOM - TOP) * share
+
+    def point(verdict: Verdict) -> Point:
+        return at(verdict.turn, verdict.value)
+
+    def words(place: Point, text: str) -> Text:
+        return Text(place, text, 11, palette.FAINT_INK, "end")
+
+    title, (x, _) = f"Value of each player's turns: {review.unit}", at(shown, 0)
+    shapes: list[Shape] = [
+        paper(WIDTH, HEIGHT),
+        Text((12, 14), title, 12, palette.INK, "start"),
+        words((RIGHT + 4, BOTTOM + 13), f"turn {review.turns}"),
+        Line(((x, TOP - 4), (x, BOTTOM + 4)), palette.LAST_MOVE_GLOW, 3),
+    ]
+    for level in (low, high, *[0] * (min(-low, high) > (high - low) / 6)):
+        shapes.append(Line((at(0, level), at(review.turns, level)), palette.PAPER_EDGE))
+        beyond = "≥" * (level == high < max(values)) + "≤" * (level == low > min(values))
+        shapes.append(words((LEFT - 4, at(0, level)[1]), beyond + review.amount(level, "+")))
+    for player in {verdict.player for verdict in ends}:
+        line = tuple(point(verdict) for verdict in ends if verdict.player == player)
+        shapes += [Line(line, palette.INK, 2.8), Line(line, tint(player), 1.6)]
+        shapes += token(player, line[-1], 4.5)
+    spots = []
+    for rank, verdict in reversed(list(enumerate(review.worst(seat), 1))):
+        x, y = point(verdict)
+        shapes += lettered_disc((x, y), 7.5, palette.RED, str(rank), palette.WHITE)
+        spots.append({"name": f"Worst move {rank}", "x": x, "y": y, "number": verdict.number})
+    picture = svg.document(Scene(WIDTH, HEIGHT, tuple(shapes), title))
+    return {"svg": picture, "spots": spots, "ends": [LEFT / WIDTH, RIGHT / WIDTH]}
+
+
+def _limits(values: list[float]) -> tuple[float, float]:
+    """Choose the vertical range, without outliers such as a win, which would flatten the lines."""
+    lower, upper = np.quantile(values, (0.1, 0.9), method="nearest").tolist()
+    low, high = max(min(values), 2 * lower - upper), min(max(values), 2 * upper - lower)
+    return low, high if high > low else low + 1
