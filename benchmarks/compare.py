@@ -18,8 +18,8 @@ import peers
 from chart import draw_chart
 
 import sackson_envs as se
-from sackson_envs.base.cpus import usable_cpus
 from sackson_envs.base.reports import tabulate
+from sackson_envs.base.resources import usable_cpus
 from sackson_envs.base.threads import NO_HALT
 from sackson_envs.bots.search.deepening import Searcher
 from sackson_envs.cli import workloads

@@ -6,8 +6,8 @@ import os
 import numpy as np
 from numba import njit
 
-from sackson_envs.base.cpus import usable_cpus
 from sackson_envs.base.extras import require
+from sackson_envs.base.resources import usable_cpus
 from sackson_envs.cli.workloads import SIMULATIONS, Work, pettingzoo_loop
 
 # Read when JAX starts: it lets Pgx split a batch over all cores.

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
-from sackson_envs.base.memory import check_memory
 from sackson_envs.base.progress import reporting
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import ProgressOrBar
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game

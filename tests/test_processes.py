@@ -15,7 +15,7 @@ import pytest
 from helpers import python, same
 
 import sackson_envs as se
-from sackson_envs.base import cgroups, cpus
+from sackson_envs.base import resources
 
 
 def exercise(batch, env, envs, bot):
@@ -145,18 +145,18 @@ def test_default_threads_respect_the_affinity():
 
 
 def test_default_threads_and_memory_respect_a_containers_quota(tmp_path, monkeypatch):
-    monkeypatch.setattr(cgroups, "ROOT", tmp_path)
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path)
     (tmp_path / "cpu.max").write_text("50000 100000\n")
     (tmp_path / "memory.max").write_text(f"{2**26}\n")
-    assert cpus.thread_count(None) == 1
+    assert resources.thread_count(None) == 1
     with pytest.raises(se.InvalidOptionError, match=r"0\.1 GiB is available"):
         se.game("thrust").batch(50_000)
 
 
 def test_the_largest_cache_is_found_or_else_taken_as_endless(tmp_path, monkeypatch):
-    monkeypatch.setattr(cpus, "_CACHES", tmp_path)
-    assert cpus.cache_bytes.__wrapped__() == np.inf
+    monkeypatch.setattr(resources, "_CACHES", tmp_path)
+    assert resources.cache_bytes.__wrapped__() == np.inf
     for index, size in enumerate(("32K", "8192K", "512K")):
         (tmp_path / f"index{index}").mkdir()
         (tmp_path / f"index{index}" / "size").write_text(f"{size}\n")
-    assert cpus.cache_bytes.__wrapped__() == 2**23
+    assert resources.cache_bytes.__wrapped__() == 2**23

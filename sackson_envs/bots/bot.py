@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from sackson_envs.base.checks import as_array, brief
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
 from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.batch import Batch

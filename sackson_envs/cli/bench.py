@@ -23,11 +23,11 @@ import numba
 import numpy as np
 
 from sackson_envs.base.checks import one_of, whole_number
-from sackson_envs.base.cpus import thread_count, usable_cpus
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import tabulate
+from sackson_envs.base.resources import thread_count, usable_cpus
 from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
 from sackson_envs.cli.workloads import Work

@@ -11,9 +11,9 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.progress import reporting
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments
 from sackson_envs.core.chunk import Chunk

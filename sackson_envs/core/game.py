@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import flag, whole_number
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.memory import check_memory
 from sackson_envs.base.pickling import PICKLE_FORMAT
+from sackson_envs.base.resources import check_memory, thread_count
 from sackson_envs.base.types import FilePath, Planes
 from sackson_envs.core.batch import Batch
 from sackson_envs.core.positions import Positions

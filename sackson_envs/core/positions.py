@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from sackson_envs.base.checks import as_array, as_integer, brief, checked_index
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, InvalidPositionError
-from sackson_envs.base.memory import check_memory
 from sackson_envs.base.notebooks import Drawn
 from sackson_envs.base.pickling import Picklable, stored
+from sackson_envs.base.resources import check_memory, thread_count
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.state import State
 from sackson_envs.engine import pure_steps

@@ -15,7 +15,7 @@ from sackson_envs.base.errors import InvalidFileError, SacksonError, raising_as
 from sackson_envs.base.extras import require
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.memory import check_memory
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import atomic_write

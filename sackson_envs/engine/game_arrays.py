@@ -5,11 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sackson_envs.base.cpus import cache_bytes, thread_count
 from sackson_envs.base.errors import OrderError
-from sackson_envs.base.memory import check_memory
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.recycling import Recycler
+from sackson_envs.base.resources import cache_bytes, check_memory, thread_count
 from sackson_envs.base.types import Array
 from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.memory import check_memory
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import is_legal

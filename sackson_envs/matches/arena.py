@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.base.checks import whole_number
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_ARENA_BOTS, MAX_ARENA_PAIRINGS, MAX_GAMES
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, named_bots

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.base.checks import flag, whole_number
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.base.version import __version__
 from sackson_envs.bots.bot import Bot

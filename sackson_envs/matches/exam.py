@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sackson_envs.base.checks import whole_number
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError, OrderError
 from sackson_envs.base.limits import MAX_NODES
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array, ProgressOrBar
 from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
 from sackson_envs.bots.bot import in_play

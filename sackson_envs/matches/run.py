@@ -12,8 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sackson_envs.base.checks import whole_number
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.limits import MAX_GAMES
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array
 from sackson_envs.bots import specs
 from sackson_envs.bots.bot import Bot

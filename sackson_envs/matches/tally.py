@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sackson_envs.base.limits import MAX_LISTED_GAMES
-from sackson_envs.base.memory import check_memory
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game

@@ -10,8 +10,8 @@ from typing import Any
 from sackson_envs.base.checks import brief, one_of, whole_number
 from sackson_envs.base.errors import IllegalActionError, InvalidPositionError
 from sackson_envs.base.limits import MAX_GAMES
-from sackson_envs.base.memory import check_memory
 from sackson_envs.base.progress import reporting
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import ProgressOrBar
 from sackson_envs.bots.analysis import solve
 from sackson_envs.bots.specs import bot

@@ -10,7 +10,7 @@ from sackson_envs.base.checks import one_of, real_number, whole_number
 from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES, MAX_SIMULATIONS
-from sackson_envs.base.memory import check_memory
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.guided import bot_settings

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sackson_envs.base.checks import as_array, real_number, whole_number
 from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.memory import check_memory
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.types import Array
 from sackson_envs.engine.position import legal_slots
 from sackson_envs.train.model import entropy_of

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.memory import check_memory
+from sackson_envs.base.resources import check_memory
 from sackson_envs.base.threads import run_interruptibly
 from sackson_envs.base.types import Array
 from sackson_envs.bots.networks.sparse import JUDGE_SECONDS, OUTPUT

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, one_of
-from sackson_envs.base.cpus import thread_count
 from sackson_envs.base.docstrings import arguments_as_in
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.pickling import Picklable, from_fields, stored, to_fields
+from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, game_from
 from sackson_envs.core.positions import Positions
