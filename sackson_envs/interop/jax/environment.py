@@ -1,7 +1,6 @@
 """An environment with Pgx's interface, whose steps call the compiled rules on the host."""
 
 import functools
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import jax
@@ -25,7 +24,6 @@ from sackson_envs.interop.jax import ffi, host
 from sackson_envs.interop.jax.state import KNOWN, State, positions_in
 
 
-@dataclass(eq=False, repr=False)
 class Env(Picklable):
     """What `make` returns. Its methods are pure, and work under `jit`, `vmap` and `lax`'s loops."""
 
@@ -33,14 +31,14 @@ class Env(Picklable):
     _derived = "num_players num_actions observation_shape plane_names _sealed _words _jitted"
     _structs: ClassVar = {"payoff": PAYOFF}
 
-    game: Game
-    _payoff: Array
-    auto_reset: bool
-    _layout: Layout
-    _threads: int
-    _starts: Positions | None
+    def __init__(
+        self, game: Game, payoff: Array, resets: bool, layout: Layout, threads: int, starts: Any
+    ) -> None:
+        self.game, self.auto_reset = game, resets
+        self._payoff, self._layout, self._threads, self._starts = payoff, layout, threads, starts
+        self._add_helpers()
 
-    def __post_init__(self) -> None:
+    def _add_helpers(self) -> None:
         game, shaping = self.game, bool(self._payoff["shaping"][0])
         self.num_players, self.num_actions = game.num_players, game.num_actions
         self.observation_shape, self.plane_names = self._layout.shape, self._layout.names
@@ -225,10 +223,6 @@ class Env(Picklable):
         shown = self.num_actions, self._layout.size, self._layout.for_loops
         options = self._payoff, task, self.auto_reset, *shown, starts
         return self.game.rules.board, options, given, (after.view(self._sealed), *rest)
-
-    def _from_data(self, data: dict[str, Any]) -> None:
-        super()._from_data(data)
-        self.__post_init__()
 
     def __repr__(self) -> str:
         return f"<JAX environment of {self.game}>"
