@@ -8,17 +8,17 @@ import numpy as np
 
 from sackson_envs.base.types import Array
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.games.passage.geometry import BLACK, DIAGONAL, EAST, NORTH, SPOTS, passages
+from sackson_envs.games.passage.geometry import BLACK, EAST, NORTH, SPOTS, STEPS, passages
 from sackson_envs.games.passage.planes import DISC, GOALS, MASTERS, OWN
 
 ACTION_PLANES, LEAPING_PLANES = 2, 0
 
-_STEPS = np.array([EAST, NORTH, DIAGONAL])
+_STEPS = np.array(STEPS)
 # By hole and direction, three forward and three back: the passage, and the hole behind it.
 _PASSAGE = np.arange(SPOTS)[:, None] + np.concatenate([0 * _STEPS, -_STEPS])
 _BEHIND = (np.arange(SPOTS)[:, None] + np.concatenate([_STEPS, -_STEPS])) % SPOTS
 _EXISTS = np.stack(
-    [np.isin(_PASSAGE[:, k], passages(step)) for k, step in enumerate(2 * _STEPS.tolist())], axis=1
+    [np.isin(_PASSAGE[:, k], passages(step)) for k, step in enumerate(2 * STEPS)], axis=1
 )
 # The squares whose upper and whose lower triangle lie beside the passage.
 _UPPER = (_PASSAGE - 2 * [NORTH, 0, 0]) % SPOTS

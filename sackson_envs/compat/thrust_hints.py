@@ -8,16 +8,7 @@ import functools
 import numpy as np
 
 from sackson_envs.base.types import Array
-from sackson_envs.games.thrust.geometry import (
-    COLOURS,
-    LEFT,
-    OTHER,
-    PICK,
-    RANGES,
-    RIGHT,
-    Field,
-    route,
-)
+from sackson_envs.games.thrust.geometry import COLOURS, LEFT, OTHER, PICK, RANGES, RIGHT
 from sackson_envs.games.thrust.planes import OWN, PICKED, RANGE
 from sackson_envs.games.thrust.ruleset import Thrust
 from sackson_envs.jit.stores import ON
@@ -31,16 +22,12 @@ def count(rules: Thrust) -> int:
 
 
 @functools.cache
-def _tables(field: Field) -> tuple[Array, Array]:
+def _tables(rules: Thrust) -> tuple[Array, Array]:
     """Each spot's column, and by range and side where its thrust ends: on itself if nowhere."""
-    spots = np.arange(field.spots)
+    spots, view = np.arange(rules.field.spots), rules.board["views"][0, 0]
     columns, ends = np.full_like(spots, -1), np.tile(spots[:, None, None], (1, RANGES, 2))
-    cells = {point: field.spot(point) for point in field.points}
-    for point, spot in cells.items():
-        columns[spot] = point[0]
-        for side in (LEFT, RIGHT):
-            steps = route(cells, point, side)
-            ends[spot, 1 : 1 + len(steps), side] = steps
+    columns[view["spot"]] = [x for x, _ in rules.field.points]
+    ends[view["spot"]] = view["spot"][view["landing"]].swapaxes(0, 1)
     return columns, ends
 
 
@@ -49,7 +36,7 @@ def _ranges(levels: Array) -> Array:
 
 
 def landings(rules: Thrust, planes: Array, games: Array, spots: Array) -> Array:
-    return _tables(rules.field)[1][spots, _ranges(planes[games, spots, RANGE])]
+    return _tables(rules)[1][spots, _ranges(planes[games, spots, RANGE])]
 
 
 def hints(rules: Thrust, planes: Array, games: Array, spots: Array) -> Array:
@@ -58,7 +45,7 @@ def hints(rules: Thrust, planes: Array, games: Array, spots: Array) -> Array:
     Of those, it marks the ones at its own new range, and the ones whose new range reaches back.
     With two players, it also tells whether any own piece would stand in range.
     """
-    columns, ends = _tables(rules.field)
+    columns, ends = _tables(rules)
     colours = [planes[:, :, colour] != 0 for colour in range(len(COLOURS))]
     colour_at, own = colours[1] + 2 * colours[2].astype(np.int8), planes[:, :, OWN] != 0
     foreign = (colours[0] | colours[1] | colours[2]) & ~own

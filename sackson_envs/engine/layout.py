@@ -62,20 +62,16 @@ def layout_of(
     dtype: DTypeLike = np.float32,
 ) -> Layout:
     """A user's observation options, checked."""
-    return _layout(
-        rules, _names(rules, planes), flag("channels_first", channels_first), _type(dtype)
-    )
+    names = _names(rules, planes)
+    return _layout(rules, names, flag("channels_first", channels_first), _type(dtype))
 
 
 def _names(rules: Ruleset, planes: Any) -> tuple[str, ...]:
     if isinstance(planes, str):
         is_raw = one_of("planes, unless it is a list of names,", planes, ("all", "raw")) == "raw"
         return rules.raw_plane_names if is_raw else rules.plane_names
-    if (
-        not isinstance(planes, list | tuple | np.ndarray)
-        or not np.iterable(planes)
-        or not len(planes)
-    ):
+    is_list = isinstance(planes, list | tuple | np.ndarray) and np.iterable(planes)
+    if not is_list or not len(planes):
         raise InvalidOptionError(
             f'planes must be "all", "raw" or a list of at least one name, not {brief(planes)}.'
         )
@@ -99,11 +95,9 @@ def _known(rules: Ruleset) -> tuple[str, ...]:
 
 
 def _type(dtype: DTypeLike) -> np.dtype[Any]:
-    try:
+    with suppress(TypeError, ValueError, SyntaxError):
         if dtype is not None and (checked := np.dtype(dtype)) in (np.float32, np.uint8):
             return checked
-    except (TypeError, ValueError, SyntaxError):
-        pass
     raise InvalidOptionError(f"dtype must be np.float32 or np.uint8, not {brief(dtype)}.")
 
 

@@ -13,9 +13,8 @@ from sackson_envs.engine.drawing import Capture, Gesture, Played, Spot, View
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.games.passage import geometry, rules
 from sackson_envs.games.passage.geometry import HOLES, NAMES, SIZE
-from sackson_envs.games.passage.notation import task
 from sackson_envs.games.passage.positions import movers_dice, without_master
-from sackson_envs.games.passage.text import passages_in
+from sackson_envs.games.passage.text import passages_in, task
 from sackson_envs.jit.bitboards import unpacked
 from sackson_envs.jit.compiler import quick_entry
 from sackson_envs.render import palette, terminal
@@ -236,7 +235,7 @@ def _hole(action: int) -> int:
 
 def _pairs(passages: Sequence[int]) -> list[tuple[int, int]]:
     """The two holes of each passage in the east, north and diagonal bitboards."""
-    steps = zip(passages, (geometry.EAST, geometry.NORTH, geometry.DIAGONAL), strict=True)
+    steps = zip(passages, geometry.STEPS, strict=True)
     return [(hole, hole + step) for holes, step in steps for hole in unpacked(holes)]
 
 

@@ -7,11 +7,12 @@ triangles, `UPPER` left and `LOWER` right; on the square board both hold the sam
 
 from collections import Counter
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from sackson_envs.base.types import Array
-from sackson_envs.engine.position import board_dtype, position_dtype
+from sackson_envs.engine.position import board_dtype, new_board, position_dtype
 from sackson_envs.jit.bitboards import packed
 
 SIZE = 8
@@ -20,8 +21,9 @@ COLOURS = "YORVBG"  # In the order in which a die turns.
 DISCS = COLOURS + "K"
 BLACK = DISCS.index("K")
 DISCS_PER_COLOUR = 8
+FULL_SET = {letter: DISCS_PER_COLOUR if letter in COLOURS else 1 for letter in DISCS}
 UPPER, LOWER = 0, 1
-EAST, NORTH, DIAGONAL = 1, SIZE, SIZE + 1  # From a passage's number to its other end.
+STEPS = EAST, NORTH, DIAGONAL = 1, SIZE, SIZE + 1  # From a passage's number to its other end.
 NO_HOLE = -1
 DICE = 3
 MOST_PLAYERS = 4
@@ -41,6 +43,7 @@ HOLES = {
 NAMES = {hole: name for name, hole in HOLES.items()}
 SQUARES = [SIZE * y + x for y in reversed(range(SIZE - 1)) for x in range(SIZE - 1)]  # Top first.
 THROWS = tuple(product(range(len(COLOURS)), repeat=DICE))
+THROW_NAMES = tuple("".join(COLOURS[face] for face in faces) for faces in THROWS)
 # The sets of colours that can show, and how many throws show each.
 HANDS = Counter(frozenset(faces) for faces in THROWS)
 TURNS = tuple(turn for turn in product(range(4), repeat=DICE) if sum(turn) <= 3)
@@ -94,27 +97,20 @@ def passages(step: int) -> list[int]:
     ]
 
 
-def build_board(
-    players: int,
-    variant: str,
-    board: str,
-    edges: int,
-    max_rounds: int,
-    at_limit: str,
-    masters: str,
-    skill_dice: str | None = None,
-) -> Array:
-    tables = np.zeros(1, BOARD)
-    tables["scores_at_limit"] = at_limit == "score"
-    tables["blocking"] = ALL_HOLES * (masters == "blocking")
-    tables["own_dice"] = skill_dice == "own"
-    tables["triangles"], tables["skill"] = board == "triangle", variant == "skill"
-    diagonals = passages(DIAGONAL) if board == "triangle" else []
-    tables["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]
-    tables["anchors"] = sum(EDGE_HOLES[: len(EDGES) - edges + 1])
-    tables["players"], tables["edges"], tables["max_rounds"] = players, edges, max_rounds
-    tables["turns"], tables["faces"], tables["throws"] = TURNS, THROWS, len(THROWS)
-    tables["hands"] = [(sorted(hand) * DICE)[:DICE] for hand in HANDS]
-    tables["hand_throws"] = list(HANDS.values())
-    tables["margin_unit"], tables["clear_lead"] = 1, 10
-    return tables
+def build_board(options: dict[str, Any]) -> Array:
+    """The board struct, but for the tables of the raw planes."""
+    board = new_board(BOARD, throws=len(THROWS), clear_lead=10, playouts_finish=False)
+    for name in ("players", "edges", "max_rounds"):
+        board[name] = options[name]
+    board["scores_at_limit"] = options["at_limit"] == "score"
+    board["blocking"] = ALL_HOLES * (options["masters"] == "blocking")
+    board["skill"] = options["variant"] == "skill"
+    board["own_dice"] = options.get("skill_dice") == "own"
+    board["triangles"] = options["board"] == "triangle"
+    diagonals = passages(DIAGONAL) if options["board"] == "triangle" else []
+    board["passages"] = [packed(passages(EAST)), packed(passages(NORTH)), packed(diagonals)]
+    board["anchors"] = sum(EDGE_HOLES[: len(EDGES) - options["edges"] + 1])
+    board["turns"], board["faces"] = TURNS, THROWS
+    board["hands"] = [(sorted(hand) * DICE)[:DICE] for hand in HANDS]
+    board["hand_throws"] = list(HANDS.values())
+    return board

@@ -1,5 +1,7 @@
 """What a PASSAGE player sees."""
 
+from typing import Any
+
 import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
@@ -37,17 +39,11 @@ FIXED_PLANES = (
     *(f"disc_{colour}" for colour in _DISC_NAMES),
     "own",
 )
-SHOWING, PHASE, SEAT, TO_MOVE, NEEDED, ROUNDS, MASTERS, PATH_END, REACHABLE = (
-    FIXED_PLANES.index(name)
-    for name in (
-        *("showing_yellow", "phase_setup", "seat", "to_move", "needed", "rounds_low"),
-        *("masters", "path_end", "reachable"),
-    )
-)
-BEST_GROUP, GOALS, NEAR, OPEN, DISC, OWN = (
-    FIXED_PLANES.index(name)
-    for name in ("best_group", "goals", "near_south", "open_east", "disc_yellow", "own")
-)
+SHOWING, PHASE, SEAT = map(FIXED_PLANES.index, ("showing_yellow", "phase_setup", "seat"))
+TO_MOVE, NEEDED, ROUNDS = map(FIXED_PLANES.index, ("to_move", "needed", "rounds_low"))
+MASTERS, PATH_END, REACHABLE = map(FIXED_PLANES.index, ("masters", "path_end", "reachable"))
+BEST_GROUP, GOALS, NEAR = map(FIXED_PLANES.index, ("best_group", "goals", "near_south"))
+OPEN, DISC, OWN = map(FIXED_PLANES.index, ("open_east", "disc_yellow", "own"))
 
 _PER_PEG = ON // FAR
 _PER_PEG_NEEDED = ON // (SIDES * FAR)
@@ -77,14 +73,15 @@ _DICE = bytes_dtype(DICE)
 _NEAR = np.dtype([("cells", bytes_dtype(SIDES), (SIZE,))])
 
 
-def plane_names(players: int, skill: bool, own_dice: bool, triangles: bool) -> tuple[str, ...]:
-    names = [*FIXED_PLANES, *(f"opponent_{k}" for k in range(1, players))]
-    if triangles:
+def plane_names(options: dict[str, Any]) -> tuple[str, ...]:
+    opponents = [f"opponent_{k}" for k in range(1, options["players"])]
+    names = [*FIXED_PLANES, *opponents]
+    if options["board"] == "triangle":
         names += ["open_diagonal", *(f"lower_disc_{colour}" for colour in _DISC_NAMES)]
-    if skill:
+    if options["variant"] == "skill":
         names += [f"die_{die + 1}" for die in range(DICE)]
-    if own_dice:
-        names += [f"die_{die + 1}_opponent_{k}" for k in range(1, players) for die in range(DICE)]
+    if options.get("skill_dice") == "own":
+        names += [f"die_{die + 1}_{opponent}" for opponent in opponents for die in range(DICE)]
     return tuple(names)
 
 

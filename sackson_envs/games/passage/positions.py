@@ -11,31 +11,23 @@ from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
 from sackson_envs.engine.position import resume_all
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import (
-    COLOURS,
-    DICE,
-    DISCS,
-    DISCS_PER_COLOUR,
-    HOLES,
-    LOWER,
-    NAMES,
-    NO_HOLE,
-    POSITION,
-    SIZE,
-    SQUARES,
-    THROWS,
-    UPPER,
-)
-from sackson_envs.games.passage.notation import THROW_NAMES
+from sackson_envs.games.passage import geometry, rules
+from sackson_envs.games.passage.geometry import COLOURS, DICE, DISCS, HOLES, NAMES, NO_HOLE, SQUARES
 from sackson_envs.jit.bitboards import packed, unpacked
 
 KEYS = ("discs", "pegs", "masters", "dice", "round", "player", "phase", "at")
-_ROWS = SIZE - 1
+_ROWS = geometry.SIZE - 1
 
 
 def _halves(ruleset: Ruleset) -> tuple[int, ...]:
-    return (UPPER, LOWER) if ruleset.options["board"] == "triangle" else (UPPER,)
+    halves = geometry.UPPER, geometry.LOWER
+    return halves if ruleset.options["board"] == "triangle" else halves[:1]
+
+
+def in_rows(letters: str) -> list[str]:
+    """Divide the letters of all discs into the rows of a position's dict."""
+    width = len(letters) // _ROWS
+    return [letters[start : start + width] for start in range(0, len(letters), width)]
 
 
 def write(ruleset: Ruleset, position: Array) -> dict[str, Any]:
@@ -46,16 +38,14 @@ def write(ruleset: Ruleset, position: Array) -> dict[str, Any]:
         for half in halves
         for square in unpacked(struct["discs"][colour, half])
     }
-    letters = "".join(discs[square, half] for square in SQUARES for half in halves)
-    width = _ROWS * len(halves)
     armies = struct["pegs"][: ruleset.players]
     owners = {hole: player for player, pegs in enumerate(armies) for hole in unpacked(pegs)}
     masters = {owners[hole]: NAMES[hole] for hole in unpacked(struct["masters"])}
     dice: Any = "".join(COLOURS[face] for face in struct["dice"])
     if ruleset.options.get("skill_dice") == "own":
-        dice = [THROW_NAMES[thrown] for thrown in struct["own_dice"][: len(armies)]]
+        dice = [ruleset.throw_names[thrown] for thrown in struct["own_dice"][: len(armies)]]
     return {
-        "discs": [letters[start : start + width] for start in range(0, len(letters), width)],
+        "discs": in_rows("".join(discs[square, half] for square in SQUARES for half in halves)),
         "pegs": {NAMES[hole]: owners[hole] for hole in sorted(owners)},
         "masters": [masters.get(player) for player in range(len(armies))],
         "dice": dice,
@@ -78,12 +68,12 @@ def without_master(data: Mapping[str, Any]) -> list[int]:
 
 def read(ruleset: Ruleset, data: Mapping[str, Any]) -> Array:
     options, players = ruleset.options, ruleset.players
-    position = np.zeros(1, POSITION)
+    position = np.zeros(1, ruleset.position_dtype)
     position["discs"] = _read_discs(data["discs"], len(_halves(ruleset)))
     if options.get("skill_dice") == "own":
         for player, dice in enumerate(reading.items("dice", data["dice"], players)):
             faces = _letters(f"Player {player}'s dice", dice, DICE, COLOURS)
-            position["own_dice"][0, player] = THROWS.index(tuple(faces))
+            position["own_dice"][0, player] = geometry.THROWS.index(tuple(faces))
     else:
         position["dice"] = _letters("dice", data["dice"], DICE, COLOURS)
     owners = {
@@ -122,7 +112,7 @@ def _read_discs(value: object, sets: int) -> list[list[int]]:
     rows = reading.items("discs", value, _ROWS)
     colours = [c for row in rows for c in _letters("A row of discs", row, _ROWS * sets, DISCS)]
     for colour, letter in enumerate(DISCS):
-        expected = sets * (DISCS_PER_COLOUR if letter in COLOURS else 1)
+        expected = sets * geometry.FULL_SET[letter]
         if (found := colours.count(colour)) != expected:
             raise InvalidPositionError(f"discs must hold {expected} of {letter}, not {found}.")
     halves = colours[::sets], colours[sets - 1 :: sets]

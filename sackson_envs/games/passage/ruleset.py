@@ -10,7 +10,6 @@ from sackson_envs.engine.ruleset import Bag, Option, Ruleset
 from sackson_envs.games.passage import (
     evaluation,
     geometry,
-    notation,
     planes,
     positions,
     raw_planes,
@@ -64,15 +63,15 @@ class Passage(Ruleset):
     position_dtype = geometry.POSITION
     grid = (geometry.SIZE, geometry.SIZE)
     value_unit = "pegs"
-    num_actions = len(notation.ACTION_NAMES)
-    throw_names = notation.THROW_NAMES
+    num_actions = len(text.ACTION_NAMES)
+    throw_names = geometry.THROW_NAMES
     max_score = rules.MOST_PER_EDGE ** len(geometry.EDGES)
 
     # These methods are written in the game's other modules.
     read = positions.read
     write = positions.write
-    why_illegal = notation.why_illegal
-    effect = staticmethod(notation.effect)
+    why_illegal = text.why_illegal
+    effect = staticmethod(text.effect)
     symmetries = symmetries
     text = text.text
 
@@ -81,13 +80,11 @@ class Passage(Ruleset):
         self.options = options | {"edges": options["edges"] or _EDGES_BY_PLAYERS[players]}
         if options["variant"] != "skill":
             del self.options["skill_dice"]
-        self.board = geometry.build_board(**self.options)
+        self.board = geometry.build_board(self.options)
         own_dice, blocking = bool(self.board["own_dice"][0]), options["masters"] == "blocking"
         self.stored_fields = positions.KEYS + ("own_dice",) * own_dice
         self.fact_count = facts.WITHOUT_CAPTURES if blocking else facts.FACT_COUNT
-        self.plane_names = planes.plane_names(
-            players, options["variant"] == "skill", own_dice, options["board"] == "triangle"
-        )
+        self.plane_names = planes.plane_names(self.options)
         self.raw_plane_names = raw_planes.plane_names(self.plane_names, options)
         raw_planes.add_tables(self.board, self.raw_plane_names)
         self.has_chance = options["variant"] == "dice"
@@ -104,24 +101,18 @@ class Passage(Ruleset):
         return (positions["phase"] == rules.OUT_OF_ROUNDS) | (positions["phase"] == rules.LIMIT)
 
     def action_names(self, player: int) -> list[str | None]:
-        return list(notation.ACTION_NAMES)
+        return list(text.ACTION_NAMES)
 
     def bags(self) -> list[Bag]:
         halves = (" upper", " lower") if self.options["board"] == "triangle" else ("",)
-        one_set = dict.fromkeys(geometry.COLOURS, geometry.DISCS_PER_COLOUR)
-        one_set[geometry.DISCS[geometry.BLACK]] = 1
+        discs = {letter: count * len(halves) for letter, count in geometry.FULL_SET.items()}
         lines = range(1, geometry.SIZE)
         places = [f"disc {row}.{column}{h}" for row in lines for column in lines for h in halves]
-        return [
-            Bag({colour: count * len(halves) for colour, count in one_set.items()}, places),
-            Bag(dict.fromkeys(self.throw_names, 1), ["dice"]),
-        ]
+        return [Bag(discs, places), Bag(dict.fromkeys(self.throw_names, 1), ["dice"])]
 
     def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
-        discs = "".join(drawn[:-1])
-        width = len(discs) // (geometry.SIZE - 1)
         return {
-            "discs": [discs[start : start + width] for start in range(0, len(discs), width)],
+            "discs": positions.in_rows("".join(drawn[:-1])),
             "pegs": {},
             "masters": [None] * self.options["players"],
             "dice": [drawn[-1]] * self.players if self.board["own_dice"][0] else drawn[-1],

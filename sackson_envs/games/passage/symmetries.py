@@ -29,6 +29,7 @@ from sackson_envs.games.passage.geometry import (
     passages,
 )
 from sackson_envs.games.passage.planes import DISC, NEAR, OPEN, SHOWING
+from sackson_envs.games.passage.positions import in_rows
 from sackson_envs.games.passage.rules import MASTER, PEG, STOP
 from sackson_envs.jit.stores import ON
 
@@ -156,11 +157,10 @@ class PassageMap(SymmetryMap):
         for k, square in enumerate(SQUARES):
             place, swapped = _square_image(self.motion, square)
             squares[place] = letters[k * each : (k + 1) * each][:: -1 if swapped else 1]
-        rows = np.reshape(SQUARES, (SIZE - 1, SIZE - 1)).tolist()
         dice = data["dice"]
         dice = self.recoloured(dice) if isinstance(dice, str) else [*map(self.recoloured, dice)]
         return data | {
-            "discs": ["".join(squares[square] for square in row) for row in rows],
+            "discs": in_rows("".join(squares[square] for square in SQUARES)),
             "pegs": {moved(hole): player for hole, player in data["pegs"].items()},
             "masters": [moved(hole) for hole in data["masters"]],
             "dice": dice,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +12,11 @@ from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
 from sackson_envs.engine.position import resume_all
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.geometry import COLOURS, OFF_BOARD, Field, dtypes
+from sackson_envs.games.thrust.geometry import COLOURS, OFF_BOARD, Field
 from sackson_envs.jit.bitboards import packed, unpacked
+
+if TYPE_CHECKING:
+    from sackson_envs.games.thrust.ruleset import Thrust
 
 KEYS = ("pieces", "banked", "player", "phase", "at")
 NEUTRAL = "n"
@@ -31,21 +34,21 @@ def pieces_of(position: Array) -> dict[int, str]:
     return dict(sorted(pieces.items()))
 
 
-def write(field: Field, players: int, position: Array) -> dict[str, Any]:
-    struct = position[0]
+def write(ruleset: "Thrust", position: Array) -> dict[str, Any]:
+    field, struct = ruleset.field, position[0]
     return {
         "pieces": {field.names[cell]: piece for cell, piece in pieces_of(position).items()},
-        "banked": struct["banked"][:players].tolist(),
+        "banked": struct["banked"][: ruleset.players].tolist(),
         "player": int(struct["player"]),
         "phase": rules.PHASES[struct["phase"]],
         "at": None if struct["at"] == OFF_BOARD else field.names[struct["at"]],
     }
 
 
-def read(field: Field, board: Array, data: Mapping[str, Any]) -> Array:
-    players = int(board["players"][0])
+def read(ruleset: "Thrust", data: Mapping[str, Any]) -> Array:
+    field, players = ruleset.field, ruleset.players
     pieces = _read_pieces(field, players, data["pieces"])
-    position = np.zeros(1, dtypes(field)[1])
+    position = np.zeros(1, ruleset.position_dtype)
     for player in range(players):
         cells = (cell for cell, piece in pieces.items() if piece[0] == str(player))
         position["armies"][0, player] = packed(cells, field.bitboard)
@@ -75,7 +78,7 @@ def read(field: Field, board: Array, data: Mapping[str, Any]) -> Array:
         rules.OVER: f"player {player} has an action",
     }
     position["phase"], position["at"] = phase, at
-    reading.require_fit(resume_all(board, position), name, misfits[phase])
+    reading.require_fit(resume_all(ruleset.board, position), name, misfits[phase])
     return position
 
 

@@ -1,6 +1,6 @@
 """THRUST and hex THRUST as the engine sees them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from sackson_envs.base.types import Array
@@ -10,7 +10,6 @@ from sackson_envs.games.thrust import (
     evaluation,
     geometry,
     movegen,
-    notation,
     planes,
     positions,
     raw_planes,
@@ -55,6 +54,15 @@ class Thrust(Ruleset):
     field = geometry.RECTANGLE
     fact_count = facts.FACT_COUNT
     budgets: ClassVar[dict[int, int]] = {2: 30_000}  # By players. About the cost of `mcts:2000`.
+
+    # These methods are written in the game's other modules.
+    read = positions.read
+    write = positions.write
+    action_names = text.action_names
+    why_illegal = text.why_illegal
+    effect = text.effect
+    paths = text.paths
+    text = text.text
     symmetries = symmetries
 
     def __init__(self, **options: Any) -> None:
@@ -86,49 +94,20 @@ class Thrust(Ruleset):
     def cells(self) -> dict[int, tuple[int, int]]:
         return {self.field.spot((x, y)): (y, x) for x, y in self.field.points}
 
-    def action_names(self, player: int) -> list[str | None]:
-        return notation.action_names(self.field, self.board, player)
-
-    def why_illegal(self, position: Array, action: int) -> str:
-        return notation.why_illegal(self.field, self.board, position, action)
-
-    def effect(self, before: Array, action: int, after: Array) -> str:
-        return notation.effect(self.field, self.board, before, action, after)
-
-    def paths(self, position: Array, action: int) -> list[list[int]]:
-        return notation.paths(self.field, self.board, position, action)
-
-    def write(self, position: Array) -> dict[str, Any]:
-        return positions.write(self.field, self.players, position)
-
-    def read(self, data: Mapping[str, Any]) -> Array:
-        return positions.read(self.field, self.board, data)
-
     def bags(self) -> list[Bag]:
-        armies = dict.fromkeys(geometry.COLOURS, self.field.per_colour)
-        return [Bag(armies, home) for _, home in self._homes()]
+        full_set = dict.fromkeys(geometry.COLOURS, self.field.per_colour)
+        homes = self.board["views"]["home"][0, : self.board["armies"][0]]
+        return [Bag(full_set, [self.field.names[c] for c in unpacked(home)]) for home in homes]
 
     def opening(self, drawn: Sequence[str]) -> dict[str, Any]:
-        places = [(owner, cell) for owner, home in self._homes() for cell in home]
-        return {
-            "pieces": {cell: f"{o}{c}" for (o, cell), c in zip(places, drawn, strict=True)},
-            "banked": [0] * self.players,
-            "player": 0,
-            "phase": "move",
-            "at": None,
+        owners = {
+            cell: army if army < self.players else positions.NEUTRAL
+            for army, bag in enumerate(self.bags())
+            for cell in bag.places
         }
-
-    def _homes(self) -> list[tuple[int | str, list[str]]]:
-        """The owner of each army, and the cells on which it is dealt."""
-        homes = self.board["views"]["home"][0, : self.board["armies"][0]]
-        owners = [army if army < self.players else positions.NEUTRAL for army in range(len(homes))]
-        return [
-            (owner, [self.field.names[cell] for cell in unpacked(home)])
-            for owner, home in zip(owners, homes, strict=True)
-        ]
-
-    def text(self, position: Array, scores: list[int]) -> str:
-        return text.text(self.field, position, scores)
+        pieces = {cell: f"{owners[cell]}{c}" for cell, c in zip(owners, drawn, strict=True)}
+        banked = [0] * self.players
+        return {"pieces": pieces, "banked": banked, "player": 0, "phase": "move", "at": None}
 
 
 class HexThrust(Thrust):
