@@ -21,11 +21,11 @@ from sackson_envs.engine.rewards import NOBODY, begin_shaping, pay
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import overwrite
+from sackson_envs.jit.scratch import overwrite, struct_dtype
 from sackson_envs.jit.thread_pool import parallel_entry
 
 # By the batch's count of steps: when a game began, and when the one before it ended and its length.
-TIMING = np.dtype([("began", np.int64), ("ended", np.int64), ("length", np.int64)])
+TIMING = struct_dtype(began=np.int64, ended=np.int64, length=np.int64)
 
 
 @parallel_entry

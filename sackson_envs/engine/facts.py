@@ -12,18 +12,16 @@ from sackson_envs.base.types import Struct
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.scratch import struct_dtype
 
 MOST_FACTS = 3072  # THRUST's bound is 33 actions of 86 facts, and 2 players of 82.
 ILLEGAL = -1e9  # The logit of an action that is not legal. Finite, so that 0 times it is 0.
-FACTS = np.dtype(
-    [
-        ("count", np.int64),
-        ("lists", np.int64),
-        ("leads", np.float32, (MAX_PLAYERS,)),  # For each player. About 1 where a win is likely.
-        ("bounds", np.int16, (1 + MAX_PLAYERS + MAX_LEGAL,)),  # Where each list begins and ends.
-        ("rows", np.int16, (MOST_FACTS,)),
-    ],
-    align=True,
+FACTS = struct_dtype(
+    count=np.int64,
+    lists=np.int64,
+    leads=(np.float32, MAX_PLAYERS),  # For each player. About 1 where a win is likely.
+    bounds=(np.int16, 1 + MAX_PLAYERS + MAX_LEGAL),  # Where each list begins and ends.
+    rows=(np.int16, MOST_FACTS),
 )
 
 

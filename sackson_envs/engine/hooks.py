@@ -63,18 +63,6 @@ def is_supplied(name: str, board: Any) -> bool:
     return (name, from_dtype(board) if isinstance(board, np.dtype) else board) in _SUPPLIED
 
 
-def _no_throw(board: Board, position: Position, number: int) -> int:
-    return 0
-
-
-def _all_is_stored(board: Board, position: Position) -> bool:
-    return True
-
-
-def _standing_afresh(board: Board, position: Position, player: int, notes: Array) -> float:
-    return standing(board, position, player)
-
-
 deal: Callable[[Board, Position, Struct], None] = _hook("deal")
 """Set up a new game from a random stream, and list its legal actions. A game from outside the
 package gets a position of zeros, and the package's own write every field."""
@@ -153,6 +141,14 @@ def _try_each(board: Board, position: Position, standings: Array) -> None:
         standings_after(board, position, unsigned(position.legal[index]), standings[index])
 
 
+_DEFAULTS: dict[str, Any] = {  # For the hooks that a game leaves out.
+    "resume": lambda board, position: True,
+    "throw": lambda board, position, number: 0,
+    "noted_standing": lambda board, position, player, notes: standing(board, position, player),
+    "foresee": _try_each,
+}
+
+
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a user's hook, if it could otherwise meet or leave stale bytes."""
     own = chosen_kernel(lambda *arguments: _checked(name, function, arguments), hook=True)
@@ -202,7 +198,5 @@ def supply(board: np.dtype[Any], **functions: Callable[..., Any]) -> None:
             cover(function, f"{name} of {kind}")
             functions[name] = _guarded(name, function)
     standing = functions.get("standing", functions["score"])
-    usual: dict[str, Any] = {"throw": _no_throw, "resume": _all_is_stored, "standing": standing}
-    usual |= {"outlook": standing, "paint_raw": functions["paint"], "foresee": _try_each}
-    usual |= {"noted_standing": _standing_afresh}
+    usual = _DEFAULTS | {"standing": standing, "outlook": standing, "paint_raw": functions["paint"]}
     _SUPPLIED.update({(name, kind): function for name, function in (usual | functions).items()})

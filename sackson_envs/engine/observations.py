@@ -26,16 +26,10 @@ from sackson_envs.jit.thread_pool import BoundLoop, parallel_entry
 CANVAS = bytes_dtype(MAX_PLANE_BYTES + CACHE_LINE)  # With room for zeros after the planes.
 
 
-def _paint_all(game: Any, layout: Any, levels: Array) -> None:
-    hooks.paint(game[0], game[1], game[2], levels)
-
-
-def _paint_raw(game: Any, layout: Any, levels: Array) -> None:
-    hooks.paint_raw(game[0], game[1], game[2], levels)
-
-
-def _paint_raw_first(game: Any, layout: Any, levels: Array) -> None:
-    hooks.paint_raw_first(game[0], game[1], game[2], levels)
+@functools.cache
+def _painter(hook: Any) -> Any:
+    """A function with the arguments of `_paint` that only calls the hook."""
+    return lambda game, layout, levels: hook(game[0], game[1], game[2], levels)
 
 
 def _paint_and_arrange(game: Any, layout: Any, levels: Array) -> None:
@@ -60,8 +54,8 @@ def _arrange(levels: Array, painted: Array, runs: Any, tiles: Any) -> None:
 def _paint(game: Any, layout: Any, levels: Any) -> Any:
     """Choose by the layout's type, so that only the hook in use is compiled."""
     raw, first, plan = (part != none for part in ([none] * 3 if layout == none else layout))
-    whole = _paint_raw_first if first else _paint_raw if raw else _paint_all
-    return _paint_and_arrange if plan else whole
+    hook = hooks.paint_raw_first if first else hooks.paint_raw if raw else hooks.paint
+    return _paint_and_arrange if plan else _painter(hook)
 
 
 def _write_bytes(

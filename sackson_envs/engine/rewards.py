@@ -12,22 +12,17 @@ from sackson_envs.engine.position import MAX_PLAYERS, TERMINATED
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
 MODES = ("margin", "outcome", "score")
 MARGIN, OUTCOME, SCORE = range(3)
 NOBODY = -1
 
-PAYOFF = np.dtype(
-    [("lowest", np.float64), ("mode", np.int8), ("shaping", np.bool_), ("forfeit", np.bool_)],
-    align=True,
-)
+PAYOFF = struct_dtype(lowest=np.float64, mode=np.int8, shaping=np.bool_, forfeit=np.bool_)
 # One game's shaping so far: each player's last potential, and the sum of what was paid.
-SHAPING_STATE = np.dtype(
-    [("potential", "f8", (MAX_PLAYERS,)), ("paid", "f8", (MAX_PLAYERS,))], align=True
-)
-NOTES = np.dtype([("words", np.int64, (MAX_PLAYERS, hooks.NOTE_WORDS))])  # For `noted_standing`.
-PER_PLAYER = np.dtype([("values", np.float64, (MAX_PLAYERS,))], align=True)
+SHAPING_STATE = struct_dtype(potential=("f8", MAX_PLAYERS), paid=("f8", MAX_PLAYERS))
+NOTES = struct_dtype(words=(np.int64, (MAX_PLAYERS, hooks.NOTE_WORDS)))  # For `noted_standing`.
+PER_PLAYER = struct_dtype(values=(np.float64, MAX_PLAYERS))
 
 
 def checked_payoff(rules: Ruleset, reward: object, shaping: object, illegal: object) -> Array:
@@ -58,11 +53,11 @@ def lead_of(values: Array, player: int) -> float:
 
 
 @kernel
-def turn_into_leads(values: Array) -> None:
-    """Replace each value by its lead."""
+def _turn_into_leads(values: Array, unit: float) -> None:
+    """Replace each value by its lead, counted in that unit."""
     total = _total(values)
     for player in range(len(values)):
-        values[player] = _lead(values[player], total, len(values))
+        values[player] = _lead(values[player], total, len(values)) / unit
 
 
 @kernel
@@ -88,9 +83,7 @@ def write_scores(board: Board, position: Position, values: Array) -> None:
 def _final_rewards(board: Board, position: Position, mode: int, values: Array) -> None:
     write_scores(board, position, values)
     if mode == MARGIN:
-        turn_into_leads(values)
-        for player in range(len(values)):
-            values[player] /= board.margin_unit
+        _turn_into_leads(values, board.margin_unit)
     elif mode == OUTCOME:
         losers = len(values) - turn_into_shares(values)
         for player in range(len(values)):
@@ -106,9 +99,7 @@ def _potentials(board: Board, position: Position, mode: int, notes: Any, values:
     for player in range(len(values)):
         values[player] = hooks.noted_standing(board, position, player, words[player])
     if mode != SCORE:
-        total, unit = _total(values), board.margin_unit if mode == MARGIN else board.clear_lead
-        for player in range(len(values)):
-            values[player] = _lead(values[player], total, len(values)) / unit
+        _turn_into_leads(values, board.margin_unit if mode == MARGIN else board.clear_lead)
 
 
 @kernel
@@ -116,9 +107,8 @@ def begin_shaping(board: Board, position: Position, payoff: Struct, shaping_stat
     """Begin a game's shaping at this position."""
     if shaping_state is not None:  # noqa: SIM102 (Numba drops the branch only if this test stands alone)
         if payoff.shaping:
-            _potentials(
-                board, position, payoff.mode, None, shaping_state.potential[: board.players]
-            )
+            potentials = shaping_state.potential[: board.players]
+            _potentials(board, position, payoff.mode, None, potentials)
             fill(shaping_state.paid, 0)
 
 

@@ -66,7 +66,7 @@ def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
     part = min(16 // items.item_size, 1 << length.bit_length() - 1)
     wanted, found = repeated(builder, narrowed, part), ir.IntType(-(-length // 64) * 64)(0)
     for start in (*range(0, length - part, part), length - part):
-        held = builder.load(items.at(WORD(start), wanted.type, part), align=1)
+        held = items.read(wanted.type, WORD(start))
         equal = builder.bitcast(builder.icmp_unsigned("==", held, wanted), ir.IntType(part))
         found = builder.or_(found, builder.shl(builder.zext(equal, found.type), found.type(start)))
     first = builder.trunc(builder.cttz(found, cgutils.false_bit), WORD)
@@ -77,7 +77,7 @@ def among_first(builder: Any, items: Memory, count: Any, value: Any) -> Any:
 @instruction(types.int64)
 def nonzero_bytes(builder: Any, source: Memory, start: Any) -> Any:
     """Of 64 bytes of an array, as the bits of a word."""
-    held = builder.load(source.at(start, ir.VectorType(BYTE, WORD.width), WORD.width), align=1)
+    held = source.read(ir.VectorType(BYTE, WORD.width), start)
     return builder.bitcast(builder.icmp_unsigned("!=", held, held.type(None)), WORD)
 
 

@@ -35,6 +35,15 @@ def matrix_at(_: Any, dtype: Any, address: Any, rows: Any, columns: Any) -> Any:
     return types.Array(dtype.dtype, 2, "C")(dtype, *[types.int64] * 3), emit
 
 
+@intrinsic
+def value_at(_: Any, kind: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        value = context.get_value_type(sig.return_type)
+        return builder.load(builder.inttoptr(args[1], ir.PointerType(value)))
+
+    return kind.instance_type(kind, types.int64), emit
+
+
 @instruction(types.int64)
 def word_at(builder: Any, address: Any, index: Any) -> Any:
     return builder.load(builder.gep(builder.inttoptr(address, WORD.as_pointer()), [index]))
@@ -48,7 +57,7 @@ def call(builder: Any, function: Any, argument: Any) -> Any:
 def c_function(body: Callable[[Any, int], int]) -> Any:
     """For a kernel `body(kind, pointer)`: gives the address of a C function of the pointer.
 
-    It takes an example, whose type becomes `kind`.
+    It takes an example, whose type becomes `kind`. The C function returns 0 if the body raises.
     """
 
     @intrinsic

@@ -44,29 +44,28 @@ class Memory:
     def start(self, pointee: Any = BYTE) -> Any:
         return self.builder.bitcast(self._start, pointee.as_pointer())
 
-    def at(self, index: Any, pointee: Any, items: int = 1) -> Any:
-        """The address of so many items of a flat array, checked if bounds checks are on."""
+    def at(self, index: Any, pointee: Any) -> Any:
+        """The address of a value from a flat array's item on, checked if bounds checks are on."""
         context, builder = self._context, self.builder
         if context.enable_boundscheck:
-            for end in (index, builder.add(index, WORD(items - 1))):
+            # A vector of odd length is stored without the padding that its size includes.
+            element = getattr(pointee, "element", pointee)
+            size = getattr(pointee, "count", 1) * context.get_abi_sizeof(element)
+            for end in (index, builder.add(index, WORD(max(size // self.item_size, 1) - 1))):
                 cgutils.get_item_pointer(
                     context, builder, self.kind, self.array, [end], False, True
                 )
         return builder.bitcast(builder.gep(self._start, [index]), pointee.as_pointer())
 
-    def read(self, pointee: Any = None) -> Any:
-        """The whole, by default as a vector of bytes."""
-        return self.builder.load(self.start(pointee or ir.VectorType(BYTE, self.size)), align=1)
+    def read(self, pointee: Any = None, index: Any = None) -> Any:
+        """The whole, by default as a vector of bytes, or from an array's item on."""
+        pointee = pointee or ir.VectorType(BYTE, self.size)
+        address = self.start(pointee) if index is None else self.at(index, pointee)
+        return self.builder.load(address, align=1)
 
     def write(self, value: Any, index: Any = None) -> None:
         """The whole, or from an array's item on."""
-        if index is None:
-            address = self.start(value.type)
-        else:
-            # A vector of odd length is stored without the padding that its size includes.
-            element = getattr(value.type, "element", value.type)
-            size = getattr(value.type, "count", 1) * self._context.get_abi_sizeof(element)
-            address = self.at(index, value.type, max(size // self.item_size, 1))
+        address = self.start(value.type) if index is None else self.at(index, value.type)
         self.builder.store(value, address, align=1)
 
 
@@ -124,3 +123,9 @@ def call_intrinsic(builder: Any, name: str, result: Any, *args: Any) -> Any:
 @instruction(types.int64)
 def address_of(builder: Any, memory: Memory) -> Any:
     return builder.ptrtoint(memory.start(), WORD)
+
+
+@instruction(types.int64)
+def on_stack(builder: Any, value: Any) -> Any:
+    """The address of a copy of a value, which lives until the calling function returns."""
+    return builder.ptrtoint(cgutils.alloca_once_value(builder, value), WORD)

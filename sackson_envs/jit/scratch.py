@@ -1,12 +1,18 @@
-"""Structs on the stack, for compiled code. One lives until the function that made it returns."""
+"""Structs for compiled code. One on the stack lives until the function that made it returns."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from sackson_envs.jit.instructions import BYTE, CACHE_LINE, WORD, Memory, instruction, like_first
+
+
+def struct_dtype(**fields: Any) -> np.dtype[Any]:
+    """Lay out a struct as C does. A field is a type or, for an array, `(type, shape)`."""
+    return np.dtype(list(fields.items()), align=True)
 
 
 def _allocate(builder: Any, size: int) -> Any:

@@ -14,17 +14,18 @@ from sackson_envs.base.types import Array
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.instructions import BYTE, WORD, Memory, instruction, picked
+from sackson_envs.jit.scratch import struct_dtype
 
 REGISTER = ir.VectorType(BYTE, 16)
 _WIDTH = REGISTER.count
 TILE_ROWS = 2 * _WIDTH  # AVX2 transposes two squares at once.
 
 _AT_ONCE = 8  # Loading so many runs before storing any is 1.7 times as fast as one by one.
-_RUNS = np.dtype(
-    [("orders", "u1", (_AT_ONCE, _WIDTH)), ("sources", "i2", _AT_ONCE), ("targets", "i2", _AT_ONCE)]
+_RUNS = struct_dtype(
+    orders=("u1", (_AT_ONCE, _WIDTH)), sources=("i2", _AT_ONCE), targets=("i2", _AT_ONCE)
 )
 # Each column of a tile has its own place in the target, which is negative if it is left out.
-_TILE = np.dtype([("targets", np.int16, (_WIDTH,)), ("source", np.uint16)])
+_TILE = struct_dtype(targets=(np.int16, _WIDTH), source=np.uint16)
 
 
 def plan_runs(sources: Array) -> tuple[Array, Array]:
@@ -80,10 +81,6 @@ def _item(builder: Any, table: Memory, index: int) -> Any:
     return builder.sext(builder.load(table.at(WORD(index), table.item_type)), WORD)
 
 
-def _register(builder: Any, source: Memory, start: Any) -> Any:
-    return builder.load(source.at(start, REGISTER, _WIDTH), align=1)
-
-
 @instruction()
 def _copy_some(
     builder: Any, target: Memory, targets: Memory, source: Memory, sources: Memory, orders: Memory
@@ -91,7 +88,7 @@ def _copy_some(
     """LLVM makes one shuffle of each run, where the CPU has such an instruction."""
     stores = []
     for run in range(_AT_ONCE):
-        held = _register(builder, source, _item(builder, sources, run))
+        held = source.read(REGISTER, _item(builder, sources, run))
         order = builder.load(builder.gep(orders.start(REGISTER), [WORD(run)]), align=1)
         result = REGISTER(None)
         for index in map(WORD, range(_WIDTH)):
@@ -116,7 +113,7 @@ def _transpose_tile(
     builder: Any, target: Memory, places: Memory, source: Memory, start: Any, width: Any
 ) -> None:
     starts = [builder.add(start, builder.mul(width, WORD(row))) for row in range(TILE_ROWS)]
-    rows = [_register(builder, source, start) for start in starts]
+    rows = [source.read(REGISTER, start) for start in starts]
     parts = [picked(builder, rows[k], range(TILE_ROWS), rows[k + _WIDTH]) for k in range(_WIDTH)]
     for index, column in enumerate(riffled(builder, parts, _WIDTH.bit_length() - 1)):
         place = _item(builder, places, index)

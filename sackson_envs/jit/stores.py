@@ -29,11 +29,11 @@ def _converter(items: int | None, streaming: bool) -> Any:
         count = items or CACHE_LINE // planes.item_size
         value = ir.VectorType(BYTE, count)(None)
         if isinstance(levels, Memory):
-            value = builder.load(levels.at(start, value.type, count), align=1)
+            value = levels.read(value.type, start)
         if planes.item_type != BYTE:
             floats = ir.VectorType(ir.FloatType(), count)
             value = builder.fmul(builder.uitofp(value, floats), floats([1 / ON] * count))
-        target = planes.at(start, value.type, count)
+        target = planes.at(start, value.type)
         if planes.item_type == BYTE and not streaming:
             # Or the loop would become `memcpy` or `memset`, which are slower at these sizes.
             target = hidden(builder, target)

@@ -14,18 +14,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from sackson_envs.base.limits import MAX_THREADS
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.jit.atomics import add, give_way, reaches, read, replace, system_yield
-from sackson_envs.jit.compiler import compiled_for, entry, kernel, specialised
-from sackson_envs.jit.foreign import struct_at
-from sackson_envs.jit.instructions import WORD, address_of
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.compiler import entry, kernel, specialised
+from sackson_envs.jit.foreign import c_function, call, struct_at, value_at
+from sackson_envs.jit.instructions import address_of, on_stack
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
 _BLOCKS_PER_THREAD = 16
 _GAMES_PER_THREAD = 64  # Waking a thread costs about as much as stepping this many games.
@@ -40,74 +36,25 @@ QUEUE[_YIELD] = system_yield()
 # A task is a compiled loop with its arguments, in a form that any thread can run, whatever their
 # types. It lies on the stack of the function that made it, which must wait for all its blocks.
 _DONE, _FAILED = range(2)
-TASK = np.dtype(
-    [
-        ("counts", np.int64, (2,)),  # Of blocks.
-        ("start", np.int64),
-        ("count", np.int64),
-        ("blocks", np.int64),
-        ("loop", np.int64),  # Addresses.
-        ("arguments", np.int64),
-    ]
+TASK = struct_dtype(
+    counts=(np.int64, 2),  # Of blocks.
+    start=np.int64,
+    count=np.int64,
+    blocks=np.int64,
+    loop=np.int64,  # Addresses.
+    arguments=np.int64,
 )
-# A loop's first argument only tells the compiler the type of the rest, and has no value.
-_LOOP_ARGUMENTS = (types.voidptr, types.int64, types.int64, types.int64)
-
-
-@intrinsic
-def _unpack(_: Any, kind: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        value = context.get_value_type(sig.return_type)
-        return builder.load(builder.inttoptr(args[1], ir.PointerType(value)))
-
-    return kind.instance_type(kind, types.int64), emit
-
-
-def _packer(body: Callable[..., None]) -> Any:
-    """Make the intrinsic that gives a task its addresses, for `body(*arguments, start, stop)`."""
-
-    def loop(kind: Any, arguments: int, start: int, stop: int) -> None:
-        body(*_unpack(kind, arguments), start, stop)
-
-    @intrinsic
-    def pack(_: Any, arguments: Any) -> Any:
-        compiled = compiled_for(loop, (types.TypeRef(arguments), *_LOOP_ARGUMENTS[1:]))
-
-        def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-            context.add_linking_libs([compiled.library])
-            function = context.declare_function(builder.module, compiled.fndesc)
-            places = (function, cgutils.alloca_once_value(builder, args[0]))
-            addresses = [builder.ptrtoint(place, WORD) for place in places]
-            return context.make_tuple(builder, sig.return_type, addresses)
-
-        return types.UniTuple(types.int64, 2)(arguments), emit
-
-    return pack
-
-
-@intrinsic
-def _fails(_: Any, loop: Any, arguments: Any, start: Any, stop: Any) -> Any:
-    """Call a task's loop, and tell whether it raised.
-
-    Numba has no public way to call a kernel by its address, so this uses its calling convention.
-    """
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        kind = context.call_conv.get_function_type(types.none, _LOOP_ARGUMENTS)
-        function = builder.inttoptr(args[0], ir.PointerType(kind))
-        values = [context.get_dummy_value(), *args[1:]]
-        status, _ = context.call_conv.call_function(
-            builder, function, types.none, _LOOP_ARGUMENTS, values
-        )
-        return status.is_error
-
-    return types.boolean(*[types.int64] * 4), emit
+# What a task's loop is given. It is a C function, which returns 0 if it failed.
+_BLOCK = struct_dtype(arguments=np.int64, start=np.int64, stop=np.int64)
 
 
 @kernel
 def _run_block(task: Struct, block: int) -> None:
-    start, stop = task.count * block // task.blocks, task.count * (block + 1) // task.blocks
-    if _fails(task.loop, task.arguments, task.start + start, task.start + stop):
+    given = scratch(_BLOCK)
+    given.arguments = task.arguments
+    given.start = task.start + task.count * block // task.blocks
+    given.stop = task.start + task.count * (block + 1) // task.blocks
+    if not call(task.loop, address_of(given)):
         add(task.counts, _FAILED, 1)
 
 
@@ -178,9 +125,9 @@ def take_blocks(queue: Array, rank: int) -> None:
 def _work(queue: Array, rank: int) -> None:
     """Join in calls for as long as they follow quickly, and have work for this many threads."""
     while True:
-        call = read(queue, _CALLS)
+        calls = read(queue, _CALLS)
         take_blocks(queue, rank)
-        follows = reaches(queue, _CALLS, call + 1)
+        follows = reaches(queue, _CALLS, calls + 1)
         if not follows or rank * _BLOCKS_PER_THREAD >= read(queue, _BLOCKS):
             return
 
@@ -227,17 +174,23 @@ class ParallelEntry:
     """Compiles `loop(*arguments, start, stop)`, to be called as `(span, threads, *arguments)`."""
 
     def __init__(self, loop: Callable[..., None]) -> None:
-        self.pack = pack = _packer(kernel(loop))
+        kernel(loop)
+
+        @c_function
+        def address_for(kind: Any, block: int) -> int:
+            given = struct_at(_BLOCK, block)
+            loop(*value_at(kind, given.arguments), given.start, given.stop)
+            return 1
 
         def whole(queue: Array, first: Any, start: int, stop: int, threads: int, rest: Any) -> None:
             task = scratch(TASK)
-            task.loop, task.arguments = pack(first + rest)
+            task.loop, task.arguments = address_for(first + rest), on_stack(first + rest)
             offer(queue, task, start, stop, threads)
             if not finish(queue, task):  # With bounds checks: no kernel raises more.
                 raise IndexError("index is out of bounds")
 
         whole.__module__, whole.__qualname__ = loop.__module__, loop.__qualname__
-        self.compiled = entry(whole)
+        self.address_for, self.compiled = address_for, entry(whole)
 
     def __call__(self, span: range, threads: int, *arguments: Any) -> None:
         self.compiled(QUEUE, (), span.start, span.stop, _woken(len(span), threads), arguments)

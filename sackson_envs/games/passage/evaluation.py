@@ -7,16 +7,9 @@ import numpy as np
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import legal_action
+from sackson_envs.engine.rewards import NOTES
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import (
-    BLACK,
-    EDGE_HOLES,
-    HOLES,
-    LOWER,
-    MOST_PLAYERS,
-    SPOTS,
-    UPPER,
-)
+from sackson_envs.games.passage.geometry import BLACK, EDGE_HOLES, HOLES, LOWER, SPOTS, UPPER
 from sackson_envs.games.passage.rules import Passages, neighbours
 from sackson_envs.games.passage.simd import add_to_cells
 from sackson_envs.jit.bitboard_vectors import (
@@ -29,7 +22,7 @@ from sackson_envs.jit.bitboard_vectors import (
 from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch
+from sackson_envs.jit.scratch import copy_of, overwrite, scratch, struct_dtype
 
 FAR = 12  # Edges that would take more pegs than this, or cannot be reached, count as this many.
 DIGITS = FAR.bit_length()
@@ -38,26 +31,22 @@ SIDES = len(EDGE_HOLES)
 _BY_EDGE = vector_dtype(SIDES)
 _EVERY_EDGE = 2**SIDES - 1
 
-SURVEY = np.dtype(
-    [
-        # A hole's distance from an edge is the new pegs that would link them, its own included.
-        ("rings", _BY_EDGE, (FAR,)),  # The holes at each distance.
-        ("digits", _BY_EDGE, (DIGITS,)),  # Those whose distance has each binary digit. Far has all.
-        ("lookup", _BY_EDGE),
-        ("groups", np.int64, (len(HOLES),)),
-        ("halos", np.int64, (len(HOLES),)),  # Each group with its neighbours.
-        ("group_count", np.int64),
-        ("needed", np.int64),  # The pegs that the best group lacks, edge by edge.
-        ("best", np.int64),  # The groups that lack no more than that.
-        ("nearer", np.int64),  # Holes beside those groups that bring one nearer to a missing edge.
-        ("goals", np.int64),  # Those of them that the player may enter.
-    ],
-    align=True,
+SURVEY = struct_dtype(
+    # A hole's distance from an edge is the new pegs that would link them, its own included.
+    rings=(_BY_EDGE, FAR),  # The holes at each distance.
+    digits=(_BY_EDGE, DIGITS),  # Those whose distance has each binary digit. Far has all.
+    lookup=_BY_EDGE,
+    groups=(np.int64, len(HOLES)),
+    halos=(np.int64, len(HOLES)),  # Each group with its neighbours.
+    group_count=np.int64,
+    needed=np.int64,  # The pegs that the best group lacks, edge by edge.
+    best=np.int64,  # The groups that lack no more than that.
+    nearer=np.int64,  # Holes beside those groups that bring one nearer to a missing edge.
+    goals=np.int64,  # Those of them that the player may enter.
 )
 
 # A player's notes: all that a survey depends on, and what a standing needs of it.
 _PEGS, _BLACK_UPPER, _BLACK_LOWER, _NEEDED, _NEARER = range(hooks.NOTE_WORDS)
-_NOTES = np.dtype([("words", np.int64, (MOST_PLAYERS, hooks.NOTE_WORDS))])
 
 # What counts beside the pegs needed, in pegs. Together these stay under one peg.
 _PER_PEG = 0.01
@@ -73,7 +62,7 @@ _OWN_DICE_FIT = 0.3  # Where a player's own dice can be turned to open such a wa
 _PATIENCE, _WAVER = 20, 1.0
 _PER_PEG_HELD = 0.2
 _PER_TURN = 0.5  # What a turn gains on average. It is charged, so deep and shallow leaves compare.
-_ODDS = np.dtype([("to_goal", bytes_dtype(SPOTS)), ("to_any", bytes_dtype(SPOTS))])  # In throws.
+_ODDS = struct_dtype(to_goal=bytes_dtype(SPOTS), to_any=bytes_dtype(SPOTS))  # In throws.
 
 
 @kernel
@@ -221,7 +210,7 @@ def noted_standing(board: Board, position: Position, player: int, notes: Array) 
 
 @kernel
 def standing(board: Board, position: Position, player: int) -> float:
-    notes = scratch(_NOTES).words[0]
+    notes = scratch(NOTES).words[0]
     fill(notes, 0)
     return noted_standing(board, position, player, notes)
 
@@ -229,7 +218,7 @@ def standing(board: Board, position: Position, player: int) -> float:
 @kernel
 def foresee(board: Board, position: Position, standings: Array) -> None:
     """Try each action, with one set of notes for them all."""
-    trial, notes = copy_of(position), scratch(_NOTES).words
+    trial, notes = copy_of(position), scratch(NOTES).words
     fill(notes, 0)
     for index in range(position.num_legal):
         overwrite(trial, position)
@@ -279,6 +268,5 @@ def identity(board: Board, position: Position) -> Any:
 @kernel
 def promise(board: Board, position: Position, action: int) -> int:
     """Pegs before `stop`. Each round favours another turn of the dice, so that they do not rest."""
-    return integer(
-        action < rules.MASTER or action == rules.TURN + position.round % len(board.turns)
-    )
+    favoured = rules.TURN + position.round % len(board.turns)
+    return integer(action < rules.MASTER or action == favoured)

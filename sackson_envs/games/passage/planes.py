@@ -23,7 +23,7 @@ from sackson_envs.games.passage.simd import inset_painter, paint_cell, shade_row
 from sackson_envs.jit.bitboards import Cells, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 from sackson_envs.jit.stores import ON
 
 _COLOUR_NAMES = ("yellow", "orange", "red", "violet", "blue", "green")
@@ -54,23 +54,15 @@ _PARTS = {"first": 16, "second": 4, "rest": 16}
 _SECOND = MASTERS + _PARTS["first"]
 _REST = _SECOND + _PARTS["second"]
 _paint_cell_with_distances = inset_painter(NEAR - MASTERS)
-_BITBOARDS = np.dtype(  # The bitboards, as a whole and in those parts.
-    {
-        "names": ["all", *_PARTS],
-        "formats": [(np.int64, (size,)) for size in (sum(_PARTS.values()), *_PARTS.values())],
-        "offsets": [8 * (first - MASTERS) for first in (MASTERS, MASTERS, _SECOND, _REST)],
-    }
-)
-_WORK = np.dtype(
-    [
-        # By row: its bits in each plane of a part, and in each digit of each edge's distance.
-        *((part, bytes_dtype(size), (SIZE,)) for part, size in _PARTS.items()),
-        ("distances", bytes_dtype(DIGITS * SIDES), (SIZE,)),
-        ("constants", np.uint8, (MASTERS,)),
-    ]
+_BITBOARDS = struct_dtype(all=(np.int64, sum(_PARTS.values())))
+_WORK = struct_dtype(
+    # By row: its bits in each plane of a part, and in each digit of each edge's distance.
+    **{part: (bytes_dtype(size), SIZE) for part, size in _PARTS.items()},
+    distances=(bytes_dtype(DIGITS * SIDES), SIZE),
+    constants=(np.uint8, MASTERS),
 )
 _DICE = bytes_dtype(DICE)
-_NEAR = np.dtype([("cells", bytes_dtype(SIDES), (SIZE,))])
+_NEAR = struct_dtype(cells=(bytes_dtype(SIDES), SIZE))
 
 
 def plane_names(options: dict[str, Any]) -> tuple[str, ...]:
@@ -164,15 +156,15 @@ def paint_dice(board: Board, position: Position, observer: int, depth: int, plan
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = unsigned(observer)
     found, work, depth = scratch(SURVEY), scratch(_WORK), unsigned(board.plane_size) // SPOTS
-    bitboards, near = scratch(_BITBOARDS), scratch(_NEAR)
+    bitboards, near = scratch(_BITBOARDS).all, scratch(_NEAR)
     survey(board, position, observer, found)
     fill_constants(board, position, observer, found.needed, work.constants)
-    _fill_bitboards(board, position, observer, found, bitboards.all)
-    transpose(work.first, bitboards.first)
-    transpose(work.second, bitboards.second)
+    _fill_bitboards(board, position, observer, found, bitboards)
+    transpose(work.first, bitboards)
+    transpose(work.second, bitboards[_SECOND - MASTERS :])
     transpose(work.distances, found.digits)
     if depth - DICE * _sets_of_dice(board) > _REST:
-        transpose(work.rest, bitboards.rest)
+        transpose(work.rest, bitboards[_REST - MASTERS :])
         _paint_rest(work, depth, planes)
     # CPUs are quickest with stores that go forward and do not overlap.
     for y in range(SIZE):

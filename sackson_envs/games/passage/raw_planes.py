@@ -13,18 +13,12 @@ from sackson_envs.games.passage.simd import paint_cell, paint_plane, transpose
 from sackson_envs.jit.bitboards import unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill, fill_from
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
 _WORKED_OUT = ("needed", "reachable", "best_group", "goals", "near_", "open_")
 _PART = 16  # Bitboards are painted so many at a time. Only the triangle board has a second part.
 _DISCS, _PEGS = 2, 2 + BLACK + 1  # Where they begin among the bitboards.
-_BITBOARDS = np.dtype(
-    {
-        "names": ["all", "first", "second"],
-        "formats": [(np.int64, (size,)) for size in (2 * _PART, _PART, _PART)],
-        "offsets": [0, 0, 8 * _PART],
-    }
-)
+_BITBOARDS = struct_dtype(all=(np.int64, 2 * _PART))
 _WORK = np.dtype(
     {
         "names": ["first", "second", "levels", "cell", "constants"],
@@ -75,12 +69,12 @@ def _gather(
 @kernel
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     """Each store may spill into the next cell, which is painted after it. The last is a corner."""
-    work, bitboards = scratch(_WORK), scratch(_BITBOARDS)
+    work, bitboards = scratch(_WORK), scratch(_BITBOARDS).all
     depth, constants = unsigned(board.raw_depth), unsigned(board.raw_constants)
-    _gather(board, position, unsigned(observer), work, bitboards.all)
-    transpose(work.first, bitboards.first)
+    _gather(board, position, unsigned(observer), work, bitboards)
+    transpose(work.first, bitboards)
     if board.triangles:
-        transpose(work.second, bitboards.second)
+        transpose(work.second, bitboards[_PART:])
     for y in range(SIZE):
         for x in range(SIZE):
             if x + y < 2 * (SIZE - 1):

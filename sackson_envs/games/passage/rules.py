@@ -37,7 +37,7 @@ from sackson_envs.games.passage.geometry import (
 from sackson_envs.jit.bitboards import Cells, count, each, has, including, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill, words_in
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
 Passages: TypeAlias = tuple[Cells, Cells, Cells]  # East, north and diagonal.
 
@@ -51,8 +51,8 @@ EDGES_AT_LIMIT = 2
 _COLOURS = len(COLOURS)
 _ACTIONS = np.arange(TURN + MAX_LEGAL + 1, dtype=np.uint8)
 _SET = _COLOURS * DISCS_PER_COLOUR + 1
-_DICE = np.dtype([("faces", np.int8, (DICE,))])
-_BAG = np.dtype([("discs", np.int8, (2 * _SET,))])
+_DICE = struct_dtype(faces=(np.int8, DICE))
+_BAG = struct_dtype(discs=(np.int8, 2 * _SET))
 
 
 # Passages
@@ -400,8 +400,5 @@ def key(board: Board, position: Position) -> int:
         np.uint64(position.masters),
         words_in(position.dice)[0] | words_in(position.own_dice)[0] << np.uint64(32),
     )
-    return (
-        hash_of(words_in(position.discs), 1)
-        + hash_of(words_in(position.pegs), 2)
-        + hash_of(rest, 3)
-    )
+    pieces = hash_of(words_in(position.discs), 1) + hash_of(words_in(position.pegs), 2)
+    return pieces + hash_of(rest, 3)

@@ -18,16 +18,32 @@ def gain(view: Struct, position: Position, cell: int, colour: Cells, side: int) 
 
 
 @kernel
+def best_gain(board: Board, position: Position) -> int:
+    """The most points that one of the mover's legal thrusts gains."""
+    view, best = board.views[mover(position)], 0
+    for index in range(position.num_legal):
+        kind, cell = decoded(view, legal_action(position, index))
+        if kind < PICK:
+            best = max(best, gain(view, position, cell, rules.moving_colour(position, cell), kind))
+    return best
+
+
+@kernel
+def score_lead(board: Board, position: Position, observer: int) -> int:
+    """By how much a player's score is above the best of the others."""
+    own = best_other = 0
+    for player in range(board.players):
+        points = rules.score(board, position, player)
+        own += points * (player == observer)
+        best_other = max(best_other, points * (player != observer))
+    return own - best_other
+
+
+@kernel
 def standing(board: Board, position: Position, player: int) -> float:
     """The score so far and, in the middle of a turn, the gain of the best thrust to follow."""
-    view, best = board.views[player], 0
-    if player == position.player and position.phase in (rules.SWITCH, rules.CHAIN):
-        for index in range(position.num_legal):
-            kind, cell = decoded(view, legal_action(position, index))
-            if kind < PICK:
-                best = max(
-                    best, gain(view, position, cell, rules.moving_colour(position, cell), kind)
-                )
+    in_turn = player == position.player and position.phase in (rules.SWITCH, rules.CHAIN)
+    best = best_gain(board, position) if in_turn else 0
     return float(rules.score(board, position, player) + best)
 
 

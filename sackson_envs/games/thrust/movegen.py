@@ -28,9 +28,9 @@ from sackson_envs.jit.bitboards import (
 )
 from sackson_envs.jit.byte_vectors import copy_bytes, fill, words_in
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
-_CANDIDATES = np.dtype([("actions", np.int16, (MAX_LEGAL + 1,))])
+_CANDIDATES = struct_dtype(actions=(np.int16, MAX_LEGAL + 1))
 
 
 @kernel

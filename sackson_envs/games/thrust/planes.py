@@ -5,7 +5,7 @@ import numpy as np
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.position import PLAYING, legal_action, mover
 from sackson_envs.games.thrust import movegen, rules
-from sackson_envs.games.thrust.evaluation import gain
+from sackson_envs.games.thrust.evaluation import gain, score_lead
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, OFF_BOARD, PICK, RANGES, RIGHT, Field
 from sackson_envs.games.thrust.movegen import decoded
 from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, occupied, range_of
@@ -24,7 +24,7 @@ from sackson_envs.jit.bitboards import (
 )
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import copy_of, scratch
+from sackson_envs.jit.scratch import copy_of, scratch, struct_dtype
 from sackson_envs.jit.stores import ON, copy_planes
 
 _FIXED_PLANES = (
@@ -39,7 +39,7 @@ _PER_STEP = ON // (RANGES - 1)
 _PER_POINT_GAINED = 7
 _EVEN, _PER_POINT_AHEAD = 128, 2
 PER_OWNER = 4  # A piece's code is its colour's number, plus this times its player's, from 1.
-_BEST = np.dtype([("gains", np.uint8, (_COLOURS, 2))])  # By colour and side.
+_BEST = struct_dtype(gains=(np.uint8, (_COLOURS, 2)))  # By colour and side.
 
 
 def plane_names(field: Field, players: int) -> tuple[str, ...]:
@@ -84,21 +84,11 @@ def encode(position: Position, codes: Struct) -> None:
 
 
 @kernel
-def _lead(board: Board, position: Position, observer: int) -> int:
-    own = best_other = 0
-    for player in range(board.players):
-        points = rules.score(board, position, player)
-        own += points * (player == observer)
-        best_other = max(best_other, points * (player != observer))
-    return own - best_other
-
-
-@kernel
 def _paint_own(
     board: Board, position: Position, observer: int, codes: Array, planes: Array
 ) -> None:
     view, own = board.views[observer], army(position, observer)
-    lead = min(max(_EVEN + _PER_POINT_AHEAD * _lead(board, position, observer), 0), ON)
+    lead = min(max(_EVEN + _PER_POINT_AHEAD * score_lead(board, position, observer), 0), ON)
     to_move = ON * ((observer == position.player) & (position.status == PLAYING))
     for cell in each(own):
         colour = unsigned(codes[cell]) % PER_OWNER
@@ -129,11 +119,10 @@ def _paint_others(
     for cell in each(awake):
         code = unsigned(codes[cell])
         owner, colour = divmod(unsigned(code - PER_OWNER), PER_OWNER)
-        steps = range_of(
-            board.views[owner], army(position, owner), cell, load(position.colours[colour])
-        )
-        route = board.views[owner].routes[steps, cell]
-        free = where_empty(rules.obstacles(route, pieces, army(position, owner)))
+        seat, own = board.views[owner], army(position, owner)
+        steps = range_of(seat, own, cell, load(position.colours[colour]))
+        route = seat.routes[steps, cell]
+        free = where_empty(rules.obstacles(route, pieces, own))
         reached = reached | load_vector(route.target) & free
         _paint_piece(planes, view, cell, code)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)

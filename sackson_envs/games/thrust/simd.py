@@ -23,9 +23,7 @@ def number_cells(builder: Any, struct: Memory, digits: Any) -> None:
 def add_row(builder: Any, sums: Memory, rows: Memory, row: Any) -> None:
     """Add one row of a flat table of 16-bit numbers to a struct that holds as many."""
     vector = ir.VectorType(rows.item_type, sums.size // 2)
-    added = builder.load(
-        rows.at(builder.mul(row, WORD(vector.count)), vector, vector.count), align=2
-    )
+    added = rows.read(vector, builder.mul(row, WORD(vector.count)))
     sums.write(builder.add(sums.read(vector), added))
 
 
@@ -35,9 +33,7 @@ def rectified_dot(builder: Any, sums: Memory, rows: Memory, row: Any) -> Any:
     vector = ir.VectorType(rows.item_type, sums.size // 2)
     wide, values = ir.VectorType(ir.IntType(32), vector.count), sums.read(vector)
     values = builder.select(builder.icmp_signed(">", values, vector(None)), values, vector(None))
-    factors = builder.load(
-        rows.at(builder.mul(row, WORD(vector.count)), vector, vector.count), align=2
-    )
+    factors = rows.read(vector, builder.mul(row, WORD(vector.count)))
     products = builder.mul(builder.sext(values, wide), builder.sext(factors, wide))
     name = f"llvm.vector.reduce.add.v{vector.count}i32"
     return builder.sext(call_intrinsic(builder, name, wide.element, products), WORD)

@@ -25,7 +25,7 @@ from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.fingerprint import digest
 from sackson_envs.jit.foreign import assembled, c_function, c_text, call, linked, struct_at, word_at
-from sackson_envs.jit.instructions import address_of
+from sackson_envs.jit.instructions import address_of, on_stack
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.thread_pool import TASK, finish, offer, take_blocks, worth_waking
 
@@ -61,7 +61,7 @@ _BYTE_ELEMENTS = 1, 6  # Booleans and uint8. All others in our calls have four b
 _SPANS = np.dtype([("words", np.int64, (2 * 32,))], align=True)
 _out_of_bounds = c_text("out_of_bounds", "index is out of bounds")
 _refusal = c_text("refusal", host.REFUSAL)
-_queue, _pack = linked("sackson_envs_queue", thread_pool.QUEUE), host.run.pack
+_queue, _loop_for = linked("sackson_envs_queue", thread_pool.QUEUE), host.run.address_for
 
 
 @kernel
@@ -117,7 +117,7 @@ def _handler(kind: Any, address: int) -> int:
     _note_spans(frame.results, spans[2 * frame.operands.count :])
     threads, arguments = assembled(kind, spans)
     games = len(arguments[-1][0])
-    task.loop, task.arguments = _pack(arguments)
+    task.loop, task.arguments = _loop_for(arguments), on_stack(arguments)
     offer(_queue(), task, 0, games, threads)
     _ask_for_help(frame, worth_waking(games, threads))
     if not finish(_queue(), task):  # With bounds checks: no kernel raises more.

@@ -13,14 +13,14 @@ from sackson_envs.engine.facts import end_list, first_rows, graded, note
 from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.ai import steiner
-from sackson_envs.games.passage.ai.steiner import COSTS, PRICES, UNREACHABLE
+from sackson_envs.games.passage.ai.steiner import COSTS, PRICES
 from sackson_envs.games.passage.geometry import MOST_PLAYERS, SIZE
 from sackson_envs.games.passage.rules import Passages, neighbours
-from sackson_envs.games.passage.simd import add_to_cells
+from sackson_envs.games.passage.simd import UNREACHABLE, add_to_cells, costing_at_most
 from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch
+from sackson_envs.jit.scratch import copy_of, overwrite, scratch, struct_dtype
 
 _PLAIN, _MIXED = 6, 10  # The prices of a peg.
 _LIKELY_WIN = 4 * _MIXED
@@ -46,22 +46,18 @@ _MASTERLESS, _THREAT, _PREY, _TAKES, _DANGER, _STAKE, _PLUNDER, FACT_COUNT = fir
 )
 _PEG, _MASTER, _STOP, _DICE, _SETUP = range(5)
 
-_PLAYER = np.dtype(
-    [
-        ("through", COSTS),  # Of the cheapest tree through each hole.
-        ("use", COSTS),  # One of `_USES`.
-        ("prospect", COSTS),  # Weighs each hole's ways out by their use and their odds.
-        ("danger", COSTS),  # The throws with which another Master's next path reaches each hole.
-        ("need", np.int64),
-        ("needed", np.int64),  # The holes of the cheapest trees, and of nearly as cheap ones.
-        ("near", np.int64),
-        ("free", np.int64),
-        ("weak", np.int64),  # Other players' pegs that their own trees need.
-    ]
+_PLAYER = struct_dtype(
+    through=COSTS,  # Of the cheapest tree through each hole.
+    use=COSTS,  # One of `_USES`.
+    prospect=COSTS,  # Weighs each hole's ways out by their use and their odds.
+    danger=COSTS,  # The throws with which another Master's next path reaches each hole.
+    need=np.int64,
+    needed=np.int64,  # The holes of the cheapest trees, and of nearly as cheap ones.
+    near=np.int64,
+    free=np.int64,
+    weak=np.int64,  # Other players' pegs that their own trees need.
 )
-_SURVEY = np.dtype(
-    [("prices", PRICES), ("players", _PLAYER, (MOST_PLAYERS,)), ("odds", COSTS, (_AIMS,))]
-)
+_SURVEY = struct_dtype(prices=PRICES, players=(_PLAYER, MOST_PLAYERS), odds=(COSTS, _AIMS))
 
 
 @kernel
@@ -75,20 +71,14 @@ def _add_ways(prospect: Struct, holes: Cells, through: Passages, amount: int) ->
 @kernel
 def _survey(board: Board, position: Position, known: Struct) -> None:
     steiner.set_prices(board, position, _PLAIN, _MIXED, known.prices)
-    links, plain, held, weak = (
-        rules.links(board, position),
-        steiner.plain_links(board, position),
-        0,
-        0,
-    )
+    links, plain = rules.links(board, position), steiner.plain_links(board, position)
+    held = weak = 0
     for player in range(board.players):
         own, pegs = known.players[player], position.pegs[player]
         own.need = steiner.costs_through(board, pegs, known.prices, _MIXED, own.through)
         # A tree's price for its root may be too high by the difference of the two prices.
-        own.needed = steiner.costing_at_most(
-            own.through, min(own.need + _MIXED - _PLAIN, UNREACHABLE)
-        )
-        own.near = steiner.costing_at_most(own.through, min(own.need + _MIXED - 1, UNREACHABLE))
+        own.needed = costing_at_most(own.through, min(own.need + _MIXED - _PLAIN, UNREACHABLE))
+        own.near = costing_at_most(own.through, min(own.need + _MIXED - 1, UNREACHABLE))
         held, weak = held | pegs, weak | pegs & own.needed
     for player in range(board.players):
         own = known.players[player]
@@ -234,13 +224,11 @@ def _note_peg(board: Board, after: Position, known: Struct, hole: int, facts: St
     for player in range(board.players):
         its = known.players[player]
         if has(its.near, hole) and (player == mover(after) or has(own.weak, hole)):
-            change = (
-                steiner.cost_to_link(board, after.pegs[player], known.prices, _MIXED) - its.need
-            )
+            need = steiner.cost_to_link(board, after.pegs[player], known.prices, _MIXED)
             if player == mover(after):
-                note(facts, _SAVED + graded(-change, _MANY))
+                note(facts, _SAVED + graded(its.need - need, _MANY))
             else:
-                harm = max(harm, change)
+                harm = max(harm, need - its.need)
     note(facts, _HARM + graded(harm, 2 * _MANY))
 
 

@@ -16,24 +16,14 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine.hooks import LONGEST_LINE
 from sackson_envs.engine.position import legal_action, mover
 from sackson_envs.engine.random_streams import hash_of
-from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.ai.steiner import PRICES, UNREACHABLE, cost_to_link, set_prices
-from sackson_envs.games.passage.geometry import (
-    COLOURS,
-    DIAGONAL,
-    EAST,
-    HANDS,
-    HOLES,
-    MOST_PLAYERS,
-    NORTH,
-    SPOTS,
-    THROWS,
-    TURNS,
-)
+from sackson_envs.games.passage import geometry, rules
+from sackson_envs.games.passage.ai.steiner import PRICES, cost_to_link, set_prices
+from sackson_envs.games.passage.geometry import HOLES, MOST_PLAYERS, SPOTS, STEPS, TURNS
+from sackson_envs.games.passage.simd import UNREACHABLE
 from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, packed, unsigned
 from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch
+from sackson_envs.jit.scratch import copy_of, overwrite, scratch, struct_dtype
 
 # The weights, which `benchmarks/tune_planner.py` finds by matches.
 (
@@ -59,39 +49,28 @@ _MIDDLE = packed(HOLES[name] for name in ("d4", "e4", "d5", "e5"))
 _MIDGAME = 6  # The pegs needed at which `CURVE` leaves the worth of one more as it is.
 _WON = 100.0  # Plus the score.
 _PATHS_NOW, _PATHS_LATER = 3000, 200  # The most that one search of paths looks at.
-_HANDS, _THROWS, _FACES = len(HANDS), len(THROWS), len(COLOURS)
+_HANDS, _THROWS, _FACES = len(geometry.HANDS), len(geometry.THROWS), len(geometry.COLOURS)
 _EVERY_HAND = (1 << _HANDS) - 1
-_SURVEY = np.dtype(
-    [
-        ("prices", PRICES),
-        ("openers", np.int64, (SPOTS, DIAGONAL + 1)),  # By passage and step: the hands, as bits.
-        ("hand", np.int64, (2**_FACES,)),  # By set of colours.
-        # In `skill`, by throw: the hands that it can be turned to.
-        ("reach", np.int64, (_THROWS,)),
-        ("turned", np.uint8, (_THROWS, len(TURNS))),
-        ("gains", np.float64, (_HANDS,)),  # What `_search_paths` found, by hand.
-        # The same of paths through each hole in `watched`.
-        ("through", np.float64, (SPOTS, _HANDS)),
-        ("watched", np.int64),
-        ("hopes", np.float64, (SPOTS,)),  # By the Master's hole: what the next turn promises,
-        ("values", np.float64, (SPOTS,)),  # and the value of ending the turn there.
-        ("prey", np.int64),  # The Masters that stay where they are until the path is laid.
-        ("best_path", np.int64, (LONGEST_LINE,)),
-    ],
-    align=True,
+_SURVEY = struct_dtype(
+    prices=PRICES,
+    openers=(np.int64, (SPOTS, max(STEPS) + 1)),  # By passage and step: the hands, as bits.
+    hand=(np.int64, 2**_FACES),  # By set of colours.
+    # In `skill`, by throw: the hands that it can be turned to.
+    reach=(np.int64, _THROWS),
+    turned=(np.uint8, (_THROWS, len(TURNS))),
+    gains=(np.float64, _HANDS),  # What `_search_paths` found, by hand.
+    # The same of paths through each hole in `watched`.
+    through=(np.float64, (SPOTS, _HANDS)),
+    watched=np.int64,
+    hopes=(np.float64, SPOTS),  # By the Master's hole: what the next turn promises,
+    values=(np.float64, SPOTS),  # and the value of ending the turn there.
+    prey=np.int64,  # The Masters that stay where they are until the path is laid.
+    best_path=(np.int64, LONGEST_LINE),
 )
-_STEP = np.dtype(
-    [
-        ("hole", "i8"),
-        ("left", "i8"),
-        ("hands", "i8"),
-        ("path", "i8"),
-        ("needs", "i8", (MOST_PLAYERS,)),
-    ]
-)
-_WEIGHTS = np.dtype([("all", np.float64, (len(WEIGHTS),))])
-_BY_HAND = np.dtype([("gains", np.float64, (_HANDS,))])
-_PATH = np.dtype([("steps", _STEP, (LONGEST_LINE,))])
+_STEP = struct_dtype(hole="i8", left="i8", hands="i8", path="i8", needs=("i8", MOST_PLAYERS))
+_WEIGHTS = struct_dtype(all=(np.float64, len(WEIGHTS)))
+_BY_HAND = struct_dtype(gains=(np.float64, _HANDS))
+_PATH = struct_dtype(steps=(_STEP, LONGEST_LINE))
 
 
 @kernel
@@ -107,7 +86,7 @@ def _survey(board: Board, position: Position, weights: Array, known: Struct) -> 
     for hand in range(_HANDS):
         known.hand[_colours(board.hands[hand])] = hand
         through = rules.opened_by(board, position, board.hands[hand])
-        for axis, step in enumerate((EAST, NORTH, DIAGONAL)):
+        for axis, step in enumerate(STEPS):
             for hole in each(through[axis]):
                 known.openers[hole, step] |= 1 << hand
     trial = copy_of(position)
@@ -317,15 +296,13 @@ def plan(board: Board, position: Position, usual: Array, values: Array, lines: A
                 known.prey = trial.masters
                 _assess(board, trial, weights, known, start)
                 start.hole, start.hands = trial.at, 1 << known.hand[_colours(trial.dice)]
-                length = _search_paths(
-                    board, trial, mover(trial), start, (weights, known, _PATHS_NOW)
-                )
+                aids = weights, known, _PATHS_NOW
+                length = _search_paths(board, trial, mover(trial), start, aids)
                 known.prey = 0
                 while trial.phase == rules.PLACE:
-                    line[made] = (
-                        rules.PEG + known.best_path[made - 1] if made <= length else rules.STOP
-                    )
-                    rules.play(board, trial, integer(line[made]))
+                    step = rules.PEG + known.best_path[made - 1] if made <= length else rules.STOP
+                    line[made] = step
+                    rules.play(board, trial, integer(step))
                     made += 1
             # Without a peg, the dice are judged from one hole of the many.
             holes = trial.pegs[mover(position)] or 1 << lowest_cell(_MIDDLE & ~trial.masters)

@@ -4,101 +4,30 @@ A new peg costs less behind a passage that opens often. Own pegs are free, and s
 for a player who has won. Costs are a byte for each hole, and all holes are updated at once.
 """
 
-from typing import Any
-
-import numpy as np
-from llvmlite import ir
-from numba import types
-
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.games.passage import rules
-from sackson_envs.games.passage.geometry import (
-    BLACK,
-    DIAGONAL,
-    EAST,
-    EDGE_HOLES,
-    LOWER,
-    NORTH,
-    SPOTS,
-    UPPER,
+from sackson_envs.games.passage.geometry import BLACK, EDGE_HOLES, LOWER, SPOTS, STEPS, UPPER
+from sackson_envs.games.passage.simd import (
+    UNREACHABLE,
+    add_costs,
+    add_to_cells,
+    least_cost,
+    lower_costs,
+    relax_squares,
+    relax_triangles,
+    waive,
 )
-from sackson_envs.games.passage.simd import add_to_cells, saturated
 from sackson_envs.jit.bitboards import Cells, count, each, unsigned
-from sackson_envs.jit.byte_vectors import bytes_dtype, bytes_of_bits, fill
+from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.instructions import (
-    BYTE,
-    WORD,
-    Memory,
-    call_intrinsic,
-    instruction,
-    picked,
-    repeated,
-)
-from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.scratch import overwrite, scratch, struct_dtype
 
-UNREACHABLE = 255
 COSTS = bytes_dtype(SPOTS)
-_STEPS = (EAST, NORTH, DIAGONAL)
-_WAYS = 2 * len(_STEPS)  # To leave a hole: along each step, then against it.
-_BY_WAY = np.dtype([("ways", COSTS, (_WAYS,))])
-_BY_EDGE = np.dtype([("edges", COSTS, (len(EDGE_HOLES),))])
-_BY_SET = np.dtype([("sets", COSTS, (2 ** len(EDGE_HOLES),))])
-PRICES = np.dtype([("open", COSTS, (_WAYS,)), ("shut", COSTS, (_WAYS,))])
-_ALL = ir.VectorType(BYTE, SPOTS)
-
-
-def _relaxer(axes: int) -> Any:
-    def emit(builder: Any, costs: Memory, prices: Memory) -> Any:
-        """Let each hole take the cheapest way from a neighbour. True if any got cheaper."""
-        before = values = costs.read()
-        for axis, step in enumerate(_STEPS[:axes]):
-            cheapest = values
-            for way, shift in ((2 * axis, step), (2 * axis + 1, -step)):
-                price = builder.load(builder.gep(prices.start(_ALL), [WORD(way)]), align=1)
-                paid = saturated(builder, "uadd", values, price)
-                sources = [k - shift if 0 <= k - shift < SPOTS else SPOTS for k in range(SPOTS)]
-                arrived = picked(builder, paid, sources, _ALL([UNREACHABLE] * SPOTS))
-                cheapest = call_intrinsic(builder, "llvm.umin.v64i8", _ALL, cheapest, arrived)
-            values = cheapest
-        costs.write(values)
-        changes = builder.bitcast(builder.icmp_unsigned("!=", values, before), WORD)
-        return builder.icmp_unsigned("!=", changes, WORD(0))
-
-    return instruction(types.boolean)(emit)
-
-
-_relax_squares, _relax_triangles = _relaxer(2), _relaxer(3)
-
-
-@instruction()
-def _add(builder: Any, total: Memory, a: Memory, b: Memory) -> None:
-    total.write(saturated(builder, "uadd", a.read(), b.read()))
-
-
-@instruction()
-def _lower(builder: Any, costs: Memory, others: Memory) -> None:
-    costs.write(call_intrinsic(builder, "llvm.umin.v64i8", _ALL, costs.read(), others.read()))
-
-
-@instruction(types.int64)
-def costing_at_most(builder: Any, costs: Memory, most: Any) -> Any:
-    """The bitboard of those holes. `most` is below 256."""
-    bound = repeated(builder, builder.trunc(most, BYTE), SPOTS)
-    return builder.bitcast(builder.icmp_unsigned("<=", costs.read(), bound), WORD)
-
-
-@instruction(types.int64)
-def _least(builder: Any, costs: Memory) -> Any:
-    return builder.zext(
-        call_intrinsic(builder, "llvm.vector.reduce.umin.v64i8", BYTE, costs.read()), WORD
-    )
-
-
-@instruction()
-def _waive(builder: Any, price: Memory, usual: Memory, shut: Memory, own: Any) -> None:
-    owed = builder.and_(usual.read(), builder.not_(bytes_of_bits(builder, own, SPOTS)))
-    price.write(builder.or_(owed, shut.read()))
+_WAYS = 2 * len(STEPS)  # To leave a hole: along each step, then against it.
+_BY_WAY = struct_dtype(ways=(COSTS, _WAYS))
+_BY_EDGE = struct_dtype(edges=(COSTS, len(EDGE_HOLES)))
+_BY_SET = struct_dtype(sets=(COSTS, 2 ** len(EDGE_HOLES)))
+PRICES = struct_dtype(open=(COSTS, _WAYS), shut=(COSTS, _WAYS))
 
 
 @kernel
@@ -117,7 +46,7 @@ def set_prices(board: Board, position: Position, plain: int, mixed: int, prices:
     links, alike = rules.links(board, position), plain_links(board, position)
     fill(prices, 0)
     for way in range(_WAYS):
-        shift = _STEPS[way // 2] * (way % 2)
+        shift = STEPS[way // 2] * (way % 2)
         add_to_cells(prices.shut[way], ~(links[way // 2] << shift), UNREACHABLE)
         add_to_cells(prices.open[way], alike[way // 2] << shift, plain)
         add_to_cells(prices.open[way], ~(alike[way // 2] << shift), mixed)
@@ -125,7 +54,7 @@ def set_prices(board: Board, position: Position, plain: int, mixed: int, prices:
 
 @kernel
 def _spread(board: Board, costs: Struct, prices: Struct) -> None:
-    while _relax_triangles(costs, prices) if board.triangles else _relax_squares(costs, prices):
+    while relax_triangles(costs, prices) if board.triangles else relax_squares(costs, prices):
         pass
 
 
@@ -133,7 +62,7 @@ def _spread(board: Board, costs: Struct, prices: Struct) -> None:
 def _from_edges(board: Board, own: Cells, usual: Struct, prices: Struct, costs: Array) -> None:
     """Work out a player's prices, and with them each hole's cost from each edge."""
     for way in range(_WAYS):
-        _waive(prices.ways[way], usual.open[way], usual.shut[way], own)
+        waive(prices.ways[way], usual.open[way], usual.shut[way], own)
     total = scratch(COSTS)
     for side in range(len(EDGE_HOLES)):
         fill(total, 0)
@@ -153,20 +82,20 @@ def cost_to_link(board: Board, own: Cells, usual: Struct, root_price: int) -> in
     least = UNREACHABLE
     if board.edges == 4:
         for partner in range(1, 4):
-            _add(total, costs[0], costs[partner])
+            add_costs(total, costs[0], costs[partner])
             _spread(board, total, prices)
             for side in range(1, 4):
                 if side != partner:
-                    _add(total, total, costs[side])
-            _add(total, total, root)
-            least = min(least, _least(total))
+                    add_costs(total, total, costs[side])
+            add_costs(total, total, root)
+            least = min(least, least_cost(total))
         return least
     for sides in range(16):
         if count(sides) == board.edges:
             overwrite(total, root)
             for side in each(sides):
-                _add(total, total, costs[side])
-            least = min(least, _least(total))
+                add_costs(total, total, costs[side])
+            least = min(least, least_cost(total))
     return least
 
 
@@ -187,13 +116,13 @@ def costs_through(board: Board, own: Cells, usual: Struct, root_price: int, cost
             fill(best, UNREACHABLE)
             rest = part = sides & sides - 1
             while part:
-                _add(joined, trees[part], trees[unsigned(sides ^ part)])
-                _lower(best, joined)
+                add_costs(joined, trees[part], trees[unsigned(sides ^ part)])
+                lower_costs(best, joined)
                 part = unsigned(part - 1 & rest)
             if count(sides) == board.edges:
-                _lower(costs, best)
+                lower_costs(costs, best)
             else:
                 _spread(board, best, prices)
                 overwrite(trees[sides], best)
     add_to_cells(costs, ~own, root_price)
-    return _least(costs)
+    return least_cost(costs)

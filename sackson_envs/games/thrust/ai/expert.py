@@ -25,7 +25,7 @@ from sackson_envs.games.thrust.simd import add_row, rectified_dot
 from sackson_envs.jit.bitboards import count, has, load, unsigned
 from sackson_envs.jit.byte_vectors import fill, words_in
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
 HIDDEN = 32
 ONE = 256  # The whole number that stands for a weight of 1.
@@ -34,8 +34,8 @@ MOST_FACTS = 80
 # The first row of each kind of fact. Those about an army come once for each side.
 OUTPUT, _BIAS, _TURN, _COLOUR, _ARMY, ROWS = first_rows(1, 1, 3 * FEW, 7 * 7, 2 * ARMY_ROWS)
 
-_FACTS = np.dtype([("rows", np.int16, (MOST_FACTS,))])
-_SUMS = np.dtype([("sums", np.int16, (HIDDEN,))])
+_FACTS = struct_dtype(rows=(np.int16, MOST_FACTS))
+_SUMS = struct_dtype(sums=(np.int16, HIDDEN))
 _COLOURS = len(COLOURS)
 
 

@@ -20,7 +20,7 @@ from sackson_envs.games.thrust.ai.threats import (
     threats,
     victims_beyond,
 )
-from sackson_envs.games.thrust.evaluation import gain
+from sackson_envs.games.thrust.evaluation import best_gain, gain, score_lead
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RIGHT, STAR, ZONES_PER_ROW
 from sackson_envs.games.thrust.movegen import awake, decoded
 from sackson_envs.games.thrust.rules import army, occupied
@@ -92,14 +92,6 @@ def list_army(
 
 
 @kernel
-def _lead(board: Board, position: Position, player: int) -> int:
-    best = 0
-    for other in range(board.players):
-        best = max(best, rules.score(board, position, other) * (other != player))
-    return rules.score(board, position, player) - best
-
-
-@kernel
 def _note_march(board: Board, position: Position, player: int, first: int, facts: Struct) -> None:
     """For each of some advances in a row: the pieces that the edge, or another's, would stop."""
     view, own = board.views[player], army(position, player)
@@ -125,17 +117,6 @@ def _note_losses(board: Board, before: Position, after: Position, facts: Struct)
 
 
 @kernel
-def _best_offer(board: Board, position: Position) -> int:
-    """The most points that one of the mover's legal thrusts gains."""
-    view, best = board.views[mover(position)], 0
-    for index in range(position.num_legal):
-        kind, cell = decoded(view, legal_action(position, index))
-        if kind in (LEFT, RIGHT):
-            best = max(best, gain(view, position, cell, rules.moving_colour(position, cell), kind))
-    return best
-
-
-@kernel
 def _note_dangers(view: Struct, own: Cells, dangers: Any, first: int, facts: Struct) -> None:
     for danger in range(_DANGERS):
         for cell in each(own & dangers[danger]):
@@ -158,7 +139,7 @@ def _describe_players(board: Board, position: Position, facts: Struct) -> None:
         view, own = board.views[player], army(position, player)
         facts.count = list_army(board, position, player, 0, facts.rows, facts.count)
         note(facts, _TURN + later)
-        note(facts, _LEAD + graded((_lead(board, position, player) + _LEADS) // 2, _LEADS))
+        note(facts, _LEAD + graded((score_lead(board, position, player) + _LEADS) // 2, _LEADS))
         note(facts, _BEST + (best_gains >> 8 * player & 255))
         _note_dangers(view, own, (reached, chained, latent), _DANGER, facts)
         _note_march(board, position, player, _MARCH, facts)
@@ -168,7 +149,7 @@ def _describe_players(board: Board, position: Position, facts: Struct) -> None:
             note(facts, _COLOUR + FEW * count(colour & own) + graded(others, FEW))
         if later == 0:
             note(facts, _PHASE + FEW * position.phase + graded(position.num_legal, FEW))
-            note(facts, _OFFER + graded(_best_offer(board, position), _POINTS))
+            note(facts, _OFFER + graded(best_gain(board, position), _POINTS))
         ahead = board.players * rules.score(board, position, player) - total
         facts.leads[later] = ahead / ((board.players - 1) * _LIKELY_WIN)
         end_list(facts)
@@ -219,7 +200,7 @@ def _note_offers(board: Board, after: Position, mine: bool, covered: Cells, fact
     view, own = board.views[mover(after)], army(after, mover(after))
     picks = decoded(view, legal_action(after, 0))[0] == PICK
     note(facts, _NUM_LEGAL + 4 * graded(after.num_legal, FEW) + 2 * picks + mine)
-    note(facts, _NEXT_BEST + 2 * graded(_best_offer(board, after), _POINTS) + mine)
+    note(facts, _NEXT_BEST + 2 * graded(best_gain(board, after), _POINTS) + mine)
     for index in range(after.num_legal):
         kind, cell = decoded(view, legal_action(after, index))
         if kind in (LEFT, RIGHT):
@@ -259,7 +240,7 @@ def _describe_action(
         mine = after.player == player
         _note_offers(board, after, mine, attacked if mine else reached, facts)
     else:
-        note(facts, _END + 1 + np.sign(_lead(board, after, player)))
+        note(facts, _END + 1 + np.sign(score_lead(board, after, player)))
 
 
 @kernel

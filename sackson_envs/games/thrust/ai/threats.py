@@ -12,11 +12,11 @@ from sackson_envs.games.thrust.rules import army, colour_of, occupied, range_of
 from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
 from sackson_envs.jit.bitboards import Cells, each, has, including, load, no_cells, unsigned
 from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import scratch, struct_dtype
 
 STATES = 10  # Range 0, or range 1, 2 or more and: blocked, free to move, able to capture.
 _COLOURS = len(COLOURS)
-_SWITCHES = np.dtype([("all", np.int16, (32,))])  # Up to 16 pieces, each with two other colours.
+_SWITCHES = struct_dtype(all=(np.int16, 32))  # Up to 16 pieces, each with two other colours.
 
 
 @kernel
