@@ -63,9 +63,3 @@ def system_yield() -> int:
     else:
         function = ctypes.CDLL(None).sched_yield
     return ctypes.cast(function, ctypes.c_void_p).value or 0
-
-
-@instruction()
-def give_way(builder: Any, address: Any) -> None:
-    """Call the function that `system_yield` found."""
-    builder.call(builder.inttoptr(address, ir.FunctionType(ir.IntType(32), []).as_pointer()), [])

@@ -6,14 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from sackson_envs.jit.instructions import (
-    WORD,
-    Memory,
-    call_intrinsic,
-    instruction,
-    picked,
-    repeated,
-)
+from sackson_envs.jit.instructions import Memory, call_intrinsic, instruction, picked, repeated
 
 LANES = 64
 BLOCK = np.dtype([("lanes", np.float32, (LANES,))])
@@ -41,7 +34,8 @@ def rectify(builder: Any, sums: Memory) -> None:
 @instruction(types.int64)
 def positive_lanes(builder: Any, block: Memory) -> Any:
     """As the bits of a word."""
-    return builder.bitcast(builder.fcmp_ordered(">", block.read(_FLOATS), _FLOATS(None)), WORD)
+    flags = builder.fcmp_ordered(">", block.read(_FLOATS), _FLOATS(None))
+    return builder.bitcast(flags, ir.IntType(LANES))
 
 
 @instruction(types.float32)

@@ -17,7 +17,7 @@ import numpy as np
 
 from sackson_envs.base.limits import MAX_THREADS
 from sackson_envs.base.types import Array, Struct
-from sackson_envs.jit.atomics import add, give_way, reaches, read, replace, system_yield
+from sackson_envs.jit.atomics import add, reaches, read, replace, system_yield
 from sackson_envs.jit.compiler import entry, kernel, specialised
 from sackson_envs.jit.foreign import c_function, call, struct_at, value_at
 from sackson_envs.jit.instructions import address_of, on_stack
@@ -103,7 +103,7 @@ def finish(queue: Array, task: Struct) -> bool:
             _run_block(task, block)
             others -= 1
     while not reaches(task.counts, _DONE, others):
-        give_way(queue[_YIELD])
+        call(queue[_YIELD], 0)  # It lets another thread have this CPU, and ignores the argument.
     return task.counts[_FAILED] == 0
 
 

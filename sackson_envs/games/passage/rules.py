@@ -394,11 +394,7 @@ def resume(board: Board, position: Position) -> bool:
 def key(board: Board, position: Position) -> int:
     turn = unsigned(position.player) | unsigned(position.phase) << 8 | unsigned(position.at) << 16
     clock = unsigned(position.round) | unsigned(board.stamp) << 32
-    rest = (
-        np.uint64(turn),
-        np.uint64(clock),
-        np.uint64(position.masters),
-        words_in(position.dice)[0] | words_in(position.own_dice)[0] << np.uint64(32),
-    )
+    dice = words_in(position.dice)[0] | words_in(position.own_dice)[0] << np.uint64(32)
+    rest = np.uint64(turn), np.uint64(clock), np.uint64(position.masters), dice
     pieces = hash_of(words_in(position.discs), 1) + hash_of(words_in(position.pegs), 2)
     return pieces + hash_of(rest, 3)

@@ -7,15 +7,7 @@ from sackson_envs.base.limits import MAX_ROUNDS
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
 from sackson_envs.engine.ruleset import Bag, Option, Ruleset
-from sackson_envs.games.passage import (
-    evaluation,
-    geometry,
-    planes,
-    positions,
-    raw_planes,
-    rules,
-    text,
-)
+from sackson_envs.games.passage import evaluation, geometry, planes, positions, rules, text
 from sackson_envs.games.passage.ai import facts, planner
 from sackson_envs.games.passage.symmetries import symmetries
 
@@ -36,8 +28,8 @@ hooks.supply(
     plan=planner.plan,
     describe=facts.describe,
     paint=planes.paint,
-    paint_raw=raw_planes.paint,
-    paint_raw_first=raw_planes.paint_first,
+    paint_raw=planes.paint_raw,
+    paint_raw_first=planes.paint_raw_first,
     unpaint=planes.unpaint,
 )
 
@@ -85,8 +77,8 @@ class Passage(Ruleset):
         self.stored_fields = positions.KEYS + ("own_dice",) * own_dice
         self.fact_count = facts.WITHOUT_CAPTURES if blocking else facts.FACT_COUNT
         self.plane_names = planes.plane_names(self.options)
-        self.raw_plane_names = raw_planes.plane_names(self.plane_names, options)
-        raw_planes.add_tables(self.board, self.raw_plane_names)
+        self.raw_plane_names = planes.raw_plane_names(self.plane_names, options)
+        planes.add_tables(self.board, self.raw_plane_names)
         self.has_chance = options["variant"] == "dice"
         # A turn is at most the dice, a peg in every hole that a path may enter, and the Master.
         longest_turn = 1 + len(geometry.HOLES) - (players if blocking else 1) + 1

@@ -14,21 +14,9 @@ import numpy as np
 
 from sackson_envs.base.types import Array
 from sackson_envs.engine.ruleset import Ruleset, SymmetryMap
-from sackson_envs.games.passage.geometry import (
-    COLOURS,
-    DIAGONAL,
-    DISCS,
-    EAST,
-    EDGES,
-    HOLES,
-    NAMES,
-    NORTH,
-    SIZE,
-    SPOTS,
-    SQUARES,
-    passages,
-)
-from sackson_envs.games.passage.planes import DISC, NEAR, OPEN, SHOWING
+from sackson_envs.games.passage import geometry
+from sackson_envs.games.passage.geometry import COLOURS, DIAGONAL, NORTH, SIZE, SQUARES, STEPS
+from sackson_envs.games.passage.planes import DISC, NEAR, SHOWING
 from sackson_envs.games.passage.positions import in_rows
 from sackson_envs.games.passage.rules import MASTER, PEG, STOP
 from sackson_envs.jit.stores import ON
@@ -47,7 +35,7 @@ _MOTIONS: dict[str, Callable[[Array], Array]] = {
 }
 # The spot to which each motion takes each spot.
 _IMAGES = {
-    name: np.argsort(move(np.arange(SPOTS).reshape(SIZE, SIZE)), axis=None)
+    name: np.argsort(move(np.arange(geometry.SPOTS).reshape(SIZE, SIZE)), axis=None)
     for name, move in _MOTIONS.items()
 }
 
@@ -69,7 +57,7 @@ def symmetries(rules: Ruleset) -> tuple[SymmetryMap, ...]:
 
 def _square_image(motion: str, square: int) -> tuple[int, bool]:
     """Where a square goes, and whether its two triangles change places."""
-    corners = _IMAGES[motion][[square, square + EAST, square + NORTH, square + DIAGONAL]]
+    corners = _IMAGES[motion][[square + step for step in (0, *STEPS)]]
     return int(corners.min()), bool(corners[2] != corners.min() + NORTH)
 
 
@@ -83,19 +71,18 @@ def _moved_planes(names: tuple[str, ...], motion: str) -> Array:
     """Discs and passages are stored at their lowest hole, which is another one after a motion."""
     image, old = _IMAGES[motion], SymmetryMap(names, (SIZE, SIZE)).plane_sources()
     new = old[np.argsort(image)]
-    sides = list(EDGES.values())
+    sides = list(geometry.EDGES.values())
     for side, holes in enumerate(sides):
         new_side = next(k for k, edge in enumerate(sides) if image[holes[0]] in edge)
         new[image, NEAR + new_side] = old[:, NEAR + side]
 
-    opens = {EAST: OPEN, NORTH: OPEN + 1}
-    if "open_diagonal" in names:
-        opens[DIAGONAL] = names.index("open_diagonal")
-    halves = [slice(first, first + len(DISCS)) for first in _disc_planes(names)]
+    ways = zip(STEPS, ("open_east", "open_north", "open_diagonal"), strict=True)
+    opens = {step: names.index(name) for step, name in ways if name in names}
+    halves = [slice(first, first + len(geometry.DISCS)) for first in _disc_planes(names)]
     stored = np.r_[*opens.values(), *halves]
     new[:, stored] = old[:, stored]  # For the entries that are always 0.
     for step, plane in opens.items():
-        for hole in passages(step):
+        for hole in geometry.passages(step):
             low, high = sorted(image[[hole, hole + step]])
             new[low, opens[high - low]] = old[hole, plane]
     for square in SQUARES:
@@ -150,7 +137,7 @@ class PassageMap(SymmetryMap):
 
     def position(self, data: dict[str, Any]) -> dict[str, Any]:
         def moved(hole: str | None) -> str | None:
-            return hole and NAMES[_IMAGES[self.motion][HOLES[hole]]]
+            return hole and geometry.NAMES[_IMAGES[self.motion][geometry.HOLES[hole]]]
 
         letters = self.recoloured("".join(data["discs"]))
         each, squares = len(letters) // len(SQUARES), {}

@@ -129,7 +129,7 @@ STAR = Field(
 )
 
 
-def route(cells: dict[Point, int], start: Point, side: int) -> list[int]:
+def _route(cells: dict[Point, int], start: Point, side: int) -> list[int]:
     """The cells of the longest thrust from `start`. It bounces at every step but the first."""
     (x, y), dx = start, -1 if side == LEFT else 1
     found: list[int] = []
@@ -237,7 +237,7 @@ def _add_routes(view: Array, field: Field, points: list[Point]) -> None:
     for cell, point in enumerate(points):
         view["landing"][:, cell] = cell
         for side in (LEFT, RIGHT):
-            for steps, end in enumerate(path := route(cells, point, side), 1):
+            for steps, end in enumerate(path := _route(cells, point, side), 1):
                 view["landing"][steps, cell, side] = end
                 passed[steps + 1 : len(path) + 1, cell, side, end] = True
     targets = np.eye(len(points), dtype=np.bool_)[view["landing"]]

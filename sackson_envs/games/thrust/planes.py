@@ -1,4 +1,6 @@
-"""What a THRUST player sees."""
+"""What a THRUST player sees: all planes, or the raw ones, which show only the position."""
+
+from typing import Any
 
 import numpy as np
 
@@ -22,10 +24,10 @@ from sackson_envs.jit.bitboards import (
     store,
     unsigned,
 )
-from sackson_envs.jit.byte_vectors import fill
+from sackson_envs.jit.byte_vectors import copy_bytes, fill
 from sackson_envs.jit.compiler import kernel
 from sackson_envs.jit.scratch import copy_of, scratch, struct_dtype
-from sackson_envs.jit.stores import ON, copy_planes
+from sackson_envs.jit.stores import ON, clear, copy_planes
 
 _FIXED_PLANES = (
     *("red", "green", "blue", "range", "worth", "seats", "picked", "chaining", "to_move"),
@@ -33,12 +35,14 @@ _FIXED_PLANES = (
 )
 RANGE, WORTH, SEATS, PICKED, CHAINING, TO_MOVE = range(3, 9)
 BANK_LOW, BANK_HIGH, LEAD, GAIN, _, ATTACKED, OWN = range(9, 16)
+_WORKED_OUT = ("range", "worth", "lead", "gain_left", "gain_right", "attacked")
 
+_WORD = 8  # With channels last, a piece's planes are written as two words, which overlap.
 _COLOURS = len(COLOURS)
 _PER_STEP = ON // (RANGES - 1)
 _PER_POINT_GAINED = 7
 _EVEN, _PER_POINT_AHEAD = 128, 2
-PER_OWNER = 4  # A piece's code is its colour's number, plus this times its player's, from 1.
+_PER_OWNER = 4  # A piece's code is its colour's number, plus this times its player's, from 1.
 _BEST = struct_dtype(gains=(np.uint8, (_COLOURS, 2)))  # By colour and side.
 
 
@@ -47,8 +51,14 @@ def plane_names(field: Field, players: int) -> tuple[str, ...]:
     return (*_FIXED_PLANES, "own", *opponents, *["neutral"] * bool(field.neutral_seats(players)))
 
 
+def raw_plane_names(field: Field, players: int) -> tuple[str, ...]:
+    """Name the raw planes. `seats` is one only if the players sit unevenly around the board."""
+    left_out = _WORKED_OUT if len(field.views) % players else (*_WORKED_OUT, "seats")
+    return tuple(name for name in plane_names(field, players) if name not in left_out)
+
+
 def add_tables(board: Array, field: Field, players: int) -> None:
-    """Give the board what `paint` copies or looks up."""
+    """Give the board what the painters copy or look up."""
     depth, views = len(plane_names(field, players)), board["views"][0]
     views["planes_at"] = views["spot"] * depth
     worth = views["worth"][0].astype(int) * ON // field.worth[-1]
@@ -58,6 +68,23 @@ def add_tables(board: Array, field: Field, players: int) -> None:
         view["owner_planes"][: players + 1] = OWN + np.append(players, later)
         view["seat_levels"][:players] = ON * (players - later) // players
         view["seat_at"][:players] = [view["planes_at"][v["worth"] == 0] for v in views[:players]]
+    views["seat_spots"] = views["seat_at"] // depth
+    _add_raw_tables(board, field, players)
+
+
+def _add_raw_tables(board: Array, field: Field, players: int) -> None:
+    names, views = raw_plane_names(field, players), board["views"][0]
+    board["raw_depth"], board["raw_seats"] = len(names), "seats" in names
+    views["raw_at"] = views["spot"] * len(names)
+    for view in views[:players]:
+        marks = np.zeros(view["raw_marks"].shape, int)
+        for owner, colour in np.ndindex(players + 1, len(COLOURS)):
+            code, army = _PER_OWNER * owner + colour, int(view["owner_planes"][owner]) - OWN
+            marks[:, code] = colour, names.index("own") + army, colour
+            marks[owner, code, 2] = names.index("to_move") if owner else colour
+        levels = ON * (marks[..., None] == np.arange(len(names))).any(axis=2)
+        view["raw_levels"]["bytes"] = np.stack([levels[..., :_WORD], levels[..., -_WORD:]], axis=2)
+        view["raw_marks"] = marks * field.spots
 
 
 @kernel
@@ -76,7 +103,7 @@ def _owners_with(position: Position, digit: int) -> Cells:
 
 
 @kernel
-def encode(position: Position, codes: Struct) -> None:
+def _encode(position: Position, codes: Struct) -> None:
     """Give each piece its code, so that one loop can serve all armies."""
     colours = load(position.colours[1]), load(position.colours[2])
     owners = _owners_with(position, 0), _owners_with(position, 1), _owners_with(position, 2)
@@ -91,7 +118,7 @@ def _paint_own(
     lead = min(max(_EVEN + _PER_POINT_AHEAD * score_lead(board, position, observer), 0), ON)
     to_move = ON * ((observer == position.player) & (position.status == PLAYING))
     for cell in each(own):
-        colour = unsigned(codes[cell]) % PER_OWNER
+        colour = unsigned(codes[cell]) % _PER_OWNER
         steps = range_of(view, own, cell, load(position.colours[colour]))
         _set(planes, view, cell, colour, ON)
         _set(planes, view, cell, RANGE, steps * _PER_STEP)
@@ -102,8 +129,8 @@ def _paint_own(
 
 @kernel
 def _paint_piece(planes: Array, view: Struct, cell: int, code: int) -> None:
-    _set(planes, view, cell, code % PER_OWNER, ON)
-    _set(planes, view, cell, view.owner_planes[code // PER_OWNER], ON)
+    _set(planes, view, cell, code % _PER_OWNER, ON)
+    _set(planes, view, cell, view.owner_planes[code // _PER_OWNER], ON)
 
 
 @kernel
@@ -118,7 +145,7 @@ def _paint_others(
     reached = load_vector(view.routes[0, 0].passed)  # No cells.
     for cell in each(awake):
         code = unsigned(codes[cell])
-        owner, colour = divmod(unsigned(code - PER_OWNER), PER_OWNER)
+        owner, colour = divmod(unsigned(code - _PER_OWNER), _PER_OWNER)
         seat, own = board.views[owner], army(position, owner)
         steps = range_of(seat, own, cell, load(position.colours[colour]))
         route = seat.routes[steps, cell]
@@ -167,7 +194,7 @@ def _paint_pick_gains(position: Position, view: Struct, codes: Array, planes: Ar
                 best[index, side] = max(best[index, side], gain(view, position, cell, colour, side))
     for cell in each(own):
         for side in (LEFT, RIGHT):
-            level = best[unsigned(codes[cell]) % PER_OWNER, side] * _PER_POINT_GAINED
+            level = best[unsigned(codes[cell]) % _PER_OWNER, side] * _PER_POINT_GAINED
             _set(planes, view, cell, GAIN + side, level)
 
 
@@ -175,7 +202,7 @@ def _paint_pick_gains(position: Position, view: Struct, codes: Array, planes: Ar
 def paint(board: Board, position: Position, observer: int, planes: Array) -> None:
     observer = unsigned(observer)
     view, codes = board.views[observer], copy_of(board.codes)
-    encode(position, codes)
+    _encode(position, codes)
     copy_planes(planes, board.background)
     _paint_own(board, position, observer, codes.bytes, planes)
     _paint_others(board, position, observer, codes.bytes, planes)
@@ -193,6 +220,48 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
         _paint_pick_gains(position, view, codes.bytes, planes)
     else:
         _paint_gains(position, view, planes)
+
+
+@kernel
+def _paint_raw(board: Board, position: Position, observer: int, planes: Array, first: Any) -> None:
+    """`first` is `None` for channels last."""
+    view, codes = board.views[unsigned(observer)], copy_of(board.codes)
+    per_spot, per_plane = (unsigned(board.raw_depth), 1) if first is None else (1, len(view.cell))
+    _encode(position, codes)
+    clear(planes)
+    moving = unsigned((1 + mover(position)) * (position.status == PLAYING))
+    levels, marks = view.raw_levels[moving], view.raw_marks[moving]
+    for cell in each(occupied(position)):
+        at, code = unsigned(view.raw_at[cell]), unsigned(codes.bytes[cell])
+        if first is None:
+            copy_bytes(planes, at, levels[code, 0])
+            copy_bytes(planes, at + per_spot - _WORD, levels[code, 1])
+        else:
+            spot, colour, owner = view.spot[cell], marks[code, 0], marks[code, 1]
+            planes[spot + marks[code, 2]] = planes[spot + colour] = planes[spot + owner] = ON
+    # From `picked` to the banks the planes keep their order, right after the colours and `seats`.
+    shift = (_COLOURS + unsigned(board.raw_seats) - PICKED) * per_plane
+    for player in range(board.players):
+        for index in range(view.seat_spots.shape[1]):
+            at = unsigned(view.seat_spots[player, index] * per_spot)
+            if board.raw_seats:
+                planes[at + _COLOURS * per_plane] = view.seat_levels[player]
+            planes[unsigned(at + shift + BANK_LOW * per_plane)] = position.banked[player] & ON
+            planes[unsigned(at + shift + BANK_HIGH * per_plane)] = position.banked[player] >> 8
+    if position.phase in (SWITCH, CHAIN):
+        plane = PICKED if position.phase == SWITCH else CHAINING
+        start = view.spot[unsigned(position.at)] * per_spot
+        planes[unsigned(start + shift + plane * per_plane)] = ON
+
+
+@kernel
+def paint_raw(board: Board, position: Position, observer: int, planes: Array) -> None:
+    _paint_raw(board, position, observer, planes, None)
+
+
+@kernel
+def paint_raw_first(board: Board, position: Position, observer: int, planes: Array) -> None:
+    _paint_raw(board, position, observer, planes, True)
 
 
 @kernel

@@ -6,16 +6,7 @@ from typing import Any, ClassVar
 from sackson_envs.base.types import Array
 from sackson_envs.engine import hooks
 from sackson_envs.engine.ruleset import Bag, Option, Ruleset
-from sackson_envs.games.thrust import (
-    evaluation,
-    geometry,
-    movegen,
-    planes,
-    positions,
-    raw_planes,
-    rules,
-    text,
-)
+from sackson_envs.games.thrust import evaluation, geometry, movegen, planes, positions, rules, text
 from sackson_envs.games.thrust.ai import expert, facts
 from sackson_envs.games.thrust.symmetries import symmetries
 from sackson_envs.jit.bitboards import unpacked
@@ -35,8 +26,8 @@ for _field in (geometry.RECTANGLE, geometry.STAR):
         forecast=expert.forecast,
         describe=facts.describe,
         paint=planes.paint,
-        paint_raw=raw_planes.paint,
-        paint_raw_first=raw_planes.paint_first,
+        paint_raw=planes.paint_raw,
+        paint_raw_first=planes.paint_raw_first,
         unpaint=planes.unpaint,
     )
 
@@ -71,12 +62,11 @@ class Thrust(Ruleset):
         players = options.get("players", 2)
         self.board = geometry.build_board(field, players, options.get("range") == "ahead")
         planes.add_tables(self.board, field, players)
-        raw_planes.add_tables(self.board, field, players)
         self.position_dtype = geometry.dtypes(field)[1]
         self.grid, self.is_solvable = field.grid, players == 2
         self.expert_budget = self.budgets[players]
         self.plane_names = planes.plane_names(field, players)
-        self.raw_plane_names = raw_planes.plane_names(field, players)
+        self.raw_plane_names = planes.raw_plane_names(field, players)
         self.num_actions = field.num_actions
         # Every thrust gains a row that is never lost, and at most a pick and a stop go with it.
         self.max_actions = 3 * players * field.army_size * (len(field.worth) - 1)

@@ -5,18 +5,9 @@ for a player who has won. Costs are a byte for each hole, and all holes are upda
 """
 
 from sackson_envs.base.types import Array, Board, Position, Struct
-from sackson_envs.games.passage import rules
+from sackson_envs.games.passage import rules, simd
 from sackson_envs.games.passage.geometry import BLACK, EDGE_HOLES, LOWER, SPOTS, STEPS, UPPER
-from sackson_envs.games.passage.simd import (
-    UNREACHABLE,
-    add_costs,
-    add_to_cells,
-    least_cost,
-    lower_costs,
-    relax_squares,
-    relax_triangles,
-    waive,
-)
+from sackson_envs.games.passage.simd import UNREACHABLE, relax_squares, relax_triangles
 from sackson_envs.jit.bitboards import Cells, count, each, unsigned
 from sackson_envs.jit.byte_vectors import bytes_dtype, fill
 from sackson_envs.jit.compiler import kernel
@@ -47,9 +38,9 @@ def set_prices(board: Board, position: Position, plain: int, mixed: int, prices:
     fill(prices, 0)
     for way in range(_WAYS):
         shift = STEPS[way // 2] * (way % 2)
-        add_to_cells(prices.shut[way], ~(links[way // 2] << shift), UNREACHABLE)
-        add_to_cells(prices.open[way], alike[way // 2] << shift, plain)
-        add_to_cells(prices.open[way], ~(alike[way // 2] << shift), mixed)
+        simd.add_to_cells(prices.shut[way], ~(links[way // 2] << shift), UNREACHABLE)
+        simd.add_to_cells(prices.open[way], alike[way // 2] << shift, plain)
+        simd.add_to_cells(prices.open[way], ~(alike[way // 2] << shift), mixed)
 
 
 @kernel
@@ -62,11 +53,11 @@ def _spread(board: Board, costs: Struct, prices: Struct) -> None:
 def _from_edges(board: Board, own: Cells, usual: Struct, prices: Struct, costs: Array) -> None:
     """Work out a player's prices, and with them each hole's cost from each edge."""
     for way in range(_WAYS):
-        waive(prices.ways[way], usual.open[way], usual.shut[way], own)
+        simd.waive(prices.ways[way], usual.open[way], usual.shut[way], own)
     total = scratch(COSTS)
     for side in range(len(EDGE_HOLES)):
         fill(total, 0)
-        add_to_cells(total, ~EDGE_HOLES[side], UNREACHABLE)
+        simd.add_to_cells(total, ~EDGE_HOLES[side], UNREACHABLE)
         _spread(board, total, prices)
         overwrite(costs[side], total)
 
@@ -78,24 +69,24 @@ def cost_to_link(board: Board, own: Cells, usual: Struct, root_price: int) -> in
     total, root = scratch(COSTS), scratch(COSTS)
     _from_edges(board, own, usual, prices, costs)
     fill(root, 0)
-    add_to_cells(root, ~own, root_price)
+    simd.add_to_cells(root, ~own, root_price)
     least = UNREACHABLE
     if board.edges == 4:
         for partner in range(1, 4):
-            add_costs(total, costs[0], costs[partner])
+            simd.add_costs(total, costs[0], costs[partner])
             _spread(board, total, prices)
             for side in range(1, 4):
                 if side != partner:
-                    add_costs(total, total, costs[side])
-            add_costs(total, total, root)
-            least = min(least, least_cost(total))
+                    simd.add_costs(total, total, costs[side])
+            simd.add_costs(total, total, root)
+            least = min(least, simd.least_cost(total))
         return least
     for sides in range(16):
         if count(sides) == board.edges:
             overwrite(total, root)
             for side in each(sides):
-                add_costs(total, total, costs[side])
-            least = min(least, least_cost(total))
+                simd.add_costs(total, total, costs[side])
+            least = min(least, simd.least_cost(total))
     return least
 
 
@@ -116,13 +107,13 @@ def costs_through(board: Board, own: Cells, usual: Struct, root_price: int, cost
             fill(best, UNREACHABLE)
             rest = part = sides & sides - 1
             while part:
-                add_costs(joined, trees[part], trees[unsigned(sides ^ part)])
-                lower_costs(best, joined)
+                simd.add_costs(joined, trees[part], trees[unsigned(sides ^ part)])
+                simd.lower_costs(best, joined)
                 part = unsigned(part - 1 & rest)
             if count(sides) == board.edges:
-                lower_costs(costs, best)
+                simd.lower_costs(costs, best)
             else:
                 _spread(board, best, prices)
                 overwrite(trees[sides], best)
-    add_to_cells(costs, ~own, root_price)
-    return least_cost(costs)
+    simd.add_to_cells(costs, ~own, root_price)
+    return simd.least_cost(costs)

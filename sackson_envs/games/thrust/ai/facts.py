@@ -13,13 +13,7 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import end_list, first_rows, graded, note
 from sackson_envs.engine.position import MAX_PLAYERS, PLAYING, legal_action, mover
 from sackson_envs.games.thrust import rules
-from sackson_envs.games.thrust.ai.threats import (
-    STATES,
-    aim,
-    latent_targets,
-    threats,
-    victims_beyond,
-)
+from sackson_envs.games.thrust.ai.threats import STATES, aim, threats, victims_beyond
 from sackson_envs.games.thrust.evaluation import best_gain, gain, score_lead
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RIGHT, STAR, ZONES_PER_ROW
 from sackson_envs.games.thrust.movegen import awake, decoded
@@ -129,9 +123,8 @@ def _describe_players(board: Board, position: Position, facts: Struct) -> None:
     reached = chained = latent = no_cells(occupied(position))
     total, best_gains = 0, 0  # A byte for each player.
     for player in range(board.players):
-        cells, beyond, best, must_switch = threats(board, position, player)
-        reached, chained = reached | cells, chained | beyond
-        latent |= latent_targets(board, position, player)
+        cells, beyond, farther, best, must_switch = threats(board, position, player)
+        reached, chained, latent = reached | cells, chained | beyond, latent | farther
         best_gains |= 4 * graded(best, _GAINS) + 2 * bool(beyond) + must_switch << 8 * player
         total += rules.score(board, position, player)
     for later in range(board.players):
@@ -162,9 +155,8 @@ def _note_rivals(board: Board, after: Position, player: int, facts: Struct) -> C
     reached = chained = latent = no_cells(own)
     for other in range(board.players):
         if other != player:
-            cells, beyond, best, must_switch = threats(board, after, other)
-            reached, chained = reached | cells, chained | beyond
-            latent |= latent_targets(board, after, other)
+            cells, beyond, farther, best, must_switch = threats(board, after, other)
+            reached, chained, latent = reached | cells, chained | beyond, latent | farther
             sort = 4 * bool(cells & own) + 2 * bool(beyond) + must_switch
             note(facts, _RIVAL + 8 * graded(best, _GAINS) + sort)
     _note_dangers(view, own, (reached, chained, latent), _RISK, facts)
@@ -184,10 +176,10 @@ def _note_own(board: Board, after: Position, player: int, attacked: Cells, facts
         if state:
             row = STATES * (view.zone[cell] // ZONES_PER_ROW) + state
             note(facts, _AWAKE + 2 * row + bool(targets & ~attacked))
-    reached, chained, best, must_switch = threats(board, after, player)
+    reached, chained, latent, best, must_switch = threats(board, after, player)
     note(facts, _PROSPECT + 4 * graded(best, _GAINS) + 2 * bool(chained) + must_switch)
-    aims, latent = count(reached & occupied(after)), count(latent_targets(board, after, player))
-    note(facts, _AIMS + 4 * graded(aims, 4) + graded(latent, 4))
+    aims = count(reached & occupied(after))
+    note(facts, _AIMS + 4 * graded(aims, 4) + graded(count(latent), 4))
     _note_march(board, after, player, _MARCHES, facts)
     if board.players == 2:
         _note_march(board, after, 1 - player, _MARCHES + _MARCH_ROWS, facts)

@@ -73,9 +73,22 @@ def _list_switches(view: Struct, position: Position, own: Cells, switches: Array
 
 
 @kernel
-def threats(board: Board, position: Position, player: int) -> tuple[Cells, Cells, int, bool]:
+def _latent_targets(view: Struct, position: Position, own: Cells) -> Cells:
+    """The pieces that an army's would aim at with a range of one more."""
+    active, next_cells = awake(position, own), load_vector(view.routes[0, 0].passed)  # No cells.
+    for cell in each(own & ~active):
+        next_cells = next_cells | load_vector(view.routes[1, cell].target)
+    reached = union(next_cells) & ~own
+    for cell in each(active):
+        steps = range_of(view, own, cell, colour_of(position, cell))
+        reached |= targets_at(view, position, own, cell, min(steps + 1, RANGES - 1))
+    return reached & occupied(position)
+
+
+@kernel
+def threats(board: Board, position: Position, player: int) -> tuple[Cells, Cells, Cells, int, bool]:
     """For a player's next turn: the cells in reach, the pieces that a chain could go on to, the
-    best thrust's gain, and whether that takes a switch."""
+    latent targets, the best thrust's gain, and whether that takes a switch."""
     view, own = board.views[player], army(position, player)
     found = no_cells(own), no_cells(own), 0
     for cell in each(awake(position, own)):
@@ -86,18 +99,4 @@ def threats(board: Board, position: Position, player: int) -> tuple[Cells, Cells
         for switch in switches[: _list_switches(view, position, own, switches)]:
             cell, index = divmod(unsigned(switch), _COLOURS)
             found = _add_thrusts(view, position, own, cell, load(position.colours[index]), found)
-    return found[0], found[1], found[2], must_switch
-
-
-@kernel
-def latent_targets(board: Board, position: Position, player: int) -> Cells:
-    """The pieces that the player's would aim at with a range of one more."""
-    view, own = board.views[player], army(position, player)
-    active, next_cells = awake(position, own), load_vector(view.routes[0, 0].passed)  # No cells.
-    for cell in each(own & ~active):
-        next_cells = next_cells | load_vector(view.routes[1, cell].target)
-    reached = union(next_cells) & ~own
-    for cell in each(active):
-        steps = range_of(view, own, cell, colour_of(position, cell))
-        reached |= targets_at(view, position, own, cell, min(steps + 1, RANGES - 1))
-    return reached & occupied(position)
+    return found[0], found[1], _latent_targets(view, position, own), found[2], must_switch
