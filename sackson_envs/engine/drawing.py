@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol, cast
 
 from sackson_envs.base.types import Array
@@ -34,8 +33,7 @@ class Spot(NamedTuple):
     radius: float
 
 
-@dataclass(frozen=True)
-class Gesture:
+class Gesture(NamedTuple):
     """How a person makes an action: by clicking spots in order or, with none, by a button."""
 
     action: int
