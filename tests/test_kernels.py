@@ -58,6 +58,7 @@ print(play_out(game.tables, game.deal(200, seed=0).array).tolist())
 """
 
 
+@pytest.mark.slow
 def test_they_run_in_a_parallel_loop_that_allocates():
     """In a process of its own, as Numba's threads do not survive other tests' forks."""
     first_legal = se.selfplay(THRUST, lambda _, masks: masks.argmax(axis=1), 200, seed=0)

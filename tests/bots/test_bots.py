@@ -33,6 +33,7 @@ def test_greedy_beats_random(name, rate):
 @pytest.mark.parametrize(
     ("name", "games", "rate"), [("thrust", 20, 0.75), ("hex_thrust", 12, 0.3), ("passage", 80, 0.5)]
 )
+@pytest.mark.slow
 def test_search_beats_greedy(name, games, rate):
     assert win_rate(name, "mcts:1000", "greedy", games) >= rate
 

@@ -34,6 +34,7 @@ def win_rate(game, bots, games):
     ("name", "games", "least"),
     [("thrust", 1000, 0.82), ("hex_thrust", 1800, 0.27), ("passage", 1000, 0.7)],
 )
+@pytest.mark.slow
 def test_trained_beats_greedy(name, games, least):
     assert win_rate(name, ["trained", "greedy"], games) > least
 

@@ -62,6 +62,7 @@ def test_bad_input_gets_one_line(capsys, arguments, message):
     assert message in printed.err and printed.err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_it_says_when_it_compiles_and_shows_a_bar_only_on_a_terminal(tmp_path):
     impatient = (
         "from sackson_envs.base import progress; progress._PATIENCE = 0\n"
@@ -80,6 +81,7 @@ def test_it_says_when_it_compiles_and_shows_a_bar_only_on_a_terminal(tmp_path):
     assert "THRUST:" in shown and "%|" in shown and "Compiling" not in shown
 
 
+@pytest.mark.slow
 def test_bench_measures_every_path(capsys):
     flags = "--sizes 8 200 --threads 1 2 --seconds 0.01 --json"
     assert main(["bench", "thrust", *flags.split()]) == 0

@@ -43,6 +43,7 @@ def short(monkeypatch):
 
 
 @pytest.mark.parametrize(("version", "name"), [(v, name) for v in LADDERS for name in LADDERS[v]])
+@pytest.mark.slow
 def test_the_suite_has_not_changed_without_a_new_version(version, name):
     ladder, game = suite.ladder_of(game_of(name), version)
     orders = suite.seatings(game.num_players)
@@ -58,6 +59,7 @@ def test_the_suite_has_not_changed_without_a_new_version(version, name):
 
 
 @pytest.mark.parametrize("name", NEWEST)
+@pytest.mark.slow
 def test_no_rung_above_greedy_is_a_function_of_the_position(name):
     game, ladder = game_of(name), NEWEST[name]
     positions = game.deal(24 if name == "hex_thrust" else 100, seed=0)
