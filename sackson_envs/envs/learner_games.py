@@ -83,13 +83,14 @@ class LearnerGames(Picklable):
         outputs, counts = (out.planes.reshape(arrays.n, -1), *out[1:], news), (limit, self._attempt)
         while True:
             lineup.run(self._run, len(games), arrays.threads, games, requests, *counts, outputs)
-            if news[REFUSED]:  # This raises, with the reason.
+            flags = news.tolist()
+            if flags[REFUSED]:  # This raises, with the reason.
                 answers, refused = requests[requests >= 0], games[requests >= 0]
                 checked_actions(lineup.bots[0], answers, self._positions, refused, False)
-            if news[TOO_SOON]:
+            if flags[TOO_SOON]:
                 raise InvalidPositionError(ENDS_TOO_SOON)
-            if not news[WAITS]:
-                return news.tolist()
+            if not flags[WAITS]:
+                return flags
             news[WAITS], games = False, games.copy()
             games = games[: _lister()(games, requests)]
             try:

@@ -235,8 +235,9 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
     def _step(self, actions: Any) -> tuple[Outputs, dict[str, Any], int | None]:
         """Step all games. Returns the arrays, the infos, and the first forfeited game, if any."""
         requests, out = self._requests(actions), self._outputs()
-        news = self._play(self._games.every_game, requests, out)
-        forfeit = int(self._games.episodes["forfeited"].argmax()) if news[FORFEITED] else None
+        games = self._games
+        news = games.play(games.every_game, requests, self._lineup, self._step_limit or 0, out)
+        forfeit = int(games.episodes["forfeited"].argmax()) if news[FORFEITED] else None
         if news[ENDED] and self.autoreset_mode is AutoresetMode.SAME_STEP:
             finals = self._restart_ended(out)
             return out, self._infos(out, self._every_game) | finals, forfeit
