@@ -54,7 +54,8 @@ class Baselines(Result):
                 for player, own in found.items()
                 if player.startswith(SEARCHERS) == searches
             ]
-            parts += ["", Table([title, *(each.removeprefix("rung ") for each in measures)], rows)]
+            headings = [title, *(each.removeprefix("rung ") for each in measures)]
+            parts += ["", Table(headings, rows)] if rows else []
         return parts
 
     def plot(
@@ -86,7 +87,7 @@ class Baselines(Result):
             for name, steps, player in points:
                 whose = {"player": name, "steps": steps, "is_mine": True}
                 rows += [row | whose for row in curve_point(self.game, player, None, report)]
-        figure = pyplot.figure(figsize=(8, 3.6), layout="constrained")
+        figure = pyplot.figure(figsize=(9, 4), layout="constrained")
         pyplot.close(figure)  # Or a notebook would show it twice.
         draw_curves(figure.subplots(1, len(YARDSTICKS), sharex=True), rows)
         figure.suptitle(as_game(self.game).rules.title)
@@ -160,4 +161,4 @@ def draw_curves(panels: Sequence[Any], rows: Sequence[Row]) -> None:
         panel.spines[["top", "right"]].set_visible(False)
     if not panel.figure.legends:
         names = [name.replace("$", r"\$") for _, name in sorted(curves)]
-        panel.figure.legend(panel.lines, names, loc="outside lower center", ncols=6, frameon=False)
+        panel.figure.legend(panel.lines, names, loc="outside lower center", ncols=5, frameon=False)

@@ -131,4 +131,4 @@ def _draw(figure: Any, curves: ByWay, title: str, players: int) -> None:
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=7.5, columnspacing=1)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=7.5, handlelength=3)
