@@ -24,7 +24,7 @@ def networks(game):
     weights, rng = read_weights(NETWORKS / "ppo" / f"{game}.npz")[0], np.random.default_rng(0)
     for _ in range(MEMBERS):
         arrays = {k: a * rng.normal(1, 0.01, a.shape) for k, a in weights.arrays.items()}
-        yield TrainedBot("network", replace(weights, arrays=arrays))
+        yield TrainedBot("network", replace(weights, arrays=arrays), 0, None, False)
 
 
 def stepping(game, opponent, threads):

@@ -9,6 +9,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ import numpy as np
 
 import sackson_envs as se
 from sackson_envs.engine.rewards import win_shares
-from sackson_envs.matches.run import play_chunks
+from sackson_envs.matches.run import Run, on_threads
 
 SEED = 1971
 GREEDY_GAMES = 1000
@@ -49,7 +50,7 @@ class Play(NamedTuple):
 
 def play(game, bot, games, threads=None, seed=SEED):
     has_limit = "max_rounds" in game.options
-    chunks = list(play_chunks(game, bot, games, seed, threads, log=has_limit))
+    chunks = list(on_threads(replace(Run.of(game, games, seed, threads, bot), log=has_limit)))
     scores = np.concatenate([chunk.scores for chunk in chunks])
     lengths = np.concatenate([chunk.lengths for chunk in chunks])
     at_limit = sum(

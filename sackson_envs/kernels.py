@@ -15,8 +15,7 @@ from sackson_envs.base.types import Array, Board, Position
 from sackson_envs.core.tables import Tables
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import PLAYING, awaits_throw, is_legal, legal_action, mover
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import integer, kernel, quick_entry
+from sackson_envs.jit.compiler import integer, kernel, quick_entry, unsigned
 from sackson_envs.jit.tables_type import as_position, board_of, has_layout, plain_bytes, whole
 
 __all__ = [

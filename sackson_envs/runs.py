@@ -1,13 +1,12 @@
 """`selfplay`: it picks what plays a run, and joins that to the run's sinks."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.resources import check_memory
-from sackson_envs.base.types import ProgressOrBar
+from sackson_envs.base.types import FilePath, ProgressOrBar
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game
 from sackson_envs.matches.run import Run, Runner, on_threads
@@ -24,7 +23,7 @@ def selfplay(
     *,
     progress: ProgressOrBar = None,
     ray_address: str | None = None,
-    dataset: str | os.PathLike[str] | None = None,
+    dataset: FilePath | None = None,
 ) -> SelfplayResult:
     """Play whole games between bots.
 
@@ -50,7 +49,7 @@ def selfplay(
         IllegalActionError: If a user's bot answers with an action that is not legal.
         ClusterError: If Ray cannot be joined, or a worker has another release.
     """
-    run = Run.of(game, bots, games, seed, threads)
+    run = Run.of(game, games, seed, threads, bots)
     check_memory(len(run.games), "results", 8 * run.game.num_players + 9)
     with (
         reporting(progress, run.game.rules.title, len(run.games)) as report,

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -19,6 +20,7 @@ import pytest
 
 import sackson_envs as se
 from sackson_envs.envs.versions import newest
+from sackson_envs.matches.run import Run, on_threads
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -168,3 +170,9 @@ def run_script(code, folder):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def play_chunks(game, bots, games, seed=None, threads=None, *, first=0, log=False):
+    """Play a seed's games from number `first` on, and yield them in chunks."""
+    run = Run.of(game, games, seed, threads, bots)
+    return on_threads(replace(run, games=range(first, first + games), log=log))

@@ -35,18 +35,12 @@ def as_integer(value: Any) -> int | None:
         return None
 
 
-def whole_number(
-    name: str,
-    value: object,
-    low: int,
-    high: int | None = None,
-    error: type[SacksonError] = InvalidOptionError,
-) -> int:
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
     """Check that `value` is an integer from `low` to `high`, both included, and return it."""
     number = as_integer(value)
     if number is None or number < low or (high is not None and number > high):
         span = f"of {low} or more" if high is None else f"from {low} to {high}"
-        raise error(f"{name} must be a whole number {span}, not {brief(value)}.")
+        raise InvalidOptionError(f"{name} must be a whole number {span}, not {brief(value)}.")
     return number
 
 
@@ -66,16 +60,11 @@ def squeezed(text: str) -> str:
     return "".join(text.split()).lower()
 
 
-def one_of(
-    name: str,
-    value: object,
-    allowed: Collection[str],
-    error: type[SacksonError] = InvalidOptionError,
-) -> str:
+def one_of(name: str, value: object, allowed: Collection[str]) -> str:
     """Find `value` among the `allowed` words, in any letter case and with `-` for `_`."""
     if isinstance(value, str) and (word := squeezed(value).replace("-", "_")) in allowed:
         return word
-    raise error(f"{name} must be one of {', '.join(allowed)}, not {brief(value)}.")
+    raise InvalidOptionError(f"{name} must be one of {', '.join(allowed)}, not {brief(value)}.")
 
 
 def flag(name: str, value: object) -> bool:

@@ -53,9 +53,9 @@ class IllegalActionWarning(UserWarning):
 
 
 @contextmanager
-def raising_as(kind: type[SacksonError], where: str) -> Iterator[None]:
+def raising_as(kind: type[SacksonError], where: str = "") -> Iterator[None]:
     """Turn any error of this package in the block into one of `kind` that begins with `where`."""
     try:
         yield
     except SacksonError as error:
-        raise kind(f"{where} {error}") from None
+        raise kind(f"{where} {error}".lstrip()) from None

@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.notebooks import in_marimo, is_watched, notebook_shell
+from sackson_envs.base.types import Report
 
 _PATIENCE = 1.0  # Seconds before a bar appears.
 _counts: ContextVar[Counter[str]] = ContextVar("counts")
@@ -25,7 +26,7 @@ def count_for_run(what: str, count: int) -> None:
 @contextmanager
 def reporting(
     progress: object, label: str, total: int, unit: str = " games", note: Callable[[], str] = str
-) -> Iterator[Callable[[int], object]]:
+) -> Iterator[Report]:
     """Give the function to call with how much more is done: a user's `progress`, or a bar's.
 
     For `None` or `True`, a bar shows while the work lasts, but never in a redirected log. It shows

@@ -14,7 +14,9 @@ Struct: TypeAlias = Any  # Any other struct.
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Planes: TypeAlias = str | Sequence[str]  # "all", "raw" or some of a game's `plane_names`.
-Progress: TypeAlias = Callable[[int], object] | None  # Is told how much more is done.
+Names: TypeAlias = Sequence[str] | None  # The players' names, if they were given.
+Report: TypeAlias = Callable[[int], object]  # Is told how much more is done.
+Progress: TypeAlias = Report | None
 ProgressOrBar: TypeAlias = Progress | bool
 F = TypeVar("F", bound=Callable[..., Any])
 LogitsFunction: TypeAlias = Callable[[Array, Array], Any]  # From planes and masks to logits.

@@ -31,6 +31,22 @@ class Members(NamedTuple):
     """For each bot, its place among its pool's names, or -1 if it has no pool."""
 
 
+class Query(NamedTuple):
+    """A request to a bot for an action in each of the `positions` that `games` lists."""
+
+    positions: Positions
+    games: Array
+    streams: Array  # A random stream for every position.
+    threads: int = 1
+    may_forfeit: bool = False  # Whether an illegal answer becomes `NO_ACTION`, instead of raising.
+
+    def offshoots(self) -> Array:
+        """Make a new stream for each of the games, and move its own stream on."""
+        new = offshoot(own := self.streams[self.games])
+        self.streams[self.games] = own
+        return new
+
+
 class Bot(Picklable, ABC):
     """A player. `sackson_envs.bot` makes one, or a subclass defines `act` or `act_batch`.
 
@@ -142,7 +158,7 @@ class Bot(Picklable, ABC):
         self._streams_used += len(positions)
         actions = np.full(len(positions), NO_ACTION, np.int64)
         if len(games):
-            actions[games] = self.act_in_positions(positions, games, streams, threads, False)
+            actions[games] = self.act_in_positions(Query(positions, games, streams, threads))
         return actions
 
     def act_in_state(self, state: State, streams: Array) -> int:
@@ -150,20 +166,14 @@ class Bot(Picklable, ABC):
         if self._defines("act") and not self._defines("act_in_positions"):
             return self._checked_answer(state, streams, False)
         # A copy, since another thread may move the state while this one runs without the GIL.
-        positions = Positions.of(state)
-        return self.act_in_positions(positions, np.zeros(1, np.int64), streams, 1, False).item()
+        query = Query(Positions.of(state), np.zeros(1, np.int64), streams)
+        return self.act_in_positions(query).item()
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        """For the package's own use: a legal action in each position that `games` lists.
-
-        `streams` has a stream for every position. An illegal answer of a user's code raises, or
-        with `may_forfeit` becomes `NO_ACTION`.
-        """
+    def act_in_positions(self, query: Query) -> Array:
+        """For the package's own use: a legal action in each of the query's games."""
+        positions, games, streams, _, may_forfeit = query
         if self._defines("act_batch"):
-            answer = self.act_batch(positions[games])
-            return checked_actions(self, answer, positions, games, may_forfeit)
+            return checked_actions(self, self.act_batch(positions[games]), query)
         actions = np.empty(len(games), np.int64)
         for k, i in enumerate(games):
             stream = streams[i : i + 1]
@@ -203,11 +213,9 @@ def legal_answer(state: State, action: int) -> int:
     return action
 
 
-def checked_actions(
-    bot: Bot, answer: Any, positions: Positions, games: Array, may_forfeit: bool, spare: int = 0
-) -> Array:
-    """Check a user's array of actions for the `games`, and drop the `spare` rows at its end."""
-    count = len(games) + spare
+def checked_actions(bot: Bot, answer: Any, query: Query, spare: int = 0) -> Array:
+    """Check a user's array of actions for a query, and drop the `spare` rows at its end."""
+    positions, games, count = query.positions, query.games, len(query.games) + spare
     try:
         actions = positions.game.notation.actions(answer, count)[: len(games)]
         positions.refuse_illegal(games, actions)
@@ -216,7 +224,7 @@ def checked_actions(
         given = as_array(answer, f"The bot {bot.name} is at fault", IllegalActionError)
         # An array of another shape or type is a bug and not a move, so it never forfeits.
         are_moves = given.shape == (count,) and given.dtype.kind in "iu"
-        forfeit_or_raise(bot, error, may_forfeit and are_moves)
+        forfeit_or_raise(bot, error, query.may_forfeit and are_moves)
     given, masks = given[: len(games)], positions[games].action_mask()
     is_legal = (masks * (np.arange(masks.shape[1]) == given[:, None])).any(axis=1)
     return np.where(is_legal, given.astype(np.int64), NO_ACTION)

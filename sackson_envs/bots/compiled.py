@@ -8,12 +8,11 @@ import numpy as np
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.threads import NO_HALT, call_interruptibly
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.lineup import SIMULATION_SECONDS, Lineup
 from sackson_envs.bots.play_loop import choose
 from sackson_envs.bots.search import mcts, tree
 from sackson_envs.core.analysis import Analysis
-from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.jit.compiler import entry, quick_entry
 from sackson_envs.jit.thread_pool import parallel_entry
@@ -36,9 +35,8 @@ class CompiledBot(Bot):
             return _choose_one(state.game.rules.board, state.array, self.code, streams, NO_HALT)
         return super().act_in_state(state, streams)
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
+    def act_in_positions(self, query: Query) -> Array:
+        positions, games, streams, threads, _ = query
         game, actions = positions.game, np.empty(len(games), np.int64)
         arguments = (game.rules.board, positions.array, self.code, streams, games, actions)
         if (lineup := self._lineup) is None or lineup.game is not game:

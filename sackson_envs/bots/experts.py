@@ -16,7 +16,7 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.threads import HALTED, call_interruptibly, run_interruptibly
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.search import playouts, tree
 from sackson_envs.bots.search.deepening import NODE_SECONDS, Searcher
 from sackson_envs.core.analysis import Analysis
@@ -25,7 +25,7 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine import hooks
 from sackson_envs.engine.hooks import LONGEST_LINE
-from sackson_envs.engine.random_streams import offshoot, scrambled
+from sackson_envs.engine.random_streams import scrambled
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import entry
 
@@ -48,14 +48,9 @@ class _Thinker(Bot):
     @abstractmethod
     def _findings(self, state: State, halt: Array) -> _Findings: ...
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        return self.choose(positions, games, [0] * len(games), threads)
-
-    def choose(self, positions: Positions, games: Array, salts: list[int], threads: int) -> Array:
-        """Choose an action in each position that `games` lists, with that game's salt."""
-        rules, structs = positions.game.rules, positions[games].array
+    def act_in_positions(self, query: Query, salts: list[int] | None = None) -> Array:
+        """Choose an action in each of the query's games, with that game's salt if there are any."""
+        rules, structs = query.positions.game.rules, query.positions[query.games].array
         actions = structs["legal"][:, 0].astype(np.int64)
         open_ones = np.flatnonzero(structs["num_legal"] > 1)
 
@@ -64,10 +59,10 @@ class _Thinker(Bot):
                 self._chooser(rules, HALTED)(structs[:1], 0)
             chooser = self._chooser(rules, halt)
             for k in itertools.takewhile(lambda _: not halt[0], open_ones[span]):
-                actions[k] = chooser(structs[k : k + 1], salts[k])
+                actions[k] = chooser(structs[k : k + 1], salts[k] if salts else 0)
 
         if len(open_ones):
-            run_interruptibly(choose, len(open_ones), threads, len(open_ones) * self.seconds)
+            run_interruptibly(choose, len(open_ones), query.threads, len(open_ones) * self.seconds)
         return actions
 
     def analysis(self, state: State, streams: Array) -> Analysis:
@@ -167,10 +162,8 @@ class ExpertBot(Bot):
     def check(self, game: Game) -> None:
         _expert_for(game.rules)
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        return _expert_for(positions.game.rules).choose(positions, games, [0] * len(games), threads)
+    def act_in_positions(self, query: Query, salts: list[int] | None = None) -> Array:
+        return _expert_for(query.positions.game.rules).act_in_positions(query, salts)
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         return _expert_for(state.game.rules).analysis(state, streams)
@@ -189,13 +182,9 @@ class VariedBot(Bot):
     def check(self, game: Game) -> None:
         self._bot.check(game)
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        salts = offshoot(own := streams[games])["state"] >> np.uint64(32) | np.uint64(1)
-        streams[games] = own
-        bot = self._bot if isinstance(self._bot, _Thinker) else _expert_for(positions.game.rules)
-        return bot.choose(positions, games, salts.tolist(), threads)
+    def act_in_positions(self, query: Query) -> Array:
+        salts = query.offshoots()["state"] >> np.uint64(32) | np.uint64(1)
+        return self._bot.act_in_positions(query, salts.tolist())
 
     def analysis(self, state: State, streams: Array) -> Analysis:
         return self._bot.analysis(state, streams)

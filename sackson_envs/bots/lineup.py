@@ -1,18 +1,17 @@
 """The bots of one game, made ready for a compiled loop."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sackson_envs.base.threads import NO_HALT, run_interruptibly
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import OUTSIDE, Bot
+from sackson_envs.bots.bot import OUTSIDE, Bot, Query
 from sackson_envs.bots.play_loop import NETWORK, draw_members
 from sackson_envs.bots.search import tree
 from sackson_envs.core.game import Game
-from sackson_envs.core.positions import Positions
 from sackson_envs.jit.compiler import entry
 
 SIMULATION_SECONDS = 6e-6  # Roughly.
@@ -76,24 +75,16 @@ class Lineup:
         """For each of the `members`, its place among its pool's names, or -1 if it has no pool."""
         return self._places.take(members)
 
-    def ask(
-        self,
-        positions: Positions,
-        games: Array,
-        movers: Array,
-        streams: Array,
-        threads: int,
-        may_forfeit: bool = False,
-    ) -> Array:
-        """Ask the bot with the number `movers[k]` for an action in `games[k]`.
+    def ask(self, query: Query, movers: Array) -> Array:
+        """Ask the bot with the number `movers[k]` for an action in the query's game `k`.
 
-        Each bot is called once, with only its own games. With `may_forfeit`, one that `forfeits`
-        gives `NO_ACTION` for an illegal answer.
+        Each bot is called once, with only its own games. Only a bot that `forfeits` may do so.
         """
+        positions, games, streams, threads, may_forfeit = query
 
         def answers(bot: Bot, its: Array) -> Array:
             forfeits = may_forfeit and bot.forfeits
-            return bot.act_in_positions(positions, its, streams, threads, forfeits)
+            return bot.act_in_positions(Query(positions, its, streams, threads, forfeits))
 
         if self.only is not None:
             return answers(self.only, games)
@@ -104,12 +95,7 @@ class Lineup:
         return actions
 
     def run(
-        self,
-        loop: Callable[..., None],
-        count: int,
-        threads: int,
-        *arguments: Any,
-        whole_games: bool = False,
+        self, loop: Any, count: int, threads: int, *arguments: Any, whole_games: bool = False
     ) -> None:
         """Call `loop(span, threads, *arguments, workspace, halt)` for `count` games.
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.base.types import Array, Struct
 from sackson_envs.bots.bot import OUTSIDE
 from sackson_envs.bots.greedy import greedy_action
 from sackson_envs.bots.networks.sparse import policy_action
@@ -26,8 +26,7 @@ from sackson_envs.engine.position import (
     step,
 )
 from sackson_envs.engine.random_streams import below, fraction
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.float_vectors import BLOCK
 from sackson_envs.jit.foreign import matrix_at
 
@@ -85,25 +84,14 @@ def place_of(player: int, seat: int, members: Any) -> int:
 
 
 @kernel
-def play_on(
-    board: Board,
-    position: Position,
-    action: int,
-    lineup: Array,
-    members: Any,
-    seat: int,
-    dice: Struct,
-    streams: Struct,
-    workspace: Any,
-    halt: Array,
-    log: Any,
-) -> int:
+def play_on(game: Any, action: int, dice: Struct, bots: Any, halt: Array, log: Any) -> int:
     """Make `action`, unless it is `NO_ACTION`, and let compiled bots play as far as they can.
 
-    `lineup` has a code for each player but `seat`, whose turn also stops the play, as does a full
-    log. With a pool, `members` says which of its codes each player has. Returns the number of
-    actions made.
+    The `codes` of the `bots` are for each player but `seat`, whose turn also stops the play, as
+    does a full log. With a pool, `members` says which of the codes each player has. Returns the
+    number of actions made.
     """
+    (board, position, _), (codes, members, seat, workspace) = game, bots
     made = 0
     while position.status == PLAYING and not halt[0]:
         if log is not None:  # noqa: SIM102
@@ -112,10 +100,10 @@ def play_on(
         player = mover(position)
         if action == NO_ACTION:
             place = place_of(player, seat, members)
-            code = OUTSIDE if player == seat else lineup[place]
+            code = OUTSIDE if player == seat else codes[place]
             if code == OUTSIDE:
                 break
-            action = choose((board, position, streams), code, place, workspace, halt)
+            action = choose(game, code, place, workspace, halt)
         thrown = step(board, position, action, dice)
         if log is not None:
             log[made].player, log[made].action, log[made].throw = player, action, thrown

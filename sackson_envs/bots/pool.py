@@ -11,10 +11,9 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_POOL_MEMBERS
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot, Members
+from sackson_envs.bots.bot import Bot, Members, Query
 from sackson_envs.bots.specs import Player, as_bot, named_bots
 from sackson_envs.core.game import Game
-from sackson_envs.core.positions import Positions
 
 
 class Pool(Bot):
@@ -127,9 +126,7 @@ class Pool(Bot):
             bot.check(game)
         self._game = game
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
+    def act_in_positions(self, query: Query) -> Array:
         raise InvalidOptionError(
             "A pool keeps one member for a whole game, but here it cannot tell which game a "
             "position belongs to. Ask one of its members, or use the pool as an environment's "

@@ -9,18 +9,17 @@ import numpy as np
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.compiled import CompiledBot
 from sackson_envs.bots.networks.sparse import choose_each
 from sackson_envs.bots.networks.weights import Weights, read_weights
 from sackson_envs.bots.play_loop import NETWORK, SAMPLED
 from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.alphazero import SearchBot
-from sackson_envs.bots.search.batched import Evaluator, Settings, search_with_network
-from sackson_envs.bots.search.guided import FINDINGS, bot_settings
+from sackson_envs.bots.search.batched import Evaluator, Settings, new_searches, search_with_network
+from sackson_envs.bots.search.guided import bot_settings
 from sackson_envs.core.analysis import Analysis
 from sackson_envs.core.game import Game
-from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import observe_movers
@@ -55,12 +54,7 @@ class TrainedBot(CompiledBot):
     _pickled: ClassVar = stored("_weights _simulations")
 
     def __init__(
-        self,
-        name: str,
-        weights: Weights | None,
-        simulations: int = 0,
-        seed: int | None = None,
-        sample: bool = False,
+        self, name: str, weights: Weights | None, simulations: int, seed: int | None, sample: bool
     ) -> None:
         code = SAMPLED if sample and not simulations else NETWORK + simulations
         super().__init__(name, code, seed)
@@ -77,8 +71,8 @@ class TrainedBot(CompiledBot):
         if not self._simulations:
             return Bot.analysis(self, state, streams)
         settings = Settings(*bot_settings(state.game.num_players, self._simulations))
-        arguments = self.network_for(state.game), settings, np.zeros(1, FINDINGS)
-        nodes = search_with_network(state.game.rules, state.array, streams, *arguments, 1)
+        searches = new_searches(state.array, streams, settings)
+        nodes = search_with_network(state.game.rules, self.network_for(state.game), 1, searches)
         return Analysis(state, *tree.findings(nodes), exact=False, unit=tree.UNIT)
 
     def _weights_for(self, game: Game) -> Weights:
@@ -119,12 +113,10 @@ class PredictorBot(Bot):
                 f"The bot {self.name} needs planes that {game} lacks."
             ) from None
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
+    def act_in_positions(self, query: Query) -> Array:
+        positions, games, streams, threads, _ = query
         if self._simulations:
-            searcher = self._searcher(positions.game)
-            return searcher.act_in_positions(positions, games, streams, threads, may_forfeit)
+            return self._searcher(positions.game).act_in_positions(query)
         seen = observe_movers(self._layout(positions.game), positions.array, games, threads)
         shown, own, actions = positions.array[games], streams[games], np.empty(len(games), np.int64)
         logits = np.take_along_axis(self._predict(*seen)[0], legal_slots(shown)[0], axis=1)

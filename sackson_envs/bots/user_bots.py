@@ -9,9 +9,8 @@ import numpy as np
 from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot, checked_actions, forfeit_or_raise, legal_answer
+from sackson_envs.bots.bot import Bot, Query, checked_actions, forfeit_or_raise, legal_answer
 from sackson_envs.core.game import Game
-from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State, viewer
 from sackson_envs.engine.layout import Layout, layout_of
 from sackson_envs.engine.observations import observe_movers
@@ -57,25 +56,18 @@ class PolicyBot(Bot):
         except IllegalActionError as error:
             return forfeit_or_raise(self, error, False)
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        answer, spare = self._call(positions, games, threads)
-        return checked_actions(self, answer, positions, games, may_forfeit, spare)
-
-    def answers(self, positions: Positions, games: Array, threads: int) -> Array:
-        """Ask for an action in each of the `games`. The caller must check that they are legal."""
-        answer, spare = self._call(positions, games, threads)
-        try:
-            return positions.game.notation.actions(answer, len(games) + spare)[: len(games)]
-        except IllegalActionError:
-            return checked_actions(self, answer, positions, games, False, spare)
-
-    def _call(self, positions: Positions, games: Array, threads: int) -> tuple[Any, int]:
-        """Return the function's answer, and the number of its spare rows."""
+    def act_in_positions(self, query: Query, checks_legality: bool = True) -> Array:
+        """Call the function. Without `checks_legality`, the caller must refuse illegal actions."""
+        positions, games, _, threads, _ = query
         shown = padded(games)[0] if self._pad else games
         views = observe_movers(self.layout_in(positions.game), positions.array, shown, threads)
-        return self.policy(*views), len(shown) - len(games)
+        answer = self.policy(*views)
+        if not checks_legality:
+            try:
+                return positions.game.notation.actions(answer, len(shown))[: len(games)]
+            except IllegalActionError:
+                pass  # The whole check raises it again, with the bot's name.
+        return checked_actions(self, answer, query, len(shown) - len(games))
 
 
 class _ObjectBot(Bot):
@@ -101,11 +93,9 @@ class StateBot(_ObjectBot):
 class PositionsBot(_ObjectBot):
     """An object with `act_batch(positions) -> actions`. It gets all the games that wait for it."""
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        answer = getattr(self.player, "act_batch", self.player)(positions[games])
-        return checked_actions(self, answer, positions, games, may_forfeit)
+    def act_in_positions(self, query: Query) -> Array:
+        answer = getattr(self.player, "act_batch", self.player)(query.positions[query.games])
+        return checked_actions(self, answer, query)
 
 
 def _name_of(player: object) -> str:

@@ -12,9 +12,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from sackson_envs.base.checks import whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.version import __version__
 from sackson_envs.base.writing import require_writable_folder
 from sackson_envs.cli import arguments
@@ -22,6 +20,7 @@ from sackson_envs.core.game import Game
 from sackson_envs.core.position_files import read_states
 from sackson_envs.matches.arena import ArenaResult, rate_bots
 from sackson_envs.matches.ratings import CONFIDENCE
+from sackson_envs.matches.run import Run
 from sackson_envs.runs import runner_at
 
 _ROWS_AT_ONCE = 4096
@@ -44,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     game, bots = arguments.chosen_game(args), arguments.players(args.bots)
-    games = whole_number("games", args.games, 1, MAX_GAMES)
     seed = secrets.randbits(32) if args.seed is None else args.seed
+    planned = Run.of(game, args.games, seed, args.threads)
     starts = args.starts and [state for path in args.starts for state in read_states(path, game)]
     if args.save is not None:
         if args.save.lower().endswith(".json"):
@@ -53,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         require_writable_folder(args.save)
     saving = arguments.saving(args, game, seed, rotations=True)
     with runner_at(args.ray, args.threads) as runner, saving(runner) as play:
-        result = rate_bots(game, bots, games, seed, args.threads, None, starts, play)
+        result = rate_bots(planned, {"bots": bots}, starts, None, play)
     sys.stdout.writelines(
         _json(game, result) if args.json else [f"{arguments.describe(game)}\n{result}\n"]
     )

@@ -13,6 +13,7 @@ from typing import Any
 
 from sackson_envs.base.checks import squeezed
 from sackson_envs.base.errors import InvalidOptionError
+from sackson_envs.base.types import FilePath
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import SPECS, as_bot
 from sackson_envs.core.game import Game, game_from
@@ -68,7 +69,7 @@ def add_overwrite(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("--overwrite", action="store_true", help=f"replace {what}")
 
 
-def require_new(path: str | os.PathLike[str]) -> None:
+def require_new(path: FilePath) -> None:
     if os.path.isfile(path):
         raise InvalidOptionError(f"{path} exists. Choose another name, or pass --overwrite.")
 

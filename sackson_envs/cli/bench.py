@@ -32,7 +32,7 @@ from sackson_envs.base.version import __version__
 from sackson_envs.cli import arguments, workloads
 from sackson_envs.cli.workloads import Work
 from sackson_envs.core.game import Game
-from sackson_envs.matches.run import play_chunks
+from sackson_envs.matches.run import Run, on_threads
 
 # Each path with what it is set up from, beside the game.
 _PATHS: dict[str, tuple[Callable[..., Work], tuple[str, ...]]] = {
@@ -127,7 +127,7 @@ def checksum(game: Game, threads: int | None = None) -> str:
         for array in games.step(games.random_actions()):
             digest.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
     for bots in ("random", "greedy"):
-        chunks = list(play_chunks(game, bots, 64, 0, threads))
+        chunks = list(on_threads(Run.of(game, 64, 0, threads, bots)))
         digest.update(str([row for chunk in chunks for row in chunk.scores.tolist()]).encode())
         digest.update(str([n for chunk in chunks for n in chunk.lengths.tolist()]).encode())
     return digest.hexdigest()[:12]

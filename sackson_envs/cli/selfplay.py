@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     count = MAX_GAMES if args.games is None else args.games
     # A dataset has a seed of its own.
     seed = secrets.randbits(32) if args.seed is None and args.dataset is None else args.seed
-    runs = [Run.of(game, bots, count, seed, args.threads) for game in games]
+    runs = [Run.of(game, count, seed, args.threads, bots) for game in games]
     if args.save is not None:
         check_records(args.save, games, args.games)
     savers = [arguments.saving(args, game, seed) for game in games]

@@ -29,11 +29,11 @@ from sackson_envs.engine.observations import CANVAS
 from sackson_envs.engine.position import MAX_PLANE_BYTES
 from sackson_envs.envs.aec import TurnEnv
 from sackson_envs.envs.versions import newest
-from sackson_envs.jit import byte_vectors
+from sackson_envs.jit.scratch import fill as fill_bytes
 from sackson_envs.jit.scratch import scratch
 from sackson_envs.jit.stores import stream, whole_lines
 from sackson_envs.jit.thread_pool import parallel_entry
-from sackson_envs.matches.run import play_chunks
+from sackson_envs.matches.run import Run, on_threads
 
 Work: TypeAlias = Callable[[], int]
 """Does a little work, and returns the number of steps in it."""
@@ -129,7 +129,7 @@ def batch(game: Game, n: int, threads: int | None = None, **options: Any) -> Wor
 
 
 def playouts(game: Game, threads: int | None = None, bots: Player = "random") -> Work:
-    chunks = play_chunks(game, bots, 10**12, 0, threads)
+    chunks = on_threads(Run.of(game, 10**12, 0, threads, bots))
     return lambda: int(next(chunks).lengths.sum())
 
 
@@ -140,7 +140,7 @@ def network(game: Game, threads: int | None = None) -> Work:
     except InvalidOptionError:
         rng, shapes = np.random.default_rng(0), sparse.array_shapes(game.rules, _WIDTH)
         arrays = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
-        player = TrainedBot("untrained", Weights(game, _WIDTH, "ppo", arrays))
+        player = TrainedBot("untrained", Weights(game, _WIDTH, "ppo", arrays), 0, None, False)
     return playouts(game, threads, player)
 
 
@@ -196,15 +196,15 @@ def _zero_rows(
 ) -> None:
     """Write zeros to some games' rows of the planes and masks, which are given as flat bytes."""
     zeros = scratch(CANVAS).bytes
-    byte_vectors.fill(zeros, 0)
+    fill_bytes(zeros, 0)
     for target in (planes, masks):
         row = len(target) // games
         part = target[start * row : stop * row]
         first, last, _ = whole_lines(part, 1) if streaming else (len(part), len(part), 0)
-        byte_vectors.fill(part[:first], 0)
+        fill_bytes(part[:first], 0)
         for at in range(first, last, MAX_PLANE_BYTES):
             stream(part[at : min(at + MAX_PLANE_BYTES, last)], zeros)
-        byte_vectors.fill(part[last:], 0)
+        fill_bytes(part[last:], 0)
 
 
 def fill(game: Game, n: int, threads: int, streaming: bool | None = None) -> Work:

@@ -4,13 +4,14 @@ Each is imported only when old data is read, so that importing the package stays
 """
 
 import functools
-import importlib
 import sys
+from collections.abc import Callable
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
 from sackson_envs.base.pickling import PICKLE_UPGRADES
-from sackson_envs.bots.networks.weights import NETWORK_KINDS, Weights
+from sackson_envs.bots.networks.weights import NETWORK_KINDS
 
 _ERRORS = (
     "ClusterError DivergedError IllegalActionError IllegalActionWarning InvalidFileError "
@@ -39,29 +40,21 @@ _MOVED = {
 
 
 def install() -> None:
-    PICKLE_UPGRADES.update(dict.fromkeys((1, 2), _upgraded_pickle))
-    NETWORK_KINDS["patches"] = _patch_weights
+    PICKLE_UPGRADES.update(dict.fromkeys((1, 2), _on_demand("pickles:upgraded")))
+    NETWORK_KINDS["patches"] = _on_demand("patches:PatchWeights.described")
     for old, homes in _MOVED.items():
         module = sys.modules.setdefault(f"sackson_envs.{old}", ModuleType(f"sackson_envs.{old}"))
         vars(module)["__getattr__"] = functools.partial(_look_up, homes)
 
 
 def _look_up(homes: dict[str, str], name: str) -> Any:
-    """Imports only now, since some of the modules need an extra."""
+    """Import a moved name only now, since some of the modules need an extra."""
     for names, home in homes.items():
         if name in names.split():
-            module, _, new_name = home.partition(":")
-            return getattr(importlib.import_module(f"sackson_envs.{module}"), new_name or name)
+            return resolve_name(f"sackson_envs.{home}" + f":{name}" * (":" not in home))
     raise AttributeError(name)
 
 
-def _patch_weights(header: Any) -> Weights:
-    from sackson_envs.compat.patches import PatchWeights
-
-    return PatchWeights.described(header)
-
-
-def _upgraded_pickle(thing: Any, state: dict[str, Any]) -> dict[str, Any]:
-    from sackson_envs.compat import pickles
-
-    return pickles.upgraded(thing, state)
+def _on_demand(function: str) -> Callable[..., Any]:
+    """Stand in for a function of this folder, which is imported when it is first called."""
+    return lambda *arguments: resolve_name(f"{__package__}.{function}")(*arguments)

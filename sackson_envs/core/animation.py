@@ -1,12 +1,12 @@
 """A whole game, given by its `final` state, drawn as a page with a slider or as an animation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_DRAWN_MOVES
 from sackson_envs.base.notebooks import scaling_image
-from sackson_envs.base.types import FilePath, Progress
+from sackson_envs.base.types import FilePath, Names, Progress
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.picture import file_kind
@@ -16,8 +16,6 @@ from sackson_envs.core.turns import turn_numbers, turns_of
 from sackson_envs.render import slideshow, svg
 from sackson_envs.render.fitting import IN_TEXT, shortened
 from sackson_envs.render.shapes import Scene
-
-Names = Sequence[str] | None
 
 KINDS = (".gif", ".html", ".svg", ".png")
 # Milliseconds for which an animation shows its first and last position, and those between.

@@ -88,9 +88,9 @@ class Batch(Picklable):
         self._buffers: tuple[Step, tuple[Array, ...]] | None = None
         self._forfeited = np.full(1, n)  # A game that the step forfeited, or else `n`.
         history = self._timings, self._finals, self._forfeited
-        games = arrays.rules.board, arrays.positions, arrays.dice, *history
         options = self._payoff, *arrays.views_for_loops, arrays.starts
-        self._step_all = BoundLoop(step_all, n, games, arrays.for_shaping(self._payoff), options)
+        games = arrays.rules.board, arrays.positions, arrays.dice, *history, options
+        self._step_all = BoundLoop(step_all, n, games, arrays.for_shaping(self._payoff))
         self._draw_actions = BoundLoop(draw_actions, n, arrays.positions, arrays.bot_streams)
 
     @property

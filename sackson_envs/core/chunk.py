@@ -15,22 +15,13 @@ class Chunk:
     scores: Array
     lengths: Array
     truncated: Array
-    starts: Array | None = None
-    """The position structs as dealt."""
-    actions: Array | None = None
-    """All actions, one game after another."""
-    throws: Array | None = None
-    """For each action, the number of the throw that it led to, or -1."""
+    log: tuple[Array, ...] = ()
+    """The position structs as dealt, all actions one game after another, and for each action the
+    number of the throw that it led to, or -1."""
     at_limit: Array | None = None
     """Whether the game reached its limit of rounds, be it truncated or scored there."""
     offenders: Array | None = None
     """The seat that forfeited the game, or `NOBODY`. Its scores are as they stood then."""
-
-    @property
-    def log(self) -> tuple[Array, Array, Array]:
-        if self.starts is None or self.actions is None or self.throws is None:
-            raise ValueError("These games were played without a log.")
-        return self.starts, self.actions, self.throws
 
     def final_state(self, game: Game, i: int) -> State:
         """Replay the chunk's game `i`, and return its last state, with its start and its moves."""

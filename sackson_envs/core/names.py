@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NAME_LENGTH
+from sackson_envs.base.types import Names
 
 
 def player_names(players: int, names: object) -> tuple[str, ...] | None:
@@ -31,7 +32,7 @@ def _is_control(letter: str) -> bool:
     return unicodedata.category(letter) in ("Cc", "Cs", "Zl", "Zp") or letter in "\ufffe\uffff"
 
 
-def shown_names(players: int, names: Sequence[str] | None) -> Sequence[str]:
+def shown_names(players: int, names: Names) -> Sequence[str]:
     """List the names to display. Players who share one, as bots do, also get their numbers."""
     if not names:
         return [f"Player {player}" for player in range(players)]

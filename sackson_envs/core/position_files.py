@@ -1,6 +1,6 @@
 """Files of positions, as the arena and the exam take them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sackson_envs.base.checks import brief
 from sackson_envs.base.errors import InvalidPositionError, raising_as
@@ -14,13 +14,18 @@ from sackson_envs.core.state import State
 
 def read_states(path: FilePath, game: Game | None = None) -> list[State]:
     """Read a file of positions or records. Its states must be of one game, and none over."""
+    return states_of(read_json_items(path), str(path), game)
+
+
+def states_of(items: Iterable[object], source: str, game: Game | None = None) -> list[State]:
+    """Make the `state_of` each item. They must be of one game, and none over."""
     states = []
-    for number, item in enumerate(read_json_items(path), 1):
-        with raising_as(InvalidPositionError, f"Position {number} of {path}:"):
+    for number, item in enumerate(items, 1):
+        with raising_as(InvalidPositionError, f"Position {number} of {source}:"):
             states.append(state := state_of(item))
             checked_start(game := game or state.game, state)
     if not states:
-        raise InvalidPositionError(f"{path} holds no position.")
+        raise InvalidPositionError(f"There is no position in {source}.")
     return states
 
 

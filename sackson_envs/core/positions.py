@@ -224,7 +224,7 @@ class Positions(Drawn, Picklable):
         players = self.player if player is None else self._players(player)
         check_memory(len(self), "observations", layout.size * layout.dtype.itemsize)
         seen = np.empty((len(self), layout.size), layout.dtype)
-        pure_steps.observe_each(*self._loop(threads), array, players, layout.for_loops, seen)
+        pure_steps.observe_each(*self._loop(threads), array, (players, layout.for_loops, seen))
         return seen.reshape(-1, *layout.shape)
 
     def action_mask(self) -> Array:

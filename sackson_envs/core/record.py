@@ -9,7 +9,7 @@ from sackson_envs.base.errors import InvalidOptionError, InvalidRecordError, rai
 from sackson_envs.base.files import read_json
 from sackson_envs.base.limits import MAX_RECORD_MOVES
 from sackson_envs.base.pickling import Picklable, stored
-from sackson_envs.base.types import FilePath
+from sackson_envs.base.types import FilePath, Names
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.game import Game, load_state
 from sackson_envs.core.names import player_names
@@ -29,7 +29,7 @@ class Record(Picklable):
 
     _pickled: ClassVar = stored("_final _names _moves _dice")
 
-    def __init__(self, state: State, names: Sequence[str] | None = None) -> None:
+    def __init__(self, state: State, names: Names = None) -> None:
         if not isinstance(state, State):
             raise InvalidOptionError(
                 f"A record is made of a State, such as env.unwrapped.position, not {brief(state)}."
@@ -42,7 +42,7 @@ class Record(Picklable):
         self._dice = tuple(dice for _, dice in moves if dice is not None)
 
     @classmethod
-    def of(cls, state: State, names: Sequence[str] | None = None) -> "Record":
+    def of(cls, state: State, names: Names = None) -> "Record":
         """Record a state's start and all moves since.
 
         Args:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TextIO, TypeAlias
 import numpy as np
 
 from sackson_envs.base.reports import tabulate
+from sackson_envs.base.types import Names
 from sackson_envs.core.names import shown_names
 from sackson_envs.core.turns import Turn, mover, turns_of
 from sackson_envs.engine.drawing import Played, View, drawing_of
@@ -28,7 +29,7 @@ Labelling: TypeAlias = tuple[dict[int, str], str, list[str]]
 
 def scene(
     state: "State",
-    names: Sequence[str] | None = None,
+    names: Names = None,
     offered: Sequence[int] = (),
     picked: str | None = None,
     marked: Sequence[Turn] | None = None,
@@ -63,7 +64,7 @@ def scene(
     return replace(plain, shapes=(*plain.shapes, *tags))
 
 
-def panel_of(state: "State", names: Sequence[str] | None) -> Panel:
+def panel_of(state: "State", names: Names) -> Panel:
     return Panel(
         headline=headline(state, names),
         names=shown_names(state.game.num_players, names),
@@ -79,7 +80,7 @@ def board_text(state: "State", stream: TextIO) -> str:
     return drawing_of(state.game.rules).coloured(str(state)) if in_colour else str(state)
 
 
-def score_table(state: "State", names: Sequence[str] | None) -> str:
+def score_table(state: "State", names: Names) -> str:
     """Write a table of the scores, and below it the result or whose turn it is."""
     shown = shown_names(state.game.num_players, names)
     # Names go last, since a terminal may show their letters at any width.
@@ -87,7 +88,7 @@ def score_table(state: "State", names: Sequence[str] | None) -> str:
     return f"{tabulate(('seat', 'score', 'name'), rows, left=3)}\n{headline(state, names)}"
 
 
-def headline(state: "State", names: Sequence[str] | None) -> str:
+def headline(state: "State", names: Names) -> str:
     """Say whose turn it is, or how the game ended."""
     names = shown_names(state.game.num_players, names)
     if not state.over:

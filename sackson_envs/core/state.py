@@ -12,7 +12,7 @@ from sackson_envs.base.checks import brief, checked_index, flag, squeezed, whole
 from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.notebooks import Drawn
 from sackson_envs.base.pickling import Picklable, stored
-from sackson_envs.base.types import Array, Planes
+from sackson_envs.base.types import Array, Names, Planes
 from sackson_envs.core.names import player_names
 from sackson_envs.engine import hooks
 from sackson_envs.engine.game_arrays import GameArrays
@@ -280,7 +280,7 @@ class State(Drawn, Picklable):
         """The position as JSON data, which `load_state` reads."""
         return position_dict(self._game.rules, self._game.rules.write(self.array))
 
-    def draw(self, *, legal: bool = False, names: Sequence[str] | None = None) -> "Picture":
+    def draw(self, *, legal: bool = False, names: Names = None) -> "Picture":
         """Draw the position.
 
         Args:

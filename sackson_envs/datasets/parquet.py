@@ -225,9 +225,8 @@ def retraced(game: Game, part: Part, rows: "pa.Table", payoff: Array) -> list[Ar
         if len(unknown := np.flatnonzero(throws < 0)):
             at = np.searchsorted(np.cumsum(throw_counts), unknown[0], "right")
             raise InvalidFileError(f"{brief(dice[unknown[0]].as_py())} is not a throw.")
-        played = move_lists.retrace_games(
-            game.rules, payoff, starts, actions, stated.lengths, throws, throw_counts
-        )
+        moves = actions, stated.lengths, throws, throw_counts
+        played = move_lists.retrace_games(game.rules, payoff, starts, *moves)
         if misfit := _misfit(game, stated, actions, played):
             at, reason = misfit
             raise InvalidFileError(reason)

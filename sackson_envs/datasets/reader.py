@@ -12,7 +12,7 @@ from sackson_envs.base.checks import brief, flag, whole_number
 from sackson_envs.base.errors import InvalidFileError, InvalidOptionError
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.pickling import Picklable, stored
-from sackson_envs.base.types import Array, Planes
+from sackson_envs.base.types import Array, FilePath, Planes
 from sackson_envs.core.game import Game
 from sackson_envs.core.record import Record
 from sackson_envs.core.state import State
@@ -64,7 +64,7 @@ class Dataset(Picklable):
     bots: tuple[str, ...]
     seed: int
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: FilePath) -> None:
         from sackson_envs.datasets.parquet import gaps, survey
 
         folder = dataset_folder(path)

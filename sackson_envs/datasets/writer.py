@@ -9,7 +9,6 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
@@ -17,9 +16,7 @@ from sackson_envs.base.writing import require_writable_folder, sole_writer, swee
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game
 from sackson_envs.datasets import parquet
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+from sackson_envs.datasets.parquet import pa
 
 # A file is written when it has so much, or has waited so long.
 _PART_BYTES, _PART_SECONDS = 16 * 2**20, 10.0

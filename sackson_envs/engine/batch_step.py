@@ -18,10 +18,8 @@ from sackson_envs.engine.position import (
     step,
 )
 from sackson_envs.engine.rewards import NOBODY, begin_shaping, pay
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import overwrite, struct_dtype
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import fill, overwrite, struct_dtype
 from sackson_envs.jit.thread_pool import parallel_entry
 
 # By the batch's count of steps: when a game began, and when the one before it ended and its length.
@@ -36,16 +34,10 @@ def draw_actions(positions: Array, streams: Array, actions: Array, start: int, s
 
 @kernel
 def play_or_forfeit(
-    board: Board,
-    position: Position,
-    action: int,
-    dice: Struct,
-    payoff: Struct,
-    shaping_state: Struct,
-    notes: Any,
-    rewards: Array,
+    board: Board, position: Position, action: int, dice: Struct, terms: Any, rewards: Array
 ) -> int:
-    """Returns the game's status. `rewards` come as zeros."""
+    """Make an action, pay for it into `rewards`, which come as zeros, and return the status."""
+    payoff, shaping_state, notes = terms
     offender, status = mover(position), TERMINATED
     if is_legal(position, action):
         step(board, position, action, dice)
@@ -57,20 +49,13 @@ def play_or_forfeit(
 
 @parallel_entry
 def step_all(
-    games: Any,
-    shaping: Any,
-    options: Any,
-    requests: Array,
-    clock: int,
-    outputs: Any,
-    start: int,
-    stop: int,
+    games: Any, shaping: Any, requests: Array, clock: int, outputs: Any, start: int, stop: int
 ) -> None:
     """Carry out each game's request, and write the `Step`.
 
     `shaping` is as `GameArrays.for_shaping` gives it. If it is `None`, shaping is not compiled.
     """
-    boards, positions, dice, timings, finals, forfeit = games
+    boards, positions, dice, timings, finals, forfeit, options = games
     payoffs, layout, streaming, starts = options
     planes, masks, players, rewards, terminated, truncated = outputs
     board, payoff = boards[0], payoffs[0]
@@ -80,9 +65,8 @@ def step_all(
         shaping_state = None if shaping is None else shaping[0][i]
         notes = None if shaping is None else shaping[1][i]
         if request >= 0:
-            status = play_or_forfeit(
-                board, position, request, dice[i], payoff, shaping_state, notes, rewards[i]
-            )
+            terms = payoff, shaping_state, notes
+            status = play_or_forfeit(board, position, request, dice[i], terms, rewards[i])
         if status != PLAYING or request <= ADOPT:
             if status != PLAYING:
                 if position.status == PLAYING:

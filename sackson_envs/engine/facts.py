@@ -10,8 +10,7 @@ import numpy as np
 
 from sackson_envs.base.types import Struct
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.scratch import struct_dtype
 
 MOST_FACTS = 3072  # THRUST's bound is 33 actions of 86 facts, and 2 players of 82.

@@ -53,11 +53,6 @@ class GameArrays(Picklable):
         return self._lock
 
     @property
-    def for_loops(self) -> tuple[Array, ...]:
-        """The arrays as compiled loops take them."""
-        return self.rules.board, self.positions, self.dice, self.bot_streams, self.shaping_states
-
-    @property
     def views_for_loops(self) -> tuple[Any, Any]:
         """The `layout` and `streaming` that `write_planes` takes."""
         return self.layout.for_loops, self.streaming or None

@@ -14,11 +14,9 @@ from numba import from_dtype, types
 from sackson_envs.base.checks import one_of
 from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.types import Array, Board, Position, Struct
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import chosen_kernel, compiled_for, kernel
+from sackson_envs.jit.compiler import chosen_kernel, compiled_for, kernel, unsigned
 from sackson_envs.jit.fingerprint import cover, is_outside
-from sackson_envs.jit.scratch import copy_of
+from sackson_envs.jit.scratch import copy_of, fill
 
 _SUPPLIED: dict[tuple[str, Any], Callable[..., Any]] = {}  # By name and type of board.
 # What a hook must return, in words and as Numba's types.

@@ -27,16 +27,9 @@ class Retraced(NamedTuple):
     step: int
 
 
-def retrace_games(
-    rules: Ruleset,
-    payoff: Array,
-    starts: Array,
-    actions: Array,
-    lengths: Array,
-    throws: Array,
-    throw_counts: Array,
-) -> Retraced:
+def retrace_games(rules: Ruleset, payoff: Array, starts: Array, *moves: Array) -> Retraced:
     """Play games over. Each has so many of the actions and the throws, one game after another."""
+    actions, lengths, throws, throw_counts = moves = tuple(np.array(x, np.int64) for x in moves)
     for values, counts in ((actions, lengths), (throws, throw_counts)):
         if len(counts) != len(starts) or counts.min(initial=0) < 0 or counts.sum() != len(values):
             raise ValueError("The counts do not divide the moves among the games.")
@@ -46,7 +39,6 @@ def retrace_games(
     positions, ends = np.empty(len(actions), starts.dtype), starts.copy()
     shape = (len(starts), rules.players)
     scores, rewards = np.empty(shape, np.int64), np.empty(shape, np.float64)
-    moves = tuple(np.array(part, np.int64) for part in (actions, lengths, throws, throw_counts))
     outputs = positions, ends, scores, rewards
     return Retraced(*outputs, *_retrace(rules.board, payoff, moves, outputs))
 

@@ -15,10 +15,10 @@ from sackson_envs.engine.layout import Layout
 from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.position import MAX_PLANE_BYTES, legal_action, mover, resume_all
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.byte_vectors import bytes_dtype, fill
+from sackson_envs.jit.byte_vectors import bytes_dtype
 from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
 from sackson_envs.jit.instructions import CACHE_LINE
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import fill, scratch
 from sackson_envs.jit.shuffles import copy_runs, transpose_tiles
 from sackson_envs.jit.stores import FLOAT_BYTES, ON, as_bytes, by_type, convert, stream
 from sackson_envs.jit.thread_pool import BoundLoop, parallel_entry

@@ -9,9 +9,9 @@ from sackson_envs.base.checks import whole_number
 from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.random_streams import below, below_large
-from sackson_envs.jit.bitboards import count, each, lowest_cell, unsigned
+from sackson_envs.jit.bitboards import count, each, lowest_cell
 from sackson_envs.jit.byte_vectors import among_first
-from sackson_envs.jit.compiler import entry, kernel, quick_entry
+from sackson_envs.jit.compiler import entry, kernel, quick_entry, unsigned
 from sackson_envs.jit.instructions import aligned_zeros
 from sackson_envs.jit.scratch import overwrite
 

@@ -10,8 +10,7 @@ from sackson_envs.engine.observations import write_planes
 from sackson_envs.engine.position import PLAYING, awaits_throw, deal_playable, legal_action, step
 from sackson_envs.engine.random_streams import FOR_DICE, STREAM, stream_start
 from sackson_envs.engine.rewards import NOBODY, pay, write_scores
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.compiler import entry, kernel, unsigned
 from sackson_envs.jit.scratch import overwrite, scratch
 from sackson_envs.jit.thread_pool import parallel_entry
 
@@ -71,15 +70,8 @@ def expand_each(
 
 
 @parallel_entry
-def observe_each(
-    boards: Array,
-    positions: Array,
-    players: Array,
-    layout: Any,
-    planes: Array,
-    start: int,
-    stop: int,
-) -> None:
+def observe_each(boards: Array, positions: Array, views: Any, start: int, stop: int) -> None:
+    players, layout, planes = views
     for i in range(unsigned(start), stop):
         write_planes(planes[i], boards[0], positions[i], players[i], layout, None)
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from sackson_envs.base.checks import whole_number
 from sackson_envs.base.types import Array, Struct
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.compiler import kernel, unsigned
 
 STREAM = np.dtype([("state", np.uint64)], align=True)
 FOR_DICE, FOR_BOTS = 0, 1  # The purposes: deals and dice, and the choices of bots.

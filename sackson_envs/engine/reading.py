@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, one_of, require_format, squeezed, whole_number
-from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
+from sackson_envs.base.checks import brief, one_of, require_format, squeezed
+from sackson_envs.base.errors import InvalidPositionError, raising_as
 from sackson_envs.base.files import read_json
 from sackson_envs.base.types import Array
 from sackson_envs.engine.catalog import RULESETS, find_ruleset, stored_ruleset
@@ -36,10 +36,8 @@ def read_position(data: object) -> tuple[Ruleset, Array]:
     found = require_format(
         "The position's format", data.get("format"), newest, InvalidPositionError
     )
-    try:
+    with raising_as(InvalidPositionError):
         rules = (find_ruleset if found == newest else stored_ruleset)(name, data.get("options", {}))
-    except InvalidOptionError as error:
-        raise InvalidPositionError(str(error)) from None
     keys = ("format", "game", "options", *rules.position_keys)
     for key in (*data, *keys):
         if (key in data) != (key in keys):
@@ -47,15 +45,12 @@ def read_position(data: object) -> tuple[Ruleset, Array]:
             raise InvalidPositionError(
                 f"The position {fault} {brief(key)}. Its keys must be {', '.join(keys)}."
             )
-    return rules, rules.read(data)
-
-
-def number(name: str, value: object, low: int, high: int) -> int:
-    return whole_number(name, value, low, high, InvalidPositionError)
+    with raising_as(InvalidPositionError):
+        return rules, rules.read(data)
 
 
 def phase(value: object, phases: Sequence[str]) -> int:
-    return phases.index(one_of("phase", value, phases, InvalidPositionError))
+    return phases.index(one_of("phase", value, phases))
 
 
 def items(name: str, value: object, length: int) -> Sequence[Any]:

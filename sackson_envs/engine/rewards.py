@@ -10,9 +10,8 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import MAX_PLAYERS, TERMINATED
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel, quick_entry
-from sackson_envs.jit.scratch import scratch, struct_dtype
+from sackson_envs.jit.scratch import fill, scratch, struct_dtype
 
 MODES = ("margin", "outcome", "score")
 MARGIN, OUTCOME, SCORE = range(3)
@@ -159,14 +158,9 @@ def begin_shaping_one(
 
 @quick_entry
 def pay_one(
-    boards: Array,
-    positions: Array,
-    payoff: Array,
-    shaping_states: Any,
-    offender: int,
-    rewards: Array,
+    boards: Array, positions: Array, payoff: Array, shaping: Any, offender: int, rewards: Array
 ) -> None:
-    shaping_state = None if shaping_states is None else shaping_states[0]
+    shaping_state = None if shaping is None else shaping[0]
     pay(boards[0], positions[0], payoff[0], shaping_state, None, offender, rewards)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.pickling import Picklable, stored
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import checked_actions
+from sackson_envs.bots.bot import Query, checked_actions
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.play_loop import place_of
 from sackson_envs.bots.user_bots import PolicyBot
@@ -21,8 +21,7 @@ from sackson_envs.engine.position import ADOPT, DEAL, SKIP, WAIT, is_legal, move
 from sackson_envs.engine.rewards import PAYOFF
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, note_other_planes
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import quick_entry, specialised
+from sackson_envs.jit.compiler import quick_entry, specialised, unsigned
 from sackson_envs.jit.scratch import overwrite
 from sackson_envs.jit.thread_pool import BoundLoop, parallel_entry
 
@@ -76,35 +75,35 @@ class LearnerGames(Picklable):
         arrays, news = self.arrays, np.zeros(TOO_SOON + 1, np.bool_)
         if lineup is not self._lineup:
             options = self.payoff, self.wanted_seat, lineup.for_loops, *arrays.views_for_loops
-            kept = arrays.rules.board, self._changing, arrays.starts, self._backup
+            kept = arrays.rules.board, self._changing, arrays.starts, self._backup, options
             shaping = arrays.for_shaping(self.payoff)
-            self._loop = BoundLoop(_advance, arrays.n, kept, shaping, self.members, options)
+            self._loop = BoundLoop(_advance, arrays.n, kept, shaping, self.members)
             self._lineup, self._positions = lineup, Positions(lineup.game, arrays.positions)
         outputs, counts = (out.planes.reshape(arrays.n, -1), *out[1:], news), (limit, self._attempt)
         while True:
             lineup.run(self._run, len(games), arrays.threads, games, requests, *counts, outputs)
             flags = news.tolist()
             if flags[REFUSED]:  # This raises, with the reason.
-                answers, refused = requests[requests >= 0], games[requests >= 0]
-                checked_actions(lineup.bots[0], answers, self._positions, refused, False)
+                refused = Query(self._positions, games[requests >= 0], arrays.bot_streams)
+                checked_actions(lineup.bots[0], requests[requests >= 0], refused)
             if flags[TOO_SOON]:
                 raise InvalidPositionError(ENDS_TOO_SOON)
             if not flags[WAITS]:
                 return flags
             news[WAITS], games = False, games.copy()
             games = games[: _lister()(games, requests)]
+            query = Query(self._positions, games, arrays.bot_streams, arrays.threads)
             try:
                 if isinstance(lineup.only, PolicyBot):  # The loop checks these more quickly.
-                    requests = lineup.only.answers(self._positions, games, arrays.threads)
+                    requests = lineup.only.act_in_positions(query, checks_legality=False)
                 else:
-                    asked = games, requests[: len(games)], arrays.bot_streams, arrays.threads
-                    requests = np.array(lineup.ask(self._positions, *asked), NUMBER)
+                    requests = np.array(lineup.ask(query, requests[: len(games)]), NUMBER)
             except Exception as error:
                 note_other_planes(error, lineup.game, lineup.bots, arrays.layout)
                 raise
 
-    def _run(self, span: range, threads: int, *rest: Any) -> None:
-        self._loop.run(span.start, span.stop, threads, rest)
+    def _run(self, span: range, threads: int, *call: Any) -> None:
+        self._loop.run(span.start, span.stop, threads, (call,))
 
     @cached_property
     def every_game(self) -> Array:
@@ -158,25 +157,13 @@ _lister = cache(lambda: specialised(_list_waiting, *np.empty((2, 1), NUMBER)))
 
 
 @parallel_entry
-def _advance(
-    kept: Any,
-    shaping: Any,
-    members: Any,
-    options: Any,
-    games: Array,
-    requests: Array,
-    limit: int,
-    attempt: int,
-    outputs: Any,
-    workspace: Any,
-    halt: Array,
-    start: int,
-    stop: int,
-) -> None:
+def _advance(kept: Any, shaping: Any, members: Any, call: Any, start: int, stop: int) -> None:
     """Unless it is refused, a request becomes `SKIP`, or `WAIT` minus the next bot's number."""
-    boards, (positions, dice, bot_streams, episodes), starts, backup = kept
+    boards, (positions, dice, bot_streams, episodes), starts, backup, options = kept
     payoff, wanted_seat, lineup, layout, streaming = options
+    games, requests, limit, attempt, outputs, workspace, halt = call
     planes, masks, rewards, terminated, truncated, scores, seats, news = outputs
+    opponents = lineup, wanted_seat, workspace, halt
     for k in range(unsigned(start), stop):
         i = unsigned(games[k])
         episode, request = episodes[i], requests[k]
@@ -196,9 +183,7 @@ def _advance(
         if request <= ADOPT:
             episode.steps = 0
         own = None if members is None else members[i]
-        play_to_learner(
-            game, request, streams, wanted_seat, starts, lineup, own, workspace, halt, None
-        )
+        play_to_learner(game, request, streams, opponents, starts, own, None)
         if is_waiting(game):
             requests[k] = WAIT - place_of(mover(positions[i]), episode.seat, own)
             news[WAITS] = True

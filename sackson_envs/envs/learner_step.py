@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.types import Array, Struct
+from sackson_envs.base.types import Struct
 from sackson_envs.bots.play_loop import draw_members, play_on
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
@@ -23,46 +23,35 @@ from sackson_envs.engine.position import (
 )
 from sackson_envs.engine.random_streams import below
 from sackson_envs.engine.rewards import NOBODY, PER_PLAYER, begin_shaping, pay, write_scores
-from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.scratch import fill, overwrite, scratch, struct_dtype
 
 ANY_SEAT = -1
 MOST_REDEALS = 1000
 
-EPISODE = np.dtype(
-    [
-        ("seat", np.int8),
-        ("dealt", np.bool_),  # Not a given position, so it may be dealt again.
-        ("opening", np.bool_),  # The learner has not had a turn yet.
-        ("ended", np.bool_),
-        ("forfeited", np.bool_),
-        ("steps", np.int64),  # The learner's, which a vector environment counts.
-        ("redeals", np.int16),  # In a row, each of which ended before the learner's turn.
-    ]
+EPISODE = struct_dtype(
+    steps=np.int64,  # The learner's, which a vector environment counts.
+    redeals=np.int16,  # In a row, each of which ended before the learner's turn.
+    seat=np.int8,
+    dealt=np.bool_,  # Not a given position, so it may be dealt again.
+    opening=np.bool_,  # The learner has not had a turn yet.
+    ended=np.bool_,
+    forfeited=np.bool_,
 )
 
 
 @kernel
 def play_to_learner(
-    game: Any,
-    request: int,
-    streams: Any,
-    seat: int,
-    starts: Any,
-    lineup: Any,
-    members: Any,
-    workspace: Any,
-    halt: Array,
-    log: Any,
+    game: Any, request: int, streams: Any, opponents: Any, starts: Any, members: Any, log: Any
 ) -> tuple[int, bool]:
     """Carry out a request, and let compiled opponents reply up to the learner's turn or the end.
 
-    `seat` is the one that the learner wants, and `lineup` has a `Lineup`'s codes and bounds. A
+    `opponents` begins with a `Lineup`'s codes and bounds, and the seat that the learner wants. A
     `log` has room for the moves, and for the position as it was dealt. Returns the number of moves
     made since any deal, and whether there was one.
     """
-    (board, position, episode), (dice, bot_stream), (codes, bounds) = game, streams, lineup
+    (board, position, episode), (dice, bot_stream) = game, streams
+    (codes, bounds), seat, workspace, halt = opponents
     if request == SHOW or (request >= 0 and not is_legal(position, request)):
         episode.forfeited |= request != SHOW
         return 0, False
@@ -79,10 +68,8 @@ def play_to_learner(
             if members is not None:
                 draw_members(bounds, board.players - 1, episode.seat, bot_stream, members)
         moves = None if log is None else log[0]
-        action, own = max(request, NO_ACTION), integer(episode.seat)
-        made = play_on(
-            board, position, action, codes, members, own, dice, bot_stream, workspace, halt, moves
-        )
+        action, bots = max(request, NO_ACTION), (codes, members, integer(episode.seat), workspace)
+        made = play_on((board, position, bot_stream), action, dice, bots, halt, moves)
         again = episode.opening and episode.dealt and episode.redeals < MOST_REDEALS
         if position.status == PLAYING or not again:
             return made, request == DEAL

@@ -22,16 +22,13 @@ from sackson_envs.envs.episode import object_to
 from sackson_envs.envs.learner_env import note_other_planes
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report
 from sackson_envs.jit.compiler import entry
+from sackson_envs.jit.scratch import struct_dtype
 
 _LOGGED_MOVES = 256  # If the bots make more moves in a row, Python asks them for the rest.
 _REPORTED, _WAITING, _ILLEGAL = range(3)
-_FIELDS = {
-    "payoff": PAYOFF,
-    "shaping_state": SHAPING_STATE,
-    "bot_stream": STREAM,
-    "episode": EPISODE,
-}
-_LEARNER = np.dtype([*_FIELDS.items(), ("wanted_seat", np.int64)], align=True)
+_LEARNER = struct_dtype(
+    payoff=PAYOFF, shaping_state=SHAPING_STATE, bot_stream=STREAM, episode=EPISODE, wanted_seat="i8"
+)
 
 
 class SeatEpisode(Picklable):
@@ -117,10 +114,8 @@ def _step(games: int, request: int, *arguments: Any) -> tuple[Any, ...]:
     streams = dice[0], own.bot_stream
     played, result = (0, False), (0.0, False, False)
     if games and (request < 0 or own.episode.forfeited or is_legal(position, request)):
-        seat, outcome = own.wanted_seat, _WAITING
-        played = play_to_learner(
-            game, request, streams, seat, starts, lineup, members, workspace, halt, log
-        )
+        opponents, outcome = (lineup, own.wanted_seat, workspace, halt), _WAITING
+        played = play_to_learner(game, request, streams, opponents, starts, members, log)
         if not is_waiting(game):
             views, outcome = (planes, layout, None, mask, scores), _REPORTED
             result = report(game, request, own.payoff, own.shaping_state, None, views)

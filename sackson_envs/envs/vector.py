@@ -1,5 +1,6 @@
 """The native Gymnasium vector environment of any game."""
 
+import inspect
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -27,7 +28,6 @@ from sackson_envs.engine.notation import NUMBER
 from sackson_envs.engine.observations import write_masks
 from sackson_envs.engine.position import ADOPT, DEAL, SHOW
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
-from sackson_envs.envs.each_game import ForEachGame
 from sackson_envs.envs.episode import NOT_RESET, reset_option
 from sackson_envs.envs.learner_env import LearnerEnv
 from sackson_envs.envs.learner_games import ENDED, FORFEITED, LearnerGames, Outputs
@@ -36,6 +36,8 @@ from sackson_envs.envs.spaces import observation_space
 
 # Two steps' arrays, and the bounds that Gymnasium's batched space keeps for every element.
 _OUTPUTS_IN_MEMORY = 6
+WITH_A_ROW_EACH = ("action_masks", "render")
+_SPACES = ("observation_space", "action_space")
 _MODES = {"nextstep": "next_step", "samestep": "same_step"}
 
 
@@ -47,7 +49,7 @@ def _autoreset_mode(mode: object) -> AutoresetMode:
 
 
 @arguments_as_in(Game.batch)
-class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
+class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
     """`num_envs` games of `SeatEnv`, stepped by one compiled call.
 
     Args:
@@ -223,6 +225,58 @@ class SeatVectorEnv(ForEachGame, LearnerEnv, VectorEnv[dict[str, Array], Any, Ar
         if self.render_mode in (None, "human"):
             return self.render_mode and self._frame(self._on_view())
         return tuple(self._frame(self._on_view(i)) for i in range(self.num_envs))
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Get a single environment's attribute for each game, or call its method.
+
+        The games share most attributes. A method such as `set_opponent` is called once for all.
+
+        Raises:
+            AttributeError: If there is no such attribute.
+            InvalidOptionError: For `step` and `reset`, which take all games at once.
+        """
+        games, own = range(self.num_envs), vars(self).get("_attributes", {})
+        if name in ("step", "reset"):
+            raise InvalidOptionError(f"Use the vector environment's own {name}().")
+        if name in own:
+            return own[name]
+        if name == "position":
+            return tuple(map(self.state, games))
+        if name == "seat":
+            return tuple(self._ready().episodes["seat"].tolist())
+        value = getattr(self, f"single_{name}" if name in _SPACES else name)
+        if inspect.ismethod(value) and value.__self__ is self:
+            value = value(*args, **kwargs)
+        is_each = name in WITH_A_ROW_EACH or (name == "np_random_seed" and isinstance(value, tuple))
+        return tuple(value[i] if is_each and value is not None else value for i in games)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Get an attribute for each game, as `call` gives it."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute, such as `opponent`.
+
+        Args:
+            values: One value, or a list or tuple with one for each game.
+
+        Raises:
+            InvalidOptionError: For a list of another length, or if its values differ and the games
+                share the attribute.
+        """
+        values = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(values) != self.num_envs:
+            raise InvalidOptionError(
+                f"Give one value or one for each of the {self.num_envs} games, not {len(values)}."
+            )
+        if name in ("seat", "position"):
+            raise InvalidOptionError(f"A game's {name} changes only with a reset.")
+        if not hasattr(self, name):
+            vars(self).setdefault("_attributes", {})[name] = values
+        elif all(value is values[0] or np.array_equal(value, values[0]) for value in values):
+            setattr(self, name, values[0])
+        else:
+            raise InvalidOptionError(f"The games share {name}, so all must get the same value.")
 
     def _on_view(self, i: int = 0) -> State:
         return as_shown(self.state(i), self._games.episodes["forfeited"][i])

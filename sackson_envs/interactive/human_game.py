@@ -1,11 +1,12 @@
 """A game that people play, with or without bots: what the terminal and the notebook share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from sackson_envs.base.checks import squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_NAME_LENGTH
+from sackson_envs.base.types import Names
 from sackson_envs.bots.specs import as_bot, bot
 from sackson_envs.core.names import player_names, shown_names
 from sackson_envs.core.record import Record
@@ -41,16 +42,12 @@ class HumanGame:
     only to be looked at, even if it is not over.
     """
 
+    is_closed = False
+
     def __init__(
-        self,
-        state: State,
-        opponent: Any,
-        seat: int | None,
-        names: Sequence[str] | None,
-        seed: int | None,
-        is_closed: bool = False,
+        self, state: State, opponent: Any, seat: int | None, names: Names, seed: int | None
     ) -> None:
-        self.state, self.is_closed = state, is_closed
+        self.state = state
         players = _players(state, opponent, seat)
         self._bots = {at: as_bot(each) for at, each in enumerate(players) if not _is_human(each)}
         for each in self._bots.values():

@@ -1,12 +1,11 @@
 """Playing by hand, and looking back at a game, in a notebook."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from sackson_envs.base.checks import brief, real_number, whole_number
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.limits import MAX_DRAWN_MOVES
-from sackson_envs.base.types import LogitsFunction
+from sackson_envs.base.types import LogitsFunction, Names
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.record import Record
@@ -25,7 +24,7 @@ def play(
     *,
     seat: int | None = None,
     seed: int | None = None,
-    names: Sequence[str] | None = None,
+    names: Names = None,
     pause: float = 0.5,
     policy: LogitsFunction | None = None,
 ) -> "PlayBoard":
@@ -91,5 +90,6 @@ def review(
             f"The record has {moves:,} moves, and the board shows at most {MAX_DRAWN_MOVES:,}."
         )
     seat = seat if seat is None else whole_number("seat", seat, 0, record.game.num_players - 1)
-    match = HumanGame(record.final(), HUMAN, None, record.names, 0, is_closed=True)
+    match = HumanGame(record.final(), HUMAN, None, record.names, 0)
+    match.is_closed = True
     return PlayBoard(match, bot, policy, seat)

@@ -14,8 +14,7 @@ from sackson_envs.base.checks import with_fixed
 from sackson_envs.base.errors import InvalidOptionError, OrderError
 from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
-from sackson_envs.envs.each_game import WITH_A_ROW_EACH
-from sackson_envs.envs.vector import SeatVectorEnv
+from sackson_envs.envs.vector import WITH_A_ROW_EACH, SeatVectorEnv
 
 require("sb3_contrib", "sb3")
 

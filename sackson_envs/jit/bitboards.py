@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from sackson_envs.jit.instructions import (
     WORD,
@@ -99,19 +99,6 @@ _define(operator.ior, 2, WIDE_CELLS, ir.IRBuilder.or_)
 _define(operator.invert, 1, WIDE_CELLS, ir.IRBuilder.not_)
 _define(operator.not_, 1, types.boolean, lambda b, cells: b.not_(_is_any(b, cells)))
 _define(bool, 1, types.boolean, _is_any)
-
-
-@intrinsic
-def unsigned(_: Any, number: Any) -> Any:
-    """A number that is never negative. Indexing with it needs no test for counting from the end."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        if values[0].type.width < _WORD:
-            return builder.zext(values[0], WORD)
-        builder.assume(builder.icmp_signed(">=", values[0], WORD(0)))
-        return values[0]
-
-    return types.int64(number), emit
 
 
 def _held_in(field: Any) -> Any:

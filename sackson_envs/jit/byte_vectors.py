@@ -28,17 +28,6 @@ def copy_bytes(builder: Any, target: Memory, start: Any, source: Memory) -> None
 
 
 @instruction()
-def fill(builder: Any, target: Memory, level: Any) -> None:
-    """Set every byte of a struct or a contiguous array."""
-    if isinstance(target.kind, types.Record):
-        size = WORD(target.size)
-    else:
-        assert target.kind.layout == "C"
-        size = builder.mul(target.array.nitems, WORD(target.item_size))
-    cgutils.memset(builder, target.start(), size, builder.trunc(level, BYTE))
-
-
-@instruction()
 def fill_from(builder: Any, target: Memory, source: Memory) -> None:
     """`target[:] = source[: len(target)]`, for flat, contiguous arrays of bytes."""
     assert target.kind.layout == "C"

@@ -1,4 +1,4 @@
-"""The decorators that compile a function.
+"""The decorators that compile a function, and the casts of its integers.
 
 Compiled code has no allocator and counts no references: whatever it writes to, its caller made.
 """
@@ -9,19 +9,33 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from numba import config, njit, typeof
+from numba import config, njit, typeof, types
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
 from sackson_envs.base.types import F
 from sackson_envs.jit import fingerprint, probe
+from sackson_envs.jit.instructions import WORD
 from sackson_envs.jit.notice import NOTICE
 
 # Structs hold small integers. Widening them on reading keeps to one compiled version of a function.
 integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _unregistered: list[tuple[Any, Callable[..., Any], bool]] = []  # They wait for the probe.
+
+
+@intrinsic
+def unsigned(_: Any, number: Any) -> Any:
+    """A number that is never negative. Indexing with it needs no test for counting from the end."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if values[0].type.width < WORD.width:
+            return builder.zext(values[0], WORD)
+        builder.assume(builder.icmp_signed(">=", values[0], WORD(0)))
+        return values[0]
+
+    return types.int64(number), emit
 
 
 def kernel(function: F) -> F:

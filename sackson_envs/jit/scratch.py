@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -40,3 +41,14 @@ def overwrite(builder: Any, target: Memory, source: Memory) -> None:
     """Make one struct equal to another of its type."""
     assert target.kind == source.kind
     cgutils.raw_memcpy(builder, target.start(), source.start(), WORD(target.size), 1)
+
+
+@instruction()
+def fill(builder: Any, target: Memory, level: Any) -> None:
+    """Set every byte of a struct or a contiguous array."""
+    if isinstance(target.kind, types.Record):
+        size = WORD(target.size)
+    else:
+        assert target.kind.layout == "C"
+        size = builder.mul(target.array.nitems, WORD(target.item_size))
+    cgutils.memset(builder, target.start(), size, builder.trunc(level, BYTE))

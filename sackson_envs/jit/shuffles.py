@@ -11,8 +11,7 @@ import numpy as np
 from llvmlite import ir
 
 from sackson_envs.base.types import Array
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.instructions import BYTE, WORD, Memory, instruction, picked
 from sackson_envs.jit.scratch import struct_dtype
 

@@ -170,7 +170,7 @@ def _woken(games: int, threads: int) -> int:
     return threads
 
 
-class ParallelEntry:
+class parallel_entry:
     """Compiles `loop(*arguments, start, stop)`, to be called as `(span, threads, *arguments)`."""
 
     def __init__(self, loop: Callable[..., None]) -> None:
@@ -196,9 +196,6 @@ class ParallelEntry:
         self.compiled(QUEUE, (), span.start, span.stop, _woken(len(span), threads), arguments)
 
 
-parallel_entry = ParallelEntry
-
-
 class BoundLoop:
     """A parallel entry for up to so many games, with its first arguments given.
 
@@ -206,7 +203,7 @@ class BoundLoop:
     call does that, so the other arguments must keep their types.
     """
 
-    def __init__(self, loop: ParallelEntry, games: int, *first: Any) -> None:
+    def __init__(self, loop: parallel_entry, games: int, *first: Any) -> None:
         self._loop, self._games, self._first = loop, games, first
         self._compiled: Callable[..., None] | None = None
 

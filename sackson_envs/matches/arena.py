@@ -2,24 +2,22 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.limits import MAX_ARENA_BOTS, MAX_ARENA_PAIRINGS, MAX_GAMES
+from sackson_envs.base.limits import MAX_ARENA_BOTS, MAX_ARENA_PAIRINGS
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
-from sackson_envs.base.resources import thread_count
-from sackson_envs.base.types import Array, ProgressOrBar
+from sackson_envs.base.types import Array, ProgressOrBar, Report
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import Player, named_bots
 from sackson_envs.bots.trained import TrainedBot
-from sackson_envs.core.game import Game, as_game
+from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start, start_pool
 from sackson_envs.matches.columns import table_of
@@ -145,32 +143,20 @@ def arena(
         InvalidOptionError: For an argument out of range, or a bot that cannot play the game.
         IllegalActionError: For an illegal answer of a user's bot, unless that `forfeits`.
     """
-    return rate_bots(
-        as_game(game), bots, games, seed, threads, progress, starts, on_threads, against
-    )
+    groups = {"bots": bots} | ({} if against is None else {"against": against})
+    return rate_bots(Run.of(game, games, seed, threads), groups, starts, progress, on_threads)
 
 
 def rate_bots(
-    game: Game,
-    bots: object,
-    games: int,
-    seed: int | None,
-    threads: int | None,
-    progress: ProgressOrBar,
-    starts: object,
-    runner: Runner,
-    against: object = None,
+    run: Run, groups: dict[str, Any], starts: object, progress: ProgressOrBar, runner: Runner
 ) -> ArenaResult:
-    """Check the arguments of `arena`, and let `runner` play its games."""
-    games = whole_number("games", games, 1, MAX_GAMES)
-    seed = secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)
-    groups = {"bots": bots} | ({} if against is None else {"against": against})
+    """Let `runner` play a run as an arena. `groups` are a user's `bots` and any `against`."""
+    game, seed = run.game, secrets.randbits(32) if run.seed is None else run.seed
     names, entrants, places = _entrants(game, groups)
     pairings = [rotations_of(pairing) for pairing in _pairings(game.num_players, *places)]
     pool = None if starts is None else start_pool(game, starts)
-    deals = -(-games // (orders := sum(map(len, pairings))))
-    threads = None if threads is None else thread_count(threads)
-    run = Run(game, entrants, range(deals), seed, threads, starts=pool)
+    deals = -(-len(run.games) // (orders := sum(map(len, pairings))))
+    run = replace(run, bots=entrants, games=range(deals), seed=seed, starts=pool)
     with reporting(progress, game.rules.title, deals * orders) as report:
         tally = play_pairings(run, pairings, report, runner)
     played, truncated = int(tally.games.sum()), int(tally.truncated.sum())
@@ -182,7 +168,7 @@ def rate_bots(
 
 
 def play_pairings(
-    run: Run, pairings: Pairings, progress: Callable[[int], object], runner: Runner = on_threads
+    run: Run, pairings: Pairings, progress: Report, runner: Runner = on_threads
 ) -> Tally:
     """Play each pairing of the run's bots in each of its orders of seats.
 

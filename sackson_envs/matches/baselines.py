@@ -15,7 +15,7 @@ from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table
-from sackson_envs.base.types import ProgressOrBar
+from sackson_envs.base.types import FilePath, ProgressOrBar
 from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.matches.arena import arena
@@ -60,7 +60,7 @@ class Baselines(Result):
 
     def plot(
         self,
-        mine: Mapping[str, str | os.PathLike[str] | Mapping[int, Player]] | None = None,
+        mine: Mapping[str, FilePath | Mapping[int, Player]] | None = None,
         *,
         progress: ProgressOrBar = None,
     ) -> Any:

@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
@@ -12,13 +11,12 @@ from sackson_envs.base.checks import flag, whole_number
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table, rounded
 from sackson_envs.base.resources import thread_count
-from sackson_envs.base.types import Array, ProgressOrBar
+from sackson_envs.base.types import Array, ProgressOrBar, Report
 from sackson_envs.base.version import __version__
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player, as_bot, lineup
 from sackson_envs.core.game import Game, as_game, game_from
-from sackson_envs.core.positions import Positions
 from sackson_envs.matches.arena import play_pairings, ratings_of
 from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.exam import ExamResult, exam
@@ -184,13 +182,7 @@ def evaluate(
 
 
 def play_match(
-    game: Game,
-    bot: Bot,
-    opponent: Bot,
-    games: int,
-    block: int,
-    threads: int | None,
-    progress: Callable[[int], object],
+    game: Game, bot: Bot, opponent: Bot, games: int, block: int, threads: Any, progress: Report
 ) -> Match:
     """Play at least that many games against copies of the opponent, on a reserved block's deals."""
     deals = reserved_deals(block, -(-games // game.num_players))
@@ -223,14 +215,12 @@ class _Candidate(Bot):
     def check(self, game: Game) -> None:
         self.agent.check(game)
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
+    def act_in_positions(self, query: Query) -> Array:
         began = time.perf_counter()
         try:
-            return self.agent.act_in_positions(positions, games, streams, threads, may_forfeit)
+            return self.agent.act_in_positions(query)
         finally:
             if self.calls:
-                self.moves += len(games)
+                self.moves += len(query.games)
                 self.seconds += time.perf_counter() - began
             self.calls += 1

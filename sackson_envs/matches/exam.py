@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sackson_envs.base.checks import whole_number
-from sackson_envs.base.errors import InvalidPositionError, InvalidRecordError, OrderError
+from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.limits import MAX_NODES
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table
 from sackson_envs.base.resources import thread_count
-from sackson_envs.base.types import Array, ProgressOrBar
+from sackson_envs.base.types import Array, FilePath, ProgressOrBar
 from sackson_envs.bots.analysis import DEFAULT_NODES, Solution, solve
-from sackson_envs.bots.bot import in_play
+from sackson_envs.bots.bot import Query
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.specs import Player, as_bot
-from sackson_envs.core.position_files import read_states, state_of
+from sackson_envs.core.position_files import read_states, state_of, states_of
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start
 from sackson_envs.core.state import State
@@ -74,7 +74,7 @@ def exam_table(results: Sequence[ExamResult], parts: Sequence[str] = ()) -> Tabl
 
 def exam(
     bot: Player,
-    positions: Positions | Sequence[Start] | str | os.PathLike[str] | None = None,
+    positions: Positions | Sequence[Start] | FilePath | None = None,
     seed: int | None = None,
     *,
     threads: int | None = None,
@@ -118,7 +118,8 @@ def exam(
     members = lineup.draw(np.ones(len(asked)), streams)[:, 0]
     with reporting(progress, "Exam", len(asked), " positions") as report:
         for group in np.array_split(np.arange(len(asked)), -(-len(asked) // 128)):
-            actions += lineup.ask(asked, group, members[group], streams, threads, True).tolist()
+            query = Query(asked, group, streams, threads, may_forfeit=True)
+            actions += lineup.ask(query, members[group]).tolist()
             report(len(group))
     all_margins, is_legal = [e.margins for e in endgames], np.array(actions) != NO_ACTION
     answered = zip(all_margins, actions, strict=True)
@@ -162,15 +163,7 @@ def shipped_endgames() -> list[Endgame]:
 def _states(given: Any) -> list[State]:
     if isinstance(given, str | os.PathLike):
         return read_states(given)
-    items, states = given if isinstance(given, Positions | list | tuple) else [given], []
-    for number, item in enumerate(items, 1):
-        try:
-            states.append(in_play(state_of(item)))
-        except (InvalidPositionError, InvalidRecordError, OrderError) as error:
-            raise InvalidPositionError(f"Position {number} of the exam: {error}") from None
-    if not states:
-        raise InvalidPositionError("An exam needs at least one position.")
-    return states
+    return states_of(given if isinstance(given, Positions | list | tuple) else [given], "the exam")
 
 
 def _solved(states: list[State], nodes: int) -> list[Endgame]:

@@ -5,8 +5,8 @@ A run goes one way. A `Runner` plays it in chunks, on threads or on Ray, and the
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,7 +16,7 @@ from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.resources import thread_count
 from sackson_envs.base.types import Array
 from sackson_envs.bots import specs
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.bots.play_loop import MOVE, play_on
 from sackson_envs.core.chunk import Chunk
@@ -49,7 +49,7 @@ class Run:
     convert: Callable[[Chunk], Any] | None = None  # Is applied to each chunk where it was played.
 
     @classmethod
-    def of(cls, game: object, bots: object, games: object, seed: object, threads: object) -> "Run":
+    def of(cls, game: Any, games: Any, seed: Any, threads: Any, bots: Any = "random") -> "Run":
         """Check a user's arguments, and make the run that they describe."""
         game = as_game(game)
         return cls(
@@ -94,21 +94,6 @@ def on_threads(run: Run) -> Iterator[Any]:
     return chunks()
 
 
-def play_chunks(
-    game: Game,
-    bots: specs.Player | Sequence[specs.Player],
-    games: int,
-    seed: int | None = None,
-    threads: int | None = None,
-    *,
-    first: int = 0,
-    log: bool = False,
-) -> Iterator[Chunk]:
-    """Play a seed's games from number `first` on in this process, and yield them in chunks."""
-    run = Run.of(game, bots, games, seed, threads)
-    return on_threads(replace(run, games=range(first, first + len(run.games)), log=log))
-
-
 def play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     """Play some of a run's games side by side, with the random streams of a seed's `key`."""
     rules, count, lineup = run.game.rules, len(games), Lineup(run.game, run.bots)
@@ -121,14 +106,15 @@ def play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     scores, lengths = np.empty((count, rules.players), np.int64), np.zeros(count, np.int64)
     starts = np.zeros_like(positions) if run.log else None
     members = lineup.draw(np.full(count, rules.players), arrays.bot_streams)
-    shared = arrays.for_loops, (lineup.codes, requests, scores, lengths), members
+    streams, bots = (arrays.dice, arrays.bot_streams), (lineup.codes, members)
+    shared = rules.board, positions, streams, bots, requests, scores, lengths
     logs: list[Array] = []
 
     def play(span: range, threads: int, workspace: Any, halt: Array) -> None:
         start = span.start
         while True:
             moves = np.empty(_LOG_MOVES, MOVE) if run.log else None
-            start, logged = _play(*shared, workspace, halt, starts, moves, start, span.stop)
+            start, logged = _play(shared, workspace, halt, starts, moves, start, span.stop)
             if moves is not None:
                 logs.append(moves[:logged].copy())
             if start == span.stop:
@@ -138,38 +124,29 @@ def play_chunk(run: Run, key: int, games: range, threads: int) -> Chunk:
     offenders = np.full(count, NOBODY, np.int8)
     while len(waiting := np.flatnonzero((positions["status"] == PLAYING) & (offenders == NOBODY))):
         movers = positions["player"][waiting]
-        asked = Positions(run.game, positions), waiting, members[waiting, movers]
-        requests[waiting] = lineup.ask(*asked, arrays.bot_streams, threads, run.may_forfeit)
+        asked = Positions(run.game, positions), waiting, arrays.bot_streams, threads
+        requests[waiting] = lineup.ask(Query(*asked, run.may_forfeit), members[waiting, movers])
         offenders[waiting] = np.where(requests[waiting] == NO_ACTION, movers, NOBODY)
         lineup.run(play, count, threads)
 
-    actions = throws = None
-    if run.log:
+    log: tuple[Array, ...] = ()
+    if starts is not None:
         moves = np.concatenate(logs)
         order = np.argsort(moves["game"], kind="stable")
-        actions, throws = moves["action"][order], moves["throw"][order]
+        log = starts, moves["action"][order], moves["throw"][order]
     truncated, at_limit = positions["status"] == TRUNCATED, rules.at_limit(positions)
-    log = starts, actions, throws
-    return Chunk(games.start, scores, lengths, truncated, *log, at_limit, offenders)
+    return Chunk(games.start, scores, lengths, truncated, log, at_limit, offenders)
 
 
 @entry
 def _play(
-    games: Any,
-    extras: Any,
-    members: Array,
-    workspace: Any,
-    halt: Array,
-    starts: Any,
-    log: Any,
-    start: int,
-    stop: int,
+    games: Any, workspace: Any, halt: Array, starts: Any, log: Any, start: int, stop: int
 ) -> tuple[int, int]:
     """Play each game as far as compiled bots can.
 
     Returns the game to go on with, which is `stop` unless the log filled up, and the moves logged.
     """
-    (boards, positions, dice, bot_streams, _), (lineup, requests, scores, lengths) = games, extras
+    boards, positions, (dice, bot_streams), (codes, members), requests, scores, lengths = games
     board, logged = boards[0], 0
     for i in range(start, stop):
         position, action = positions[i], max(requests[i], NO_ACTION)
@@ -180,10 +157,8 @@ def _play(
                 starts[i] = position
         requests[i] = NO_ACTION
         room = None if log is None else log[logged:]
-        seat, own = board.players, bot_streams[i]
-        made = play_on(
-            board, position, action, lineup, members[i], seat, dice[i], own, workspace, halt, room
-        )
+        bots = codes, members[i], board.players, workspace
+        made = play_on((board, position, bot_streams[i]), action, dice[i], bots, halt, room)
         lengths[i] += made
         write_scores(board, position, scores[i])
         if log is not None:

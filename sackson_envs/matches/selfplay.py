@@ -1,13 +1,13 @@
 """The results of whole games between bots."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sackson_envs.base.reports import Result, Row, Table
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, Report
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.engine.rewards import win_shares
 from sackson_envs.matches.columns import table_of
@@ -83,7 +83,7 @@ class Totals:
         ]
 
 
-def collect(run: Run, chunks: Iterable[Chunk], progress: Callable[[int], object]) -> SelfplayResult:
+def collect(run: Run, chunks: Iterable[Chunk], progress: Report) -> SelfplayResult:
     """Time a run and gather its chunks, which may come in any order."""
     games, names = len(run.games), tuple(bot.name for bot in run.bots)
     scores = np.empty((games, len(names)), np.int64)

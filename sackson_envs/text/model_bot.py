@@ -11,9 +11,8 @@ from sackson_envs.base.checks import brief, flag
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.progress import count_for_run
-from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot, forfeit_or_raise
-from sackson_envs.core.positions import Positions
+from sackson_envs.base.types import Array, FilePath
+from sackson_envs.bots.bot import Bot, Query, forfeit_or_raise
 from sackson_envs.text.prompts import prompt
 from sackson_envs.text.replies import Reply, parse, text_of
 from sackson_envs.text.reply_log import ReplyLog
@@ -29,7 +28,7 @@ def player(
     name: str | None = None,
     *,
     legal_moves: bool = True,
-    log: str | os.PathLike[str] | None = None,
+    log: FilePath | None = None,
 ) -> Bot:
     """Make a bot of a language model, for the arena, the exam and `evaluate`.
 
@@ -72,17 +71,15 @@ class ModelBot(Bot):
         super().__init__(name)
         self.function, self._legal_moves = function, legal_moves
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        states, actions = list(positions[games]), np.empty(len(games), np.int64)
+    def act_in_positions(self, query: Query) -> Array:
+        states, actions = list(query.positions[query.games]), np.empty(len(query.games), np.int64)
         prompts = [prompt(state, legal_moves=self._legal_moves) for state in states]
         texts = self._ask_log(self._log, prompts) if self._log else self._ask_model(prompts)
         for k, text in enumerate(texts):
             try:
                 actions[k] = parse(states[k], text)
             except IllegalActionError as error:
-                actions[k] = forfeit_or_raise(self, error, may_forfeit)
+                actions[k] = forfeit_or_raise(self, error, query.may_forfeit)
         return actions
 
     def _ask_model(self, prompts: list[str]) -> list[str]:

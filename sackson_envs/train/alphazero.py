@@ -106,8 +106,9 @@ class AlphaZero(Recipe):
         streams = new_streams(int(rng.integers(2**63)), FOR_BOTS, len(positions))
         settings = batched.Settings(*bot_settings(rules.players, self.simulations))
         settings = settings._replace(exploration=self.exploration, by_gumbel=by_gumbel)
-        found = batched.new_findings(positions, streams, 0 if by_gumbel else self.noise, by_gumbel)
-        search(positions, streams, settings, found)
+        noise = 0 if by_gumbel else self.noise
+        search(searches := batched.new_searches(positions, streams, settings, noise, by_gumbel))
+        found = searches.found
         actions, policies = found["action"], found["policy"][:, : slots(self.game)].copy()
         if not by_gumbel:
             # Squaring keeps most play near the best, so that values are those of good play.

@@ -4,7 +4,7 @@ import copy
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -26,7 +26,7 @@ from sackson_envs.base.errors import (
     raising_as,
 )
 from sackson_envs.base.limits import MAX_ARCHIVE_ARRAYS, MAX_ARCHIVE_BYTES, MAX_TRAINING_STEPS
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, FilePath
 from sackson_envs.base.writing import require_writable, sole_writer
 from sackson_envs.bots.networks.weights import WEIGHTS_FORMAT, Weights, read_weights
 from sackson_envs.core.game import Game, game_from
@@ -36,7 +36,7 @@ from sackson_envs.train.curve import Curves
 from sackson_envs.train.network import Network
 from sackson_envs.train.opponents import Opponents
 from sackson_envs.train.replay import COPIES, HIGHEST, Play, bytes_of_play, checked
-from sackson_envs.train.rollouts import Games, Rollout
+from sackson_envs.train.rollouts import Decide, Games, Rollout
 from sackson_envs.train.settings import Settings
 
 _FOR_DEALS, _FOR_ROUNDS = 1, 2  # The purposes of the run's random streams.
@@ -48,7 +48,7 @@ _OTHER_ARRAYS = 7  # Adam's steps, the games, the window and the starts.
 class Source(NamedTuple):
     """The file that a run begins with. Only a checkpoint has a header to go on from."""
 
-    path: str | os.PathLike[str]
+    path: FilePath
     weights: Weights
     header: dict[str, Any] | None = None
     arrays: Mapping[str, Array] = {}
@@ -181,15 +181,13 @@ class Training:
             raise
         self.is_whole = True
 
-    def rollout(
-        self, decide: Callable[[Array], Sequence[Array]], rng: np.random.Generator
-    ) -> Rollout:
-        """Play on in all games. `decide` maps position structs to actions and any more arrays."""
+    def rollout(self, decide: Decide, rng: np.random.Generator) -> Rollout:
+        """Play on in all games. `decide` makes the network's moves."""
         run, games = self.run, self._running_games()
         bots = self.opponents.players(
             self.play.copies, lambda state: self.model.bot(run.name, 0, run.seed, True, state)
         )
-        played = games.play(run.rollout, bots, decide, rng, torch.get_num_threads())
+        played = games.play(run.rollout, bots, decide, rng)
         self.play = self.play._replace(history=games.history, members=games.members.copy())
         return played
 
@@ -236,7 +234,7 @@ class Training:
         header |= {"own_opponents": not are_specs, "origin": self.origin, "plays": self._plays}
         return header | self.curves.header()
 
-    def has_exported(self, path: str | os.PathLike[str]) -> bool:
+    def has_exported(self, path: FilePath) -> bool:
         """Whether a file is an export of this run, at any of its steps.
 
         Later points of the curves need not agree: a run that was killed has lost some of its own.
@@ -275,11 +273,11 @@ class Training:
         arrays = adam_arrays(self.optimizer, self.model.network) | self.play.arrays()
         return self.header() | {"updates": self.updates}, arrays
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         header, arrays = self.stored()
         self.weights().save(path, header, arrays | self._starts)
 
-    def export(self, path: str | os.PathLike[str], overwrite: bool) -> None:
+    def export(self, path: FilePath, overwrite: bool) -> None:
         """Write the weights in half precision, but not over a checkpoint."""
         if (own := self.run.checkpoint) is not None and Path(path).resolve() == Path(own).resolve():
             raise InvalidOptionError(f"{path} is the checkpoint. Export to another file.")
@@ -312,13 +310,13 @@ class Training:
         self.play = Play.read(arrays, self._running_games(), network)
 
 
-def stamp(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+def stamp(path: FilePath) -> tuple[int, int] | None:
     """A mark that changes whenever the file is written, or `None` if there is no file."""
     return ((found := os.stat(path)).st_ino, found.st_mtime_ns) if os.path.exists(path) else None
 
 
 @contextmanager
-def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator[None]:
+def claimed(path: FilePath | None, last_stamp: object) -> Iterator[None]:
     """Keep other runs off a checkpoint, if there is one."""
     if path is None:
         yield
@@ -334,7 +332,7 @@ def claimed(path: str | os.PathLike[str] | None, last_stamp: object) -> Iterator
         yield
 
 
-def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:
+def header_of(path: FilePath) -> dict[str, Any]:
     """The header of a checkpoint or an export. For any other file, or none, it is empty."""
     with suppress(InvalidFileError):
         if isinstance(header := read_archive(path)[0], dict):
@@ -342,7 +340,7 @@ def header_of(path: str | os.PathLike[str]) -> dict[str, Any]:
     return {}
 
 
-def game_of(game: object, path: str | os.PathLike[str] | None, **options: Any) -> Game:
+def game_of(game: object, path: FilePath | None, **options: Any) -> Game:
     """Make a named game with the given options, and for the rest those of the checkpoint."""
     if isinstance(game, Game):
         return game

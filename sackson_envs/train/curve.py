@@ -1,6 +1,5 @@
 """Learning curves: measuring a point, reading points back, and plotting them."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_num
 from sackson_envs.base.errors import InvalidOptionError
 from sackson_envs.base.extras import require
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
+from sackson_envs.base.types import FilePath
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.specs import as_bot
@@ -101,9 +101,7 @@ def _read_points(data: object) -> tuple[CurvePoint, ...]:
     )
 
 
-def plot_curve(
-    curves: ByWay, title: str, players: int, path: str | os.PathLike[str] | None
-) -> None:
+def plot_curve(curves: ByWay, title: str, players: int, path: FilePath | None) -> None:
     """Show the curves through pyplot, or with a path save them without pyplot and its windows."""
     if path is None:
         pyplot = require("matplotlib.pyplot", "train")

@@ -12,8 +12,7 @@ from sackson_envs.base.types import Array, Struct
 from sackson_envs.engine import hooks
 from sackson_envs.engine.facts import FACTS, begin
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import entry, kernel
+from sackson_envs.jit.compiler import entry, kernel, unsigned
 from sackson_envs.jit.float_vectors import BLOCK, LANES, add_block, add_scaled
 from sackson_envs.jit.scratch import copy_of
 from sackson_envs.jit.stores import ON

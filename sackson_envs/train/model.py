@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,7 @@ from sackson_envs.interop.pytorch import BoardNet
 from sackson_envs.jit.stores import ON
 from sackson_envs.train.network import Network
 
-Search = Callable[[Array, Array, batched.Settings, Array], object]
-"""Searches position structs, with their streams and settings, and writes into their findings."""
+Search = Callable[[batched.Searches], object]
 
 
 def checked_device(device: object) -> torch.device:
@@ -147,9 +147,7 @@ class Model(Picklable):
         layout = self.layout
         if layout.shape == self.game.observation_shape:  # `evaluate` would take these for all.
             layout = layout_of(self.game.rules)
-        return lambda positions, streams, *rest: batched.search_with_function(
-            layout, positions, streams, evaluate, *rest
-        )
+        return partial(batched.search_with_function, layout, evaluate, False)
 
     def evaluate(self, planes: Array, masks: Array) -> tuple[Array, Array]:
         """The logits and each player's chance to win, from all planes or the network's own."""
@@ -249,9 +247,7 @@ class SparseModel(Model):
 
     def search(self, evaluate: batched.Evaluator) -> Search:
         packed, threads = self.weights().packed, torch.get_num_threads()
-        return lambda positions, streams, settings, found: batched.search_with_network(
-            self.game.rules, positions, streams, packed, settings, found, threads
-        )
+        return partial(batched.search_with_network, self.game.rules, packed, threads)
 
     def bot(self, name: str, simulations: int, seed: int, sample: bool, state: Any = None) -> Bot:
         return TrainedBot(name, self.weights(state), simulations, seed, sample)

@@ -1,9 +1,7 @@
 """What the recipes share: the loop of training, and the public methods."""
 
-import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -18,7 +16,7 @@ from sackson_envs.base.errors import DivergedError, InvalidOptionError, OrderErr
 from sackson_envs.base.limits import MAX_SIMULATIONS, MAX_TRAINING_STEPS
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.progress import reporting
-from sackson_envs.base.types import ProgressOrBar
+from sackson_envs.base.types import FilePath, ProgressOrBar, Report
 from sackson_envs.base.writing import require_writable_folder
 from sackson_envs.bots.bot import Bot
 from sackson_envs.bots.trained import require_chances
@@ -125,7 +123,7 @@ class Recipe(Settings, ABC):
         sample = self._training.curves.sample if sample is None else bool(sample)
         return self._training.model.bot(name, simulations, self.seed, sample)
 
-    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def export(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the weights alone, in half precision.
 
         Args:
@@ -138,11 +136,11 @@ class Recipe(Settings, ABC):
         """
         self._training.export(path, flag("overwrite", overwrite))
 
-    def has_exported(self, path: str | os.PathLike[str]) -> bool:
+    def has_exported(self, path: FilePath) -> bool:
         """For the package's own use: whether a file is an export of this run, now or earlier."""
         return self._training.has_exported(path)
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> None:
+    def plot(self, path: FilePath | None = None) -> None:
         """Draw the learning curve.
 
         Args:
@@ -156,7 +154,7 @@ class Recipe(Settings, ABC):
         title = f"{self.game.rules.title}, {self.game.num_players} players: {type(self).__name__}"
         plot_curve(self.curves, title, self.game.num_players, path)
 
-    def _train(self, steps: int, report: Callable[[int], object]) -> None:
+    def _train(self, steps: int, report: Report) -> None:
         training = self._training
         if self.snapshots is not None:
             require_writable_folder(self.snapshots)

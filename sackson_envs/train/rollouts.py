@@ -9,15 +9,17 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from sackson_envs.base.errors import DivergedError, IllegalActionError
 from sackson_envs.base.types import Array
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.lineup import Lineup
 from sackson_envs.core.batch import Batch, Step
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, STREAM, new_streams, stream_start
 
+Decide = Callable[[Array], Sequence[Array]]  # From position structs to actions and any more arrays.
 UNDRAWN = -2  # Among the `members` of a game that has not yet drawn its opponents.
 
 
@@ -67,16 +69,11 @@ class Games:
         self.history = History(np.array(0), no_steps.astype(np.bool_), no_steps)
 
     def play(
-        self,
-        length: int,
-        opponents: Sequence[Bot],
-        decide: Callable[[Array], Sequence[Array]],
-        rng: np.random.Generator,
-        threads: int,
+        self, length: int, opponents: Sequence[Bot], decide: Decide, rng: np.random.Generator
     ) -> Rollout:
-        """Play `length` steps. `decide` maps position structs to actions and any more arrays."""
+        """Play `length` steps, in which `decide` makes the network's moves."""
         game, arrays = self._batch.game, self._batch.ready()
-        arrays.threads = threads
+        arrays.threads = torch.get_num_threads()
         arrays.bot_streams[:] = new_streams(int(rng.integers(2**63)), FOR_BOTS, arrays.n)
         lineups = [Lineup(game, [bot] * (game.num_players - 1)) for bot in opponents]
         seen: list[Positions] = []
@@ -111,8 +108,8 @@ class Games:
             streams = stream_start(np.uint64(self._key), FOR_BOTS, self._numbers[new]).view(STREAM)
             members[new] = lineup.draw(self._seat[new], streams)
         if len(games := np.flatnonzero(its & ~own)):
-            asked = self._positions(), games, members[games, self._step.player[games]]
-            actions[games] = lineup.ask(*asked, arrays.bot_streams, arrays.threads)
+            query = Query(self._positions(), games, arrays.bot_streams, arrays.threads)
+            actions[games] = lineup.ask(query, members[games, self._step.player[games]])
 
     def drop_first_member(self, opponents: Sequence[int]) -> bool:
         """Count the members of these opponents' pool without its first, unless that still plays."""

@@ -14,7 +14,7 @@ from sackson_envs.base.errors import InvalidOptionError, OrderError, SacksonErro
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES, MAX_TRAINING_STEPS, MAX_WIDTH
 from sackson_envs.base.pickling import Picklable
-from sackson_envs.base.types import Array, Planes
+from sackson_envs.base.types import Array, FilePath, Planes
 from sackson_envs.bots.networks.weights import checked_planes
 from sackson_envs.bots.pool import Pool
 from sackson_envs.bots.specs import Player
@@ -90,12 +90,12 @@ class Settings(Picklable):
 
     game: Game
     _: KW_ONLY
-    checkpoint: str | os.PathLike[str] | None = None
-    start: str | os.PathLike[str] | None = None
+    checkpoint: FilePath | None = None
+    start: FilePath | None = None
     network: Any = field(default=None, repr=False)
     device: Any = "cpu"
     callback: Callable[[dict[str, float]], object] | None = None
-    snapshots: str | os.PathLike[str] | None = None
+    snapshots: FilePath | None = None
     seed: int = setting(0, whole_number, 0, 2**64 - 1)
     width: int = setting(64, whole_number, 1, MAX_WIDTH)
     planes: Planes = _game_setting("all", checked_planes)

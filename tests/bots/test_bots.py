@@ -5,14 +5,22 @@ from copy import deepcopy
 
 import numpy as np
 import pytest
-from helpers import every_combination, every_game, first_legal, random_game, same, short, thrust
+from helpers import (
+    every_combination,
+    every_game,
+    first_legal,
+    play_chunks,
+    random_game,
+    same,
+    short,
+    thrust,
+)
 
 import sackson_envs as se
 from sackson_envs.engine import hooks
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action
 from sackson_envs.jit.compiler import entry
 from sackson_envs.matches import run as runner
-from sackson_envs.matches.run import play_chunks
 
 
 def win_rate(name, bot, others, games):
@@ -133,7 +141,7 @@ def test_a_game_longer_than_the_log_is_logged_whole(monkeypatch):
     (whole,) = play_chunks(game, "random", 3, seed=0, log=True)
     monkeypatch.setattr(runner, "_LOG_MOVES", 50)
     (pieced,) = play_chunks(game, "random", 3, seed=0, log=True)
-    assert same((whole.actions, whole.throws), (pieced.actions, pieced.throws))
+    assert same(whole.log[1:], pieced.log[1:])
 
 
 @pytest.mark.parametrize("clone", [deepcopy, lambda bot: pickle.loads(pickle.dumps(bot))])

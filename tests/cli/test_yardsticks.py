@@ -67,7 +67,7 @@ def test_the_arena_and_the_exam_take_the_same_files(sackson, tmp_path):
         assert f"{count} solved" in sackson("exam greedy --positions own")
         assert f"on {count} deal" in sackson("arena thrust greedy random --games 8 --starts own")
     for text, words in (
-        ("[]", "own holds no position"),
+        ("[]", "There is no position in own"),
         (json.dumps(dicts)[:-9], "own is cut off"),
         (json.dumps([dicts[0], "own"]), "Position 2 of own: It must be"),
         (

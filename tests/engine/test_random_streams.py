@@ -4,10 +4,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import every_game
+from helpers import every_game, play_chunks
 
 import sackson_envs as se
-from sackson_envs.matches.run import play_chunks
 
 
 def assert_fair(counts, expected):
@@ -46,7 +45,7 @@ def test_every_disc_is_as_likely_in_every_place(board):
 
 def test_all_throws_are_as_likely_whatever_came_before():
     chunks = play_chunks(se.game("passage"), "random", 1000, seed=0, log=True)
-    throws = np.concatenate([chunk.throws for chunk in chunks]).astype(int)
+    throws = np.concatenate([chunk.log[2] for chunk in chunks]).astype(int)
     throws = throws[throws >= 0]
     assert_fair(np.bincount(throws, minlength=216), len(throws) / 216)
     pairs = np.bincount(throws[:-1] % 6 * 216 + throws[1:])

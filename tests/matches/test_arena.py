@@ -13,9 +13,8 @@ from helpers import same
 import sackson_envs as se
 from sackson_envs.cli.arena import _json
 from sackson_envs.cli.main import main
-from sackson_envs.core.game import as_game
 from sackson_envs.matches.arena import rate_bots
-from sackson_envs.matches.run import on_threads
+from sackson_envs.matches.run import Run, on_threads
 
 
 def first_legal(planes, masks):
@@ -30,7 +29,7 @@ def seatings(game, bots, games):
         played.append((" ".join(bot.name for bot in run.bots), run.games.start))
         return on_threads(run)
 
-    return rate_bots(as_game(game), bots, games, 0, None, None, None, runner), played
+    return rate_bots(Run.of(game, games, 0, None), {"bots": bots}, None, None, runner), played
 
 
 def test_seats_rotate_on_the_deals_of_selfplay():
@@ -102,7 +101,7 @@ def test_the_seed_fixes_the_result_whatever_the_threads_and_the_order_of_chunks(
 
     counts = []
     result = se.arena("thrust", ["greedy", "random"], 300, threads=1, progress=counts.append)
-    arguments = se.game("thrust"), ["greedy", "random"], 300, result.seed, 3, None, None
+    arguments = Run.of("thrust", 300, result.seed, 3), {"bots": ["greedy", "random"]}, None, None
     again = rate_bots(*arguments, backwards)
     assert result == again == pickle.loads(pickle.dumps(result))
     assert sum(counts) == 300

@@ -7,12 +7,12 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from helpers import play_chunks
 
 import sackson_envs as se
 from sackson_envs.cli.main import main
 from sackson_envs.matches import suite
 from sackson_envs.matches.ratings import Estimate, mean_of
-from sackson_envs.matches.run import play_chunks
 from sackson_envs.matches.suite import LADDERS, Rung
 
 # A version's checksums never change. Raise SUITE, add its line, and run benchmarks/baselines.py.

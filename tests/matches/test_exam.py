@@ -95,7 +95,7 @@ def test_the_interval_of_ten_positions_holds_the_truth(bot):
 @pytest.mark.parametrize(
     ("positions", "words"),
     [
-        ([], "at least one"),
+        ([], "no position in the exam"),
         (["game.json"], "Position 1 of the exam: It must be a state"),
         ([LINES[0], {"position": {}}], "Position 2 .* format"),
         ([se.game("passage").new(0)], "two-player THRUST"),

@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import same
+from helpers import play_chunks, same
 
 import sackson_envs as se
 from sackson_envs.matches.exam import shipped_endgames
-from sackson_envs.matches.run import play_chunks
 
 
 def first_legal(planes, masks):

@@ -23,9 +23,9 @@ from sackson_envs.engine.observations import CANVAS
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action, mover
 from sackson_envs.engine.random_streams import fraction
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.bitboards import count, each, lowest_cell, unsigned
-from sackson_envs.jit.byte_vectors import fill, nonzero_bytes
-from sackson_envs.jit.compiler import chosen_kernel, entry, kernel
+from sackson_envs.jit.bitboards import count, each, lowest_cell
+from sackson_envs.jit.byte_vectors import nonzero_bytes
+from sackson_envs.jit.compiler import chosen_kernel, entry, kernel, unsigned
 from sackson_envs.jit.float_vectors import (
     BLOCK,
     LANES,
@@ -36,7 +36,7 @@ from sackson_envs.jit.float_vectors import (
     rectify,
 )
 from sackson_envs.jit.instructions import aligned_zeros
-from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.scratch import fill, overwrite, scratch
 from sackson_envs.jit.stores import ON
 from sackson_envs.jit.thread_pool import parallel_entry
 

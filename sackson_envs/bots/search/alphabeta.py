@@ -18,8 +18,7 @@ from sackson_envs.engine.hooks import POINT, TACTICAL
 from sackson_envs.engine.position import NO_ACTION, PLAYING, TRUNCATED, is_legal, legal_action
 from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.engine.ruleset import Ruleset
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import entry, integer, kernel, quick_entry
+from sackson_envs.jit.compiler import entry, integer, kernel, quick_entry, unsigned
 from sackson_envs.jit.scratch import overwrite
 
 TURN = 4  # The depth that an action costs if it ends a turn. Others cost 1, as do forced ones.

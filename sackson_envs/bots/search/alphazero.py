@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
-from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError, OrderError
+from sackson_envs.base.errors import InvalidOptionError, OrderError, raising_as
 from sackson_envs.base.limits import MAX_SIMULATIONS
 from sackson_envs.base.pickling import stored
 from sackson_envs.base.types import Array, Planes
-from sackson_envs.bots.bot import Bot
+from sackson_envs.bots.bot import Bot, Query
 from sackson_envs.bots.search import batched, tree
 from sackson_envs.bots.search.batched import Evaluator
 from sackson_envs.core.analysis import Analysis
@@ -120,10 +120,8 @@ def _roots(games: object) -> tuple[Game, Array]:
             raise InvalidOptionError(
                 f"search takes Positions, a Batch, a State or a list of States, not {brief(games)}."
             )
-        try:
+        with raising_as(InvalidOptionError):
             games = Positions.of(states)
-        except InvalidPositionError as error:
-            raise InvalidOptionError(str(error)) from None
     if games.over.any():
         first = games.over.argmax()
         raise OrderError(f"The game of state {first} is over, so there is nothing to search.")
@@ -186,12 +184,10 @@ class SearchBot(Bot):
         """
         layout_of(game.rules, *self._views)
 
-    def act_in_positions(
-        self, positions: Positions, games: Array, streams: Array, threads: int, may_forfeit: bool
-    ) -> Array:
-        theirs = streams[games]
-        found = self._search(positions.game, positions[games].array, theirs)[0]
-        streams[games] = theirs
+    def act_in_positions(self, query: Query) -> Array:
+        asked, own = query.positions[query.games], query.streams[query.games]
+        found = self._search(asked.game, asked.array, own)[0]
+        query.streams[query.games] = own
         return found["action"].copy()
 
     def analysis(self, state: State, streams: Array) -> Analysis:
@@ -202,7 +198,7 @@ class SearchBot(Bot):
         self, game: Game, roots: Array, streams: Array, dirichlet: float = 0, gumbel: bool = False
     ) -> tuple[Array, Array]:
         """Search from the roots, and return the `guided.FINDINGS` and the tree of each."""
-        found = batched.new_findings(roots, streams, dirichlet, gumbel)
         settings = batched.Settings(self._simulations, self._exploration, self._by_gumbel)
-        arguments = roots, streams, self._evaluate, settings, found, self._pad
-        return found, batched.search_with_function(layout_of(game.rules, *self._views), *arguments)
+        searches = batched.new_searches(roots, streams, settings, dirichlet, gumbel)
+        arguments = layout_of(game.rules, *self._views), self._evaluate, self._pad, searches
+        return searches.found, batched.search_with_function(*arguments)

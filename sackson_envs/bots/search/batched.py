@@ -43,8 +43,19 @@ class Settings(NamedTuple):
     first_play_urgency: float = 0.0  # Is added to the value of another player's untried action.
 
 
-def new_findings(roots: Array, streams: Array, dirichlet: float, gumbel: bool) -> Array:
-    """Make each root's empty `guided.FINDINGS`, with any Dirichlet and Gumbel noise drawn."""
+class Searches(NamedTuple):
+    """A search for each of some position structs, with its stream and its `guided.FINDINGS`."""
+
+    roots: Array
+    streams: Array
+    settings: Settings
+    found: Array
+
+
+def new_searches(
+    roots: Array, streams: Array, settings: Settings, dirichlet: float = 0, gumbel: bool = False
+) -> Searches:
+    """Set up searches that have found nothing yet, with any Dirichlet and Gumbel noise drawn."""
     found, counts = np.zeros(len(roots), guided.FINDINGS), roots["num_legal"].astype(np.int64)
     if len(roots) and (dirichlet or gumbel):
         rng = np.random.default_rng(offshoot(streams)["state"])
@@ -55,19 +66,12 @@ def new_findings(roots: Array, streams: Array, dirichlet: float, gumbel: bool) -
             found["dirichlet"] = dirichlet * noise / noise.sum(axis=1, keepdims=True)
         if gumbel:
             found["gumbel"][legal] = rng.gumbel(size=counts.sum())
-    return found
+    return Searches(roots, streams, settings, found)
 
 
-def search_with_network(
-    rules: Ruleset,
-    roots: Array,
-    streams: Array,
-    network: Array,
-    settings: Settings,
-    found: Array,
-    threads: int,
-) -> Array:
-    """Fill in `found`, without Python. Returns the tree that the last thread to finish used."""
+def search_with_network(rules: Ruleset, network: Array, threads: int, searches: Searches) -> Array:
+    """Run searches without Python. Returns the tree that the last thread to finish used."""
+    roots, streams, settings, found = searches
     last: list[Array] = []
 
     def block(span: range, halt: Array) -> None:
@@ -89,16 +93,10 @@ def _search_each(
 
 
 def search_with_function(
-    layout: Layout,
-    roots: Array,
-    streams: Array,
-    evaluate: Evaluator,
-    settings: Settings,
-    found: Array,
-    pad: bool = False,
+    layout: Layout, evaluate: Evaluator, pad: bool, searches: Searches
 ) -> Array:
-    """Fill in `found`, with a call for each simulation of all games. Returns the trees."""
-    rules, size = layout.rules, layout.size
+    """Run searches with one call for each simulation of all games. Returns the trees."""
+    (roots, streams, settings, found), rules, size = searches, layout.rules, layout.size
     n, room = len(roots), tree.capacity(rules, settings.simulations)
     check_memory(n, "search trees", room * tree.NODE.itemsize + 4 * size * (1 + 2 * pad))
     trees = np.empty((n, room), tree.NODE)

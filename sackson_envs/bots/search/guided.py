@@ -17,29 +17,25 @@ from sackson_envs.bots.search import tree
 from sackson_envs.bots.search.tree import NO_NODE, ROOT
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, PLAYING, mover
 from sackson_envs.engine.rewards import PER_PLAYER, turn_into_shares, write_scores
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch
+from sackson_envs.jit.compiler import integer, kernel, unsigned
+from sackson_envs.jit.scratch import copy_of, fill, overwrite, scratch, struct_dtype
 
 _BY_ACTION = np.float32, (MAX_LEGAL,)  # In the order of the root's legal actions.
-FINDINGS = np.dtype(
-    [
-        # Given, or else zeros: noise for the choice, and noise that takes a share of the priors.
-        ("gumbel", *_BY_ACTION),
-        ("dirichlet", *_BY_ACTION),
-        # The network's view of the root: the logarithms of the priors, and the mover's value.
-        ("logits", *_BY_ACTION),
-        ("estimate", np.float32),
-        # The results. `values` has one for each player, the mover first.
-        ("visits", np.int32, (MAX_LEGAL,)),
-        ("policy", *_BY_ACTION),
-        ("action_values", *_BY_ACTION),
-        ("values", np.float64, (MAX_PLAYERS,)),
-        ("action", np.int64),
-    ],
-    align=True,
+FINDINGS = struct_dtype(
+    # Given, or else zeros: noise for the choice, and noise that takes a share of the priors.
+    gumbel=_BY_ACTION,
+    dirichlet=_BY_ACTION,
+    # The network's view of the root: the logarithms of the priors, and the mover's value.
+    logits=_BY_ACTION,
+    estimate=np.float32,
+    # The results. `values` has one for each player, the mover first.
+    visits=(np.int32, MAX_LEGAL),
+    policy=_BY_ACTION,
+    action_values=_BY_ACTION,
+    values=(np.float64, MAX_PLAYERS),
+    action=np.int64,
 )
+
 # Matches chose these. Among many players, a search must pass quickly through the others' moves to
 # reach its own next ones. So it explores little and, unless it is long, marks down the moves that
 # they have not tried.

@@ -11,8 +11,7 @@ import numpy as np
 from sackson_envs.base.limits import MAX_TABLE_BYTES
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.engine import hooks
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.compiler import kernel, quick_entry
+from sackson_envs.jit.compiler import kernel, quick_entry, unsigned
 from sackson_envs.jit.scratch import overwrite
 
 INFINITY = 32_000

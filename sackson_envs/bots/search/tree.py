@@ -14,20 +14,18 @@ from sackson_envs.engine import hooks
 from sackson_envs.engine.random_streams import below
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import integer, kernel
+from sackson_envs.jit.scratch import struct_dtype
 
-NODE = np.dtype(
-    [
-        ("total", np.float32),  # The sum of the values backed up through here.
-        ("prior", np.float32),
-        ("visits", np.int32),
-        ("parent", np.int32),
-        ("first", np.int32),  # The first of `children` in a row, or the head of a list of throws.
-        ("next", np.int32),  # The next throw in the list. In the root: the number of nodes in use.
-        ("action", np.int16),  # Or the throw.
-        ("children", np.int8),
-        ("player", np.int8),
-    ],
-    align=True,
+NODE = struct_dtype(
+    total=np.float32,  # The sum of the values backed up through here.
+    prior=np.float32,
+    visits=np.int32,
+    parent=np.int32,
+    first=np.int32,  # The first of `children` in a row, or the head of a list of throws.
+    next=np.int32,  # The next throw in the list. In the root: the number of nodes in use.
+    action=np.int16,  # Or the throw.
+    children=np.int8,
+    player=np.int8,
 )
 ROOT, NO_NODE = 0, -1
 UNIT = "chance to win"

@@ -19,10 +19,10 @@ from sackson_envs.jit.bitboard_vectors import (
     vector_dtype,
     where_empty,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
-from sackson_envs.jit.byte_vectors import bytes_dtype, fill
-from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell
+from sackson_envs.jit.byte_vectors import bytes_dtype
+from sackson_envs.jit.compiler import integer, kernel, unsigned
+from sackson_envs.jit.scratch import copy_of, fill, overwrite, scratch, struct_dtype
 
 FAR = 12  # Edges that would take more pegs than this, or cannot be reached, count as this many.
 DIGITS = FAR.bit_length()

@@ -10,10 +10,10 @@ from sackson_envs.games.passage import geometry, rules, simd
 from sackson_envs.games.passage.evaluation import DIGITS, FAR, SIDES, SURVEY, survey
 from sackson_envs.games.passage.geometry import BLACK, DICE, LOWER, SIZE, SPOTS, UPPER
 from sackson_envs.games.passage.simd import paint_cell, paint_plane, shade_row, transpose
-from sackson_envs.jit.bitboards import Cells, lowest_cell, unsigned
-from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill, fill_from
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, lowest_cell
+from sackson_envs.jit.byte_vectors import bytes_dtype, copy_bytes, fill_from
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import fill, scratch, struct_dtype
 from sackson_envs.jit.stores import ON
 
 _COLOUR_NAMES = ("yellow", "orange", "red", "violet", "blue", "green")

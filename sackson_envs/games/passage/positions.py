@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, squeezed
+from sackson_envs.base.checks import brief, squeezed, whole_number
 from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
@@ -77,7 +77,7 @@ def read(ruleset: Ruleset, data: Mapping[str, Any]) -> Array:
     else:
         position["dice"] = _letters("dice", data["dice"], DICE, COLOURS)
     owners = {
-        hole: reading.number(f"The owner of the peg in {NAMES[hole]}", owner, 0, players - 1)
+        hole: whole_number(f"The owner of the peg in {NAMES[hole]}", owner, 0, players - 1)
         for hole, owner in reading.by_cell("pegs", data["pegs"], HOLES).items()
     }
     masters = {}
@@ -91,8 +91,8 @@ def read(ruleset: Ruleset, data: Mapping[str, Any]) -> Array:
                     f"to player {player}."
                 )
     position["masters"] = packed(masters.values())
-    position["round"] = reading.number("round", data["round"], 0, options["max_rounds"])
-    position["player"] = reading.number("player", data["player"], 0, players - 1)
+    position["round"] = whole_number("round", data["round"], 0, options["max_rounds"])
+    position["player"] = whole_number("player", data["player"], 0, players - 1)
     position["phase"] = reading.phase(data["phase"], rules.PHASES)
     position["at"] = NO_HOLE if data["at"] is None else reading.cell("at", data["at"], HOLES)
     _enter_phase(ruleset, position, owners, list(masters))

@@ -34,10 +34,10 @@ from sackson_envs.games.passage.geometry import (
     SPOTS,
     UPPER,
 )
-from sackson_envs.jit.bitboards import Cells, count, each, has, including, lowest_cell, unsigned
-from sackson_envs.jit.byte_vectors import fill, words_in
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, count, each, has, including, lowest_cell
+from sackson_envs.jit.byte_vectors import words_in
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import fill, scratch, struct_dtype
 
 Passages: TypeAlias = tuple[Cells, Cells, Cells]  # East, north and diagonal.
 

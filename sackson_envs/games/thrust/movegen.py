@@ -24,11 +24,10 @@ from sackson_envs.jit.bitboards import (
     no_cells,
     only_if,
     store,
-    unsigned,
 )
-from sackson_envs.jit.byte_vectors import copy_bytes, fill, words_in
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch, struct_dtype
+from sackson_envs.jit.byte_vectors import copy_bytes, words_in
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import fill, scratch, struct_dtype
 
 _CANDIDATES = struct_dtype(actions=(np.int16, MAX_LEGAL + 1))
 

@@ -13,20 +13,10 @@ from sackson_envs.games.thrust.movegen import decoded
 from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, occupied, range_of
 from sackson_envs.games.thrust.simd import number_cells
 from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
-from sackson_envs.jit.bitboards import (
-    Cells,
-    count,
-    each,
-    has,
-    including,
-    load,
-    no_cells,
-    store,
-    unsigned,
-)
-from sackson_envs.jit.byte_vectors import copy_bytes, fill
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import copy_of, scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, count, each, has, including, load, no_cells, store
+from sackson_envs.jit.byte_vectors import copy_bytes
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import copy_of, fill, scratch, struct_dtype
 from sackson_envs.jit.stores import ON, clear, copy_planes
 
 _FIXED_PLANES = (

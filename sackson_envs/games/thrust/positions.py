@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, squeezed
+from sackson_envs.base.checks import brief, squeezed, whole_number
 from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
@@ -59,8 +59,8 @@ def read(ruleset: "Thrust", data: Mapping[str, Any]) -> Array:
         # A bank may start at the most that a game can earn. Each capture then raises its bound.
         to_capture = sum(piece[0] != str(player) for piece in pieces.values())
         most = 2 * field.most_banked(players) - to_capture * field.worth[-1]
-        position["banked"][0, player] = reading.number("A bank", bank, 0, most)
-    position["player"] = player = reading.number("player", data["player"], 0, players - 1)
+        position["banked"][0, player] = whole_number("A bank", bank, 0, most)
+    position["player"] = player = whole_number("player", data["player"], 0, players - 1)
 
     phase = reading.phase(data["phase"], rules.PHASES)
     name, at = rules.PHASES[phase], OFF_BOARD

@@ -20,11 +20,9 @@ from sackson_envs.jit.bitboards import (
     no_cells,
     rotated,
     store,
-    unsigned,
 )
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import copy_of
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import copy_of, fill
 
 PHASES = ("move", "switch", "chain", "over")
 MOVE, SWITCH, CHAIN, OVER = range(4)

@@ -21,12 +21,11 @@ from sackson_envs.base.errors import UntestedVersionWarning
 from sackson_envs.base.types import Array, Struct
 from sackson_envs.interop.jax import host
 from sackson_envs.jit import thread_pool
-from sackson_envs.jit.byte_vectors import fill
 from sackson_envs.jit.compiler import entry, kernel
 from sackson_envs.jit.fingerprint import digest
 from sackson_envs.jit.foreign import assembled, c_function, c_text, call, linked, struct_at, word_at
 from sackson_envs.jit.instructions import address_of, on_stack
-from sackson_envs.jit.scratch import scratch
+from sackson_envs.jit.scratch import fill, scratch
 from sackson_envs.jit.thread_pool import TASK, finish, offer, take_blocks, worth_waking
 
 _MAJOR, _MINOR = 0, 3  # The version of the interface that the structs below are written for.

@@ -18,11 +18,9 @@ from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, mover, new_game
 from sackson_envs.engine.random_streams import STREAM, scrambled
 from sackson_envs.engine.rewards import SHAPING_STATE, begin_shaping
-from sackson_envs.jit.bitboards import unsigned
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import entry, integer, kernel
+from sackson_envs.jit.compiler import entry, integer, kernel, unsigned
 from sackson_envs.jit.instructions import WORD, Memory, call_intrinsic, instruction
-from sackson_envs.jit.scratch import overwrite, scratch
+from sackson_envs.jit.scratch import fill, overwrite, scratch
 from sackson_envs.jit.stores import as_bytes
 from sackson_envs.jit.thread_pool import parallel_entry
 
@@ -97,7 +95,7 @@ def run(boards: Array, options: Any, inputs: Any, outputs: Any, start: int, stop
         elif position.status != PLAYING or task != PLAY:
             status = position.status
         else:
-            status = play_or_forfeit(board, position, number, dice, payoff, own, None, rewards)
+            status = play_or_forfeit(board, position, number, dice, (payoff, own, None), rewards)
             if auto_reset and status == TRUNCATED:  # No last position is left to bootstrap from.
                 for player in range(board.players):
                     rewards[player] -= own.paid[player]

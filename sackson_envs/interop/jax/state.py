@@ -1,7 +1,6 @@
 """A game's state as a pytree, which can draw itself."""
 
 import dataclasses
-import os
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from sackson_envs.base.errors import InvalidOptionError, InvalidPositionError
 from sackson_envs.base.notebooks import Drawn
-from sackson_envs.base.types import Array
+from sackson_envs.base.types import Array, FilePath
 from sackson_envs.base.writing import atomic_write
 from sackson_envs.core.game import Game
 from sackson_envs.core.picture import file_kind
@@ -65,7 +64,7 @@ class State(Drawn):
         gallery = positions._repr_svg_() if words.ndim > 1 else None
         return gallery or positions.state(0, 0).draw().svg()
 
-    def save_svg(self, filename: str | os.PathLike[str]) -> None:
+    def save_svg(self, filename: FilePath) -> None:
         """Write `to_svg()` to a file, whole or not at all.
 
         Args:

@@ -9,13 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import DATA, every_combination, short
+from helpers import DATA, every_combination, play_chunks, short
 
 import sackson_envs as se
 from sackson_envs.bots.trained import NETWORKS
 from sackson_envs.cli.main import main
 from sackson_envs.datasets import reader, writer
-from sackson_envs.matches.run import play_chunks
 
 SAMPLE = DATA / "dataset-format-1"
 PASSAGE = se.game("passage", at_limit="truncate", masters="blocking", **short("passage"))

@@ -17,10 +17,9 @@ from sackson_envs.games.passage.ai.steiner import COSTS, PRICES
 from sackson_envs.games.passage.geometry import MOST_PLAYERS, SIZE
 from sackson_envs.games.passage.rules import Passages, neighbours
 from sackson_envs.games.passage.simd import UNREACHABLE, add_to_cells, costing_at_most
-from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, unsigned
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import copy_of, fill, overwrite, scratch, struct_dtype
 
 _PLAIN, _MIXED = 6, 10  # The prices of a peg.
 _LIKELY_WIN = 4 * _MIXED

@@ -20,10 +20,9 @@ from sackson_envs.games.passage import geometry, rules
 from sackson_envs.games.passage.ai.steiner import PRICES, cost_to_link, set_prices
 from sackson_envs.games.passage.geometry import HOLES, MOST_PLAYERS, SPOTS, STEPS, TURNS
 from sackson_envs.games.passage.simd import UNREACHABLE
-from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, packed, unsigned
-from sackson_envs.jit.byte_vectors import fill
-from sackson_envs.jit.compiler import integer, kernel
-from sackson_envs.jit.scratch import copy_of, overwrite, scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell, packed
+from sackson_envs.jit.compiler import integer, kernel, unsigned
+from sackson_envs.jit.scratch import copy_of, fill, overwrite, scratch, struct_dtype
 
 # The weights, which `benchmarks/tune_planner.py` finds by matches.
 (

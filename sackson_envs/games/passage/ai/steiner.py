@@ -8,10 +8,10 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.games.passage import rules, simd
 from sackson_envs.games.passage.geometry import BLACK, EDGE_HOLES, LOWER, SPOTS, STEPS, UPPER
 from sackson_envs.games.passage.simd import UNREACHABLE, relax_squares, relax_triangles
-from sackson_envs.jit.bitboards import Cells, count, each, unsigned
-from sackson_envs.jit.byte_vectors import bytes_dtype, fill
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import overwrite, scratch, struct_dtype
+from sackson_envs.jit.bitboards import Cells, count, each
+from sackson_envs.jit.byte_vectors import bytes_dtype
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import fill, overwrite, scratch, struct_dtype
 
 COSTS = bytes_dtype(SPOTS)
 _WAYS = 2 * len(STEPS)  # To leave a hole: along each step, then against it.

@@ -22,10 +22,10 @@ from sackson_envs.games.thrust.geometry import ADVANCE, COLOURS, OTHER, PICK
 from sackson_envs.games.thrust.movegen import decoded
 from sackson_envs.games.thrust.rules import army, occupied
 from sackson_envs.games.thrust.simd import add_row, rectified_dot
-from sackson_envs.jit.bitboards import count, has, load, unsigned
-from sackson_envs.jit.byte_vectors import fill, words_in
-from sackson_envs.jit.compiler import kernel
-from sackson_envs.jit.scratch import scratch, struct_dtype
+from sackson_envs.jit.bitboards import count, has, load
+from sackson_envs.jit.byte_vectors import words_in
+from sackson_envs.jit.compiler import kernel, unsigned
+from sackson_envs.jit.scratch import fill, scratch, struct_dtype
 
 HIDDEN = 32
 ONE = 256  # The whole number that stands for a weight of 1.

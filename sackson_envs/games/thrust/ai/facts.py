@@ -18,8 +18,8 @@ from sackson_envs.games.thrust.evaluation import best_gain, gain, score_lead
 from sackson_envs.games.thrust.geometry import COLOURS, LEFT, PICK, RIGHT, STAR, ZONES_PER_ROW
 from sackson_envs.games.thrust.movegen import awake, decoded
 from sackson_envs.games.thrust.rules import army, occupied
-from sackson_envs.jit.bitboards import Cells, count, each, has, load, no_cells, unsigned
-from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.bitboards import Cells, count, each, has, load, no_cells
+from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.scratch import copy_of, overwrite
 
 FEW = 8

@@ -10,8 +10,8 @@ from sackson_envs.games.thrust.geometry import COLOURS, LEFT, RANGES, RIGHT
 from sackson_envs.games.thrust.movegen import awake
 from sackson_envs.games.thrust.rules import army, colour_of, occupied, range_of
 from sackson_envs.jit.bitboard_vectors import load_vector, union, where_empty
-from sackson_envs.jit.bitboards import Cells, each, has, including, load, no_cells, unsigned
-from sackson_envs.jit.compiler import kernel
+from sackson_envs.jit.bitboards import Cells, each, has, including, load, no_cells
+from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.scratch import scratch, struct_dtype
 
 STATES = 10  # Range 0, or range 1, 2 or more and: blocked, free to move, able to capture.

@@ -108,14 +108,14 @@ class TestJoined:
         monkeypatch.setattr(ray_tasks, "_LARGEST_LOGGED_TASK", 5)
         in_store = ray._private.worker.global_worker.core_worker.get_all_reference_counts
         before, passed_on, held = len(in_store()), [], []
-        for chunk in ray_tasks.on_ray(replace(Run.of("thrust", "random", 1000, 0, None), log=True)):
+        for chunk in ray_tasks.on_ray(replace(Run.of("thrust", 1000, 0, None), log=True)):
             passed_on.append(weakref.ref(chunk))
             held.append(len(in_store()) - before + sum(bool(old()) for old in passed_on))
         assert len(held) >= 200
         assert 3 < max(held) < 20
 
     def test_stopping_early_frees_the_workers(self, cluster):
-        endless = ray_tasks.on_ray(Run.of("thrust", "random", 10**12, 0, None))
+        endless = ray_tasks.on_ray(Run.of("thrust", 10**12, 0, None))
         assert next(endless).first == 0
         whole_second_node = ray.remote(num_cpus=2)(lambda: "free")
         assert ray.get(whole_second_node.remote(), timeout=120) == "free"
