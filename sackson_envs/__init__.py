@@ -55,70 +55,23 @@ if _TYPE_CHECKING:
     from sackson_envs.core.picture import Picture
     from sackson_envs.core.plots import plot_planes
 
-__all__ = [
-    "Analysis",
-    "ArenaResult",
-    "Baselines",
-    "Batch",
-    "Bot",
-    "ClusterError",
-    "Dataset",
-    "DivergedError",
-    "Ended",
-    "Evaluation",
-    "ExamResult",
-    "Exploit",
-    "Game",
-    "IllegalActionError",
-    "IllegalActionWarning",
-    "InvalidFileError",
-    "InvalidOptionError",
-    "InvalidPositionError",
-    "InvalidRecordError",
-    "Match",
-    "MissingExtraError",
-    "OrderError",
-    "Picture",
-    "Pool",
-    "Positions",
-    "Rating",
-    "Record",
-    "SacksonError",
-    "Samples",
-    "SearchBot",
-    "SearchResult",
-    "SelfplayResult",
-    "Solution",
-    "State",
-    "Step",
-    "Symmetry",
-    "UntestedVersionWarning",
-    "__version__",
-    "analyse",
-    "arena",
-    "as_bot",
-    "baselines",
-    "bot",
-    "evaluate",
-    "exam",
-    "exploit",
-    "game",
-    "games",
-    "hex_thrust_v0",
-    "kernels",
-    "load_state",
-    "passage_v0",
-    "passage_v1",
-    "passage_v2",
-    "play",
-    "plot_planes",
-    "review",
-    "search",
-    "selfplay",
-    "solve",
-    "text",
-    "thrust_v0",
-]
+# Games, and the modules.
+__all__ = ["Batch", "Ended", "Game", "Positions", "State", "Step", "Symmetry", "game", "load_state"]
+__all__ += ["hex_thrust_v0", "passage_v0", "passage_v1", "passage_v2", "thrust_v0"]
+__all__ += ["__version__", "games", "kernels", "text"]
+# Players and searches.
+__all__ += ["Bot", "Pool", "SearchBot", "SearchResult", "as_bot", "bot", "search"]
+__all__ += ["Analysis", "Solution", "analyse", "solve"]
+# Matches and their results.
+__all__ += ["ArenaResult", "Match", "Rating", "SelfplayResult", "arena", "selfplay"]
+__all__ += ["Evaluation", "ExamResult", "Exploit", "evaluate", "exam", "exploit"]
+__all__ += ["Baselines", "baselines"]
+# Stored games, pictures and play by hand.
+__all__ += ["Dataset", "Picture", "Record", "Samples", "play", "plot_planes", "review"]
+# Errors and warnings.
+__all__ += ["ClusterError", "DivergedError", "MissingExtraError", "OrderError", "SacksonError"]
+__all__ += ["InvalidFileError", "InvalidOptionError", "InvalidPositionError", "InvalidRecordError"]
+__all__ += ["IllegalActionError", "IllegalActionWarning", "UntestedVersionWarning"]
 
 for _version in _versions.VERSIONS:
     _version.register()

@@ -18,19 +18,8 @@ from sackson_envs.engine.position import PLAYING, awaits_throw, is_legal, legal_
 from sackson_envs.jit.compiler import integer, kernel, quick_entry, unsigned
 from sackson_envs.jit.tables_type import as_position, board_of, has_layout, plain_bytes, whole
 
-__all__ = [
-    "evaluate",
-    "key",
-    "legal",
-    "num_legal",
-    "num_throws",
-    "observe",
-    "over",
-    "play",
-    "player",
-    "score",
-    "throw",
-]
+__all__ = ["legal", "num_legal", "num_throws", "over", "play", "player", "throw"]
+__all__ += ["evaluate", "key", "observe", "score"]
 
 
 @kernel

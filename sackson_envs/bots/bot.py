@@ -16,7 +16,8 @@ from sackson_envs.core.batch import Batch
 from sackson_envs.core.game import Game
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.state import State
-from sackson_envs.engine.position import NO_ACTION, PLAYING
+from sackson_envs.engine.notation import NO_ACTION
+from sackson_envs.engine.position import PLAYING
 from sackson_envs.engine.random_streams import FOR_BOTS, STREAM, key_of, new_streams, offshoot
 
 OUTSIDE = -2  # The `code` of a bot that compiled code cannot call, so that Python must ask it.

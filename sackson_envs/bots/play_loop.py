@@ -17,14 +17,8 @@ from sackson_envs.bots.bot import OUTSIDE
 from sackson_envs.bots.greedy import greedy_action
 from sackson_envs.bots.networks.sparse import policy_action
 from sackson_envs.bots.search import guided, mcts
-from sackson_envs.engine.position import (
-    NO_ACTION,
-    PLAYING,
-    legal_action,
-    mover,
-    random_action,
-    step,
-)
+from sackson_envs.engine.notation import NO_ACTION
+from sackson_envs.engine.position import PLAYING, legal_action, mover, random_action, step
 from sackson_envs.engine.random_streams import below, fraction
 from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.float_vectors import BLOCK

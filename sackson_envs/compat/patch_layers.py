@@ -5,7 +5,7 @@ action. The recipes make it only to go on from a file of that format.
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from sackson_envs.engine.observations import checked_views
 
 _LANDING_RADIUS = 1
 _HINT_SCALE = 3  # A few hints must be heard beside hundreds of entries of a patch.
+_NUMPY = np, np.asarray, operator.getitem  # A library, and how it takes an array and picks rows.
 _WHOLE_BOARD = 48  # A grid of more cells is summed along its rows and along its columns.
 
 
@@ -116,19 +117,13 @@ def shapes(game: Game, width: int, radius: int) -> dict[str, tuple[int, ...]]:
     return found
 
 
-def forward(
-    game: Game,
-    seen: Features,
-    arrays: Mapping[str, Any],
-    library: Any = np,
-    convert: Callable[[Array], Any] = np.asarray,
-    take_rows: Callable[[Any, Any], Any] = operator.getitem,
-) -> tuple[Any, Any]:
-    """The logits, not yet masked, and the values, in NumPy or with another `library`'s arrays.
+def forward(game: Game, seen: Features, arrays: Mapping[str, Any], backend: Any = _NUMPY) -> Any:
+    """The logits, not yet masked, and the values, in NumPy or with another `backend`'s arrays.
 
     Each cell with a legal action is judged from its patch and an overview of the board. The cells'
     average and the overview give the other actions and the values.
     """
+    library, convert, take_rows = backend
 
     def layer(name: str, x: Any) -> Any:
         return x @ arrays[f"layers.{name}.weight"].T + arrays[f"layers.{name}.bias"]

@@ -33,14 +33,14 @@ class PatchNetwork(Network):
 
     def forward(self, planes: Array | Tensor, masks: Array | Tensor) -> tuple[Tensor, Tensor]:
         """Logits and values for the planes and masks of a batch. Illegal actions have no chance."""
-        logits, values = patch_layers.forward(
-            self.game,
-            patch_layers.features(self.game, self.radius, planes, masks),
-            self.state_dict(keep_vars=True),
+        backend = (
             torch,
             lambda array: torch.from_numpy(array).to(self.places.device),
             lambda table, rows: table.index_select(0, rows),  # Its gradient is repeatable.
         )
+        seen = patch_layers.features(self.game, self.radius, planes, masks)
+        arrays = self.state_dict(keep_vars=True)
+        logits, values = patch_layers.forward(self.game, seen, arrays, backend)
         is_illegal = torch.as_tensor(masks == 0, device=logits.device)
         return logits.masked_fill(is_illegal, ILLEGAL), values
 

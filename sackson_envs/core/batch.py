@@ -15,8 +15,7 @@ from sackson_envs.core.starts import Start, Starts, checked_start, checked_start
 from sackson_envs.core.state import State
 from sackson_envs.engine.batch_step import TIMING, draw_actions, step_all
 from sackson_envs.engine.game_arrays import GameArrays
-from sackson_envs.engine.notation import NUMBER
-from sackson_envs.engine.position import ADOPT, DEAL, SHOW
+from sackson_envs.engine.notation import ADOPT, DEAL, NUMBER, SHOW
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import PAYOFF, begin_shaping_one
 from sackson_envs.jit.thread_pool import BoundLoop

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
+from sackson_envs.engine.notation import ADOPT
 from sackson_envs.engine.observations import write_mask, write_planes
 from sackson_envs.engine.position import (
-    ADOPT,
     PLAYING,
     TERMINATED,
     TRUNCATED,

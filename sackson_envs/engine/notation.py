@@ -13,6 +13,9 @@ from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import quick_entry, specialised
 
 _ARRAY, NUMBER = np.ndarray, np.dtype(np.int64)  # Looking these up in NumPy is slow.
+# Requests, which a loop over games takes in place of an action: let the bots move, leave the game
+# alone, only show it, start from the position that is in place, deal anew, wait for Python's bot.
+NO_ACTION, SKIP, SHOW, ADOPT, DEAL, WAIT = range(-1, -7, -1)
 
 
 class Notation:

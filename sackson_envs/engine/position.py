@@ -20,10 +20,6 @@ MAX_LEGAL = 64  # Actions in one position.
 MAX_PLANE_BYTES = 16384
 PLAYING, TERMINATED, TRUNCATED = range(3)
 NO_THROW = -1
-# Requests, which a loop over games takes in place of an action: let the bots move, leave the game
-# alone, only show it, start from the position that is in place, deal anew, wait for Python's bot.
-NO_ACTION, SKIP, SHOW, ADOPT, DEAL, WAIT = range(-1, -7, -1)
-
 _USUAL_CHOICES = 6
 
 

@@ -69,16 +69,9 @@ class LearnerEnv(rendering.Renders, Picklable):
     _process: int | None = None  # The id of the process in which it drew a seed. A copy has none.
 
     def __init__(
-        self,
-        name: str,
-        options: dict[str, Any],
-        opponent: Any,
-        seat: object,
-        render_mode: object,
-        rewards: tuple[Any, ...],
-        views: tuple[Any, ...],
-        starts: object,
+        self, name: str, options: Any, opponent: Any, seat: object, render_mode: object, shared: Any
     ) -> None:
+        rewards, views, starts = shared  # The options that a batch has too.
         game = game_from(name, old_rulings.for_starts(name, options, starts))
         self._seeded, self._process = False, os.getpid()
         self._wanted_seat = _seat_of(game, seat)

@@ -16,8 +16,8 @@ from sackson_envs.bots.play_loop import place_of
 from sackson_envs.bots.user_bots import PolicyBot
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
-from sackson_envs.engine.notation import NUMBER
-from sackson_envs.engine.position import ADOPT, DEAL, SKIP, WAIT, is_legal, mover
+from sackson_envs.engine.notation import ADOPT, DEAL, NUMBER, SKIP, WAIT
+from sackson_envs.engine.position import is_legal, mover
 from sackson_envs.engine.rewards import PAYOFF
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, note_other_planes
 from sackson_envs.envs.learner_step import EPISODE, is_waiting, play_to_learner, report

@@ -9,18 +9,9 @@ import numpy as np
 
 from sackson_envs.base.types import Struct
 from sackson_envs.bots.play_loop import draw_members, play_on
+from sackson_envs.engine.notation import DEAL, NO_ACTION, SHOW
 from sackson_envs.engine.observations import write_mask, write_planes
-from sackson_envs.engine.position import (
-    DEAL,
-    NO_ACTION,
-    PLAYING,
-    SHOW,
-    TERMINATED,
-    TRUNCATED,
-    is_legal,
-    mover,
-    new_game,
-)
+from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, is_legal, mover, new_game
 from sackson_envs.engine.random_streams import below
 from sackson_envs.engine.rewards import NOBODY, PER_PLAYER, begin_shaping, pay, write_scores
 from sackson_envs.jit.compiler import integer, kernel

@@ -16,7 +16,7 @@ from sackson_envs.bots.specs import Player
 from sackson_envs.core.game import Game
 from sackson_envs.core.starts import Starts
 from sackson_envs.core.state import State
-from sackson_envs.engine.position import ADOPT, DEAL
+from sackson_envs.engine.notation import ADOPT, DEAL
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
 from sackson_envs.envs.episode import NOT_RESET, first_state, reset_option
 from sackson_envs.envs.learner_env import ENDS_TOO_SOON, LearnerEnv
@@ -64,7 +64,7 @@ class SeatEnv(LearnerEnv, gymnasium.Env[dict[str, Array], Any]):
         **options: Any,
     ) -> None:
         shared = (reward, shaping, illegal), (planes, channels_first, dtype), starts
-        super().__init__(game, options, opponent, seat, render_mode, *shared)
+        super().__init__(game, options, opponent, seat, render_mode, shared)
         self._fit_to_game()
 
     def _fit_to_game(self) -> None:

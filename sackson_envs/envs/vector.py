@@ -24,9 +24,8 @@ from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Starts, checked_starts
 from sackson_envs.core.state import State
 from sackson_envs.engine.game_arrays import GameArrays
-from sackson_envs.engine.notation import NUMBER
+from sackson_envs.engine.notation import ADOPT, DEAL, NUMBER, SHOW
 from sackson_envs.engine.observations import write_masks
-from sackson_envs.engine.position import ADOPT, DEAL, SHOW
 from sackson_envs.engine.random_streams import FOR_BOTS, FOR_DICE, key_of, new_streams
 from sackson_envs.envs.episode import NOT_RESET, reset_option
 from sackson_envs.envs.learner_env import LearnerEnv
@@ -101,7 +100,7 @@ class SeatVectorEnv(LearnerEnv, VectorEnv[dict[str, Array], Any, Array]):
         **options: Any,
     ) -> None:
         shared = (reward, shaping, illegal), (planes, channels_first, dtype), starts
-        super().__init__(game, options, opponent, seat, render_mode, *shared)
+        super().__init__(game, options, opponent, seat, render_mode, shared)
         if max_episode_steps is not None and as_integer(max_episode_steps) != -1:
             limit = whole_number("max_episode_steps", max_episode_steps, 1)
             self._step_limit = min(limit, 2**62)

@@ -26,7 +26,7 @@ from sackson_envs.core.position_files import read_states, state_of, states_of
 from sackson_envs.core.positions import Positions
 from sackson_envs.core.starts import Start
 from sackson_envs.core.state import State
-from sackson_envs.engine.position import NO_ACTION
+from sackson_envs.engine.notation import NO_ACTION
 from sackson_envs.engine.random_streams import FOR_BOTS, key_of, new_streams
 from sackson_envs.matches.columns import table_of
 from sackson_envs.matches.ratings import CONFIDENCE

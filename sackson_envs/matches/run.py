@@ -24,7 +24,8 @@ from sackson_envs.core.game import Game, as_game
 from sackson_envs.core.positions import Positions
 from sackson_envs.engine.game_arrays import GameArrays
 from sackson_envs.engine.layout import layout_of
-from sackson_envs.engine.position import ADOPT, DEAL, NO_ACTION, PLAYING, TRUNCATED, deal_playable
+from sackson_envs.engine.notation import ADOPT, DEAL, NO_ACTION
+from sackson_envs.engine.position import PLAYING, TRUNCATED, deal_playable
 from sackson_envs.engine.random_streams import key_of
 from sackson_envs.engine.rewards import NOBODY, write_scores
 from sackson_envs.jit.compiler import entry

@@ -10,12 +10,5 @@ from sackson_envs.train.curve import CurvePoint  # noqa: E402
 from sackson_envs.train.network import Network  # noqa: E402
 from sackson_envs.train.ppo import PPO, advantages  # noqa: E402
 
-__all__ = [
-    "PPO",
-    "AlphaZero",
-    "BestResponse",
-    "CurvePoint",
-    "Network",
-    "advantages",
-    "best_response",
-]
+__all__ = ["PPO", "AlphaZero", "CurvePoint", "Network", "advantages"]
+__all__ += ["BestResponse", "best_response"]

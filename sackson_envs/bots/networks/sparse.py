@@ -23,18 +23,11 @@ from sackson_envs.engine.observations import CANVAS
 from sackson_envs.engine.position import MAX_LEGAL, MAX_PLAYERS, legal_action, mover
 from sackson_envs.engine.random_streams import fraction
 from sackson_envs.engine.ruleset import Ruleset
+from sackson_envs.jit import float_vectors
 from sackson_envs.jit.bitboards import count, each, lowest_cell
 from sackson_envs.jit.byte_vectors import nonzero_bytes
 from sackson_envs.jit.compiler import chosen_kernel, entry, kernel, unsigned
-from sackson_envs.jit.float_vectors import (
-    BLOCK,
-    LANES,
-    add_block,
-    add_scaled,
-    dot,
-    positive_lanes,
-    rectify,
-)
+from sackson_envs.jit.float_vectors import BLOCK, LANES, add_block, add_scaled, dot, rectify
 from sackson_envs.jit.instructions import aligned_zeros
 from sackson_envs.jit.scratch import fill, overwrite, scratch
 from sackson_envs.jit.stores import ON
@@ -106,7 +99,7 @@ def _add_list(sums: Struct, facts: Struct, number: int, network: Array, block: i
 def _add_product(sums: Struct, layer: Array, matrix: int, network: Array, block: int) -> None:
     for part in range(network.shape[1]):
         first = unsigned(_FIRST_MATRIX + (matrix * network.shape[1] + part) * LANES)
-        for lane in each(positive_lanes(layer[part])):
+        for lane in each(float_vectors.positive_lanes(layer[part])):
             add_scaled(sums, network[first + lane, block], layer[part].lanes[lane])
 
 

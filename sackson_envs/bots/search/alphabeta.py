@@ -15,7 +15,8 @@ from sackson_envs.base.types import Array, Board, Position, Struct
 from sackson_envs.bots.search.transpositions import INFINITY, PROVEN, find, remember
 from sackson_envs.engine import hooks
 from sackson_envs.engine.hooks import POINT, TACTICAL
-from sackson_envs.engine.position import NO_ACTION, PLAYING, TRUNCATED, is_legal, legal_action
+from sackson_envs.engine.notation import NO_ACTION
+from sackson_envs.engine.position import PLAYING, TRUNCATED, is_legal, legal_action
 from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import entry, integer, kernel, quick_entry, unsigned

@@ -8,7 +8,7 @@ from sackson_envs.bots.search.alphabeta import ABANDONED, DEEPEST, ENDLESS, TURN
 from sackson_envs.bots.search.transpositions import INFINITY, identity_size, new_table
 from sackson_envs.core.state import State
 from sackson_envs.engine.hooks import LONGEST_LINE, POINT
-from sackson_envs.engine.position import NO_ACTION
+from sackson_envs.engine.notation import NO_ACTION
 from sackson_envs.engine.ruleset import Ruleset
 
 NODE_SECONDS = 2e-7  # Roughly.

@@ -12,13 +12,8 @@ from sackson_envs.games.passage import rules
 from sackson_envs.games.passage.geometry import BLACK, EDGE_HOLES, HOLES, LOWER, SPOTS, UPPER
 from sackson_envs.games.passage.rules import Passages, neighbours
 from sackson_envs.games.passage.simd import add_to_cells
-from sackson_envs.jit.bitboard_vectors import (
-    empty_lanes,
-    load_vector,
-    store_vector,
-    vector_dtype,
-    where_empty,
-)
+from sackson_envs.jit import bitboard_vectors
+from sackson_envs.jit.bitboard_vectors import empty_lanes, load_vector, store_vector, where_empty
 from sackson_envs.jit.bitboards import Cells, count, each, has, lowest_cell
 from sackson_envs.jit.byte_vectors import bytes_dtype
 from sackson_envs.jit.compiler import integer, kernel, unsigned
@@ -28,7 +23,7 @@ FAR = 12  # Edges that would take more pegs than this, or cannot be reached, cou
 DIGITS = FAR.bit_length()
 SIDES = len(EDGE_HOLES)
 
-_BY_EDGE = vector_dtype(SIDES)
+_BY_EDGE = bitboard_vectors.vector_dtype(SIDES)
 _EVERY_EDGE = 2**SIDES - 1
 
 SURVEY = struct_dtype(

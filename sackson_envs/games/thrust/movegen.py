@@ -13,18 +13,8 @@ from sackson_envs.engine.random_streams import hash_of
 from sackson_envs.games.thrust import rules
 from sackson_envs.games.thrust.geometry import ADVANCE, LEFT, OFF_BOARD, OTHER, PICK, RIGHT, STOP
 from sackson_envs.games.thrust.rules import CHAIN, SWITCH, army, colour_of, occupied, range_of
-from sackson_envs.jit.bitboards import (
-    Cells,
-    count,
-    each,
-    has,
-    including,
-    load,
-    moved,
-    no_cells,
-    only_if,
-    store,
-)
+from sackson_envs.jit import bitboards
+from sackson_envs.jit.bitboards import Cells, count, each, has, load, no_cells, only_if, store
 from sackson_envs.jit.byte_vectors import copy_bytes, words_in
 from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.scratch import fill, scratch, struct_dtype
@@ -44,7 +34,7 @@ def wake(board: Board, position: Position, player: int, cell: int, colour: Cells
     own, in_line = army(position, player), no_cells(colour)
     for owner in range(len(position.armies)):
         in_line |= army(position, owner) & load(board.views[owner].column[cell])
-    resting = load(position.resting[0]) & ~including(in_line & colour & ~own, cell)
+    resting = load(position.resting[0]) & ~bitboards.including(in_line & colour & ~own, cell)
     idle = only_if(own, cell, range_of(board.views[player], own, cell, colour) == 0)
     store(position.resting, 0, resting | idle)
 
@@ -148,7 +138,7 @@ def play_thrust(board: Board, position: Position, player: int, cell: int, side: 
     landing = rules.destination(view, army(position, player), cell, colour, side)
     captures = has(occupied(position), landing)
     rules.thrust(position, cell, landing)
-    wake(board, position, player, landing, moved(colour, cell, landing))
+    wake(board, position, player, landing, bitboards.moved(colour, cell, landing))
     if not captures:
         position.worth[player] += view.worth[landing] - view.worth[cell]
         return False

@@ -8,19 +8,9 @@ from sackson_envs.base.types import Board, Position, Struct
 from sackson_envs.engine.position import PLAYING, TERMINATED, mover
 from sackson_envs.engine.random_streams import draw
 from sackson_envs.games.thrust.geometry import COLOURS
+from sackson_envs.jit import bitboards
 from sackson_envs.jit.bitboard_vectors import BitboardVector, empty_lanes, load_vector
-from sackson_envs.jit.bitboards import (
-    Cells,
-    count,
-    each,
-    holder,
-    including,
-    load,
-    moved,
-    no_cells,
-    rotated,
-    store,
-)
+from sackson_envs.jit.bitboards import Cells, count, each, including, load, moved, no_cells, store
 from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.scratch import copy_of, fill
 
@@ -43,7 +33,7 @@ def occupied(position: Position) -> Cells:
 
 @kernel
 def colour_of(position: Position, cell: int) -> Cells:
-    return holder(position.colours, cell)
+    return bitboards.holder(position.colours, cell)
 
 
 @kernel
@@ -110,7 +100,7 @@ def cells_ahead(view: Struct, cells: Cells) -> Cells:
     ahead = no_cells(cells)
     for index in range(len(view.strides)):
         stride = view.strides[index]
-        ahead |= rotated(cells & load(stride.cells), stride.length)
+        ahead |= bitboards.rotated(cells & load(stride.cells), stride.length)
     return ahead
 
 
