@@ -1,6 +1,6 @@
 """The README's chart of speed ratios, from the results of `compare.py`."""
 
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import require
 
 # The paths that have an outside peer, with their headings and colours.
 GROUPS = {

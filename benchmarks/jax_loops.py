@@ -7,7 +7,7 @@ import numpy as np
 import peers  # noqa: F401 (it sets up JAX's devices)
 
 import sackson_envs as se
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import require
 from sackson_envs.cli.workloads import Work
 
 STEPS = 16  # In one call.

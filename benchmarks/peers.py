@@ -6,7 +6,7 @@ import os
 import numpy as np
 from numba import njit
 
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import require
 from sackson_envs.base.resources import usable_cpus
 from sackson_envs.cli.workloads import SIMULATIONS, Work, pettingzoo_loop
 

@@ -1,13 +1,15 @@
-"""Checks of single values from outside, with errors that say what would be right."""
+"""Checks of values from outside and of the extras, with errors that say what would be right."""
 
+import importlib
 import operator
 import reprlib
 from collections.abc import Collection
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.errors import InvalidOptionError, SacksonError
+from sackson_envs.base.errors import InvalidOptionError, MissingExtraError, SacksonError
 from sackson_envs.base.types import Array
 
 
@@ -112,3 +114,14 @@ def game_mask(name: str, value: object, count: int) -> Array:
             f"{name} must be a boolean array of shape {(count,)}, not {brief(value)}."
         )
     return mask.copy()
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import `module`, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {error.name or module}, which comes with the {extra!r} extra. "
+            f'In the project\'s folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import require
 from sackson_envs.base.types import FilePath
 from sackson_envs.base.writing import atomic_write
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from sackson_envs.base.checks import require
 from sackson_envs.base.errors import InvalidFileError, OrderError
-from sackson_envs.base.extras import require
 from sackson_envs.base.types import FilePath
 
 _PARTIAL_FILES = f".{'[0-9a-f]' * 16}.partial"

@@ -8,9 +8,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from sackson_envs.base.checks import one_of, squeezed, whole_number
+from sackson_envs.base.checks import one_of, require, squeezed, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.extras import require
 from sackson_envs.base.resources import thread_count
 from sackson_envs.base.writing import require_writable
 from sackson_envs.bots.networks.weights import RECIPES

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, require_format, whole_number
+from sackson_envs.base.checks import brief, require, require_format, whole_number
 from sackson_envs.base.errors import InvalidFileError, SacksonError, raising_as
-from sackson_envs.base.extras import require
 from sackson_envs.base.files import parse_json
 from sackson_envs.base.limits import MAX_GAMES
 from sackson_envs.base.resources import check_memory

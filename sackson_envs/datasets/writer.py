@@ -10,8 +10,8 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from sackson_envs.base.checks import require
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.extras import require
 from sackson_envs.base.writing import require_writable_folder, sole_writer, sweep
 from sackson_envs.core.chunk import Chunk
 from sackson_envs.core.game import Game

@@ -9,9 +9,8 @@ from importlib.resources import files
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import brief, require
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.extras import require
 from sackson_envs.base.notebooks import scaling_image
 from sackson_envs.base.progress import reporting
 from sackson_envs.bots.analysis import Review, Reviewer, Verdict

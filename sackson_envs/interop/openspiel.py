@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sackson_envs.base import old_rulings
-from sackson_envs.base.checks import brief, one_of
+from sackson_envs.base.checks import brief, one_of, require
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError
-from sackson_envs.base.extras import require
 from sackson_envs.core.game import game_from, load_state
 from sackson_envs.core.state import State
 from sackson_envs.engine.catalog import RULESETS

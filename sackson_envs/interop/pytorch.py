@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sackson_envs.base.checks import flag, whole_number
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import flag, require, whole_number
 from sackson_envs.base.types import Planes
 from sackson_envs.bots.networks.weights import checked_planes
 from sackson_envs.core.game import Game, as_game

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import brief, require
 from sackson_envs.base.errors import IllegalActionError, InvalidOptionError, OrderError
-from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
 from sackson_envs.core.game import as_game
 from sackson_envs.core.state import State

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.base.checks import with_fixed
+from sackson_envs.base.checks import require, with_fixed
 from sackson_envs.base.errors import InvalidOptionError, OrderError
-from sackson_envs.base.extras import require
 from sackson_envs.base.types import Array
 from sackson_envs.envs.vector import WITH_A_ROW_EACH, SeatVectorEnv
 

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import require
 from sackson_envs.base.types import Array, Planes
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.engine.layout import layout_of

@@ -7,8 +7,7 @@ Its own `PettingZooWrapper` takes the PettingZoo environments as they are, with 
 
 from typing import Any
 
-from sackson_envs.base.checks import with_fixed
-from sackson_envs.base.extras import require
+from sackson_envs.base.checks import require, with_fixed
 from sackson_envs.base.types import Planes
 from sackson_envs.core.game import Game, as_game
 from sackson_envs.engine.layout import layout_of

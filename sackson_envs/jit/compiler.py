@@ -118,7 +118,7 @@ def _inner(function: Callable[..., Any], hook: bool, bounds_checks: object) -> A
 def _pipeline(role: str, *state: Any) -> Any:
     """Numba calls this when it is about to compile, so a warm start never runs the probe."""
     with _jit_enabled():
-        tuned = probe.findings().pipeline
+        tuned, _ = probe.findings()
     while _unregistered:
         _register(tuned, *_unregistered.pop())
     compiler = (tuned.COMPILERS[role] if tuned else Compiler)(*state)

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from numba import njit
 
@@ -21,21 +21,17 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 STOCK = os.environ.get("SACKSON_STOCK_NUMBA", "0") not in ("", "0")
 
 
-class Findings(NamedTuple):
-    pipeline: ModuleType | None
-    cache: ModuleType | None
-
-
 def attach_cache(dispatcher: Any) -> None:
     """Loading needs no probe: entries are saved only by a Numba of this version that passed it."""
     with suppress(Exception):  # `findings` will meet the same trouble, and report it.
         from sackson_envs.jit.cache import DiskCache
 
-        DiskCache(dispatcher, STOCK, lambda: findings().cache is not None)
+        DiskCache(dispatcher, STOCK, lambda: findings()[1] is not None)
 
 
 @functools.cache
-def findings() -> Findings:
+def findings() -> tuple[ModuleType | None, ModuleType | None]:
+    """The modules `pipeline` and `cache`, each only if it works."""
     faults = []
 
     def tried(trial: Callable[[], ModuleType], otherwise: str) -> ModuleType | None:
@@ -54,7 +50,7 @@ def findings() -> Findings:
             UntestedVersionWarning,
             stacklevel=2,
         )
-    return Findings(pipeline, cache)
+    return pipeline, cache
 
 
 def _require(holds: bool, what: str) -> None:

@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, whole_number
+from sackson_envs.base.checks import brief, require, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.extras import require
 from sackson_envs.base.progress import reporting
 from sackson_envs.base.reports import Result, Row, Table
 from sackson_envs.base.types import FilePath, ProgressOrBar

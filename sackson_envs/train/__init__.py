@@ -1,6 +1,6 @@
 """Self-play recipes in PyTorch, for any of the games. They need the `train` extra."""
 
-from sackson_envs.base.extras import require as _require
+from sackson_envs.base.checks import require as _require
 
 _require("torch", "train")
 

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, flag, one_of, real_number, whole_number
+from sackson_envs.base.checks import brief, flag, one_of, real_number, require, whole_number
 from sackson_envs.base.errors import InvalidOptionError
-from sackson_envs.base.extras import require
 from sackson_envs.base.limits import MAX_TRAINING_STEPS
 from sackson_envs.base.types import FilePath
 from sackson_envs.base.writing import atomic_write

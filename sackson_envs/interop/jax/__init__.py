@@ -1,6 +1,6 @@
 """The games for JAX, with Pgx's interface. This needs the `jax` extra."""
 
-from sackson_envs.base.extras import require as _require
+from sackson_envs.base.checks import require as _require
 
 _require("jax", "jax")
 

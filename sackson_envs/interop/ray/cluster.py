@@ -11,9 +11,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from sackson_envs.base.checks import brief
+from sackson_envs.base.checks import brief, require
 from sackson_envs.base.errors import ClusterError, InvalidOptionError, OrderError
-from sackson_envs.base.extras import require
 from sackson_envs.base.resources import thread_count
 
 if TYPE_CHECKING:
