@@ -2,16 +2,6 @@
 
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from sackson_envs import (
-    games,
-    hex_thrust_v0,
-    kernels,
-    passage_v0,
-    passage_v1,
-    passage_v2,
-    text,
-    thrust_v0,
-)
 from sackson_envs.base.errors import (
     ClusterError,
     DivergedError,
@@ -50,6 +40,8 @@ from sackson_envs.matches.exam import ExamResult, exam
 from sackson_envs.matches.exploit import Exploit, exploit
 from sackson_envs.matches.selfplay import SelfplayResult
 from sackson_envs.runs import selfplay
+
+from . import games, hex_thrust_v0, kernels, passage_v0, passage_v1, passage_v2, text, thrust_v0
 
 if _TYPE_CHECKING:
     from sackson_envs.core.picture import Picture

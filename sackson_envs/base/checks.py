@@ -57,6 +57,14 @@ def require_format(name: str, value: object, newest: int, error: type[SacksonErr
     return version
 
 
+def require_keys(what: str, data: Any, keys: Collection[str], error: type[SacksonError]) -> None:
+    """Check that a dict has exactly these keys."""
+    for key in (*data, *keys):
+        if (key in data) != (key in keys):
+            fault = "has an unknown key" if key in data else "lacks the key"
+            raise error(f"{what} {fault} {brief(key)}. Its keys are {', '.join(keys)}.")
+
+
 def squeezed(text: str) -> str:
     """Remove the spaces from typed text, and turn it into lower case."""
     return "".join(text.split()).lower()

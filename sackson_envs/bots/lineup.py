@@ -39,9 +39,8 @@ class Lineup:
         self.bounds: Array | None = None  # For each bot, its share and those before it in its pool.
         if self._pools:
             totals = {id(each): each.shares.cumsum() for each in found}
-            self.bounds = np.array(
-                [totals[id(each)][k] / totals[id(each)][-1] for each, k in cells]
-            )
+            bounds = [totals[id(each)][k] / totals[id(each)][-1] for each, k in cells]
+            self.bounds = np.array(bounds)
             self._places = np.array([*(each.places[k] for each, k in cells), -1])
         self.for_loops = self.codes, self.bounds
         numbers = {id(bot): k for k, bot in reversed(list(enumerate(self.bots)))}

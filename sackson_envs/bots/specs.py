@@ -96,7 +96,7 @@ def _network_bot(name: str, simulations: int, rest: list[str], seed: int | None)
     require_chances(name, weights.recipe, simulations)
     if predict is None:
         return TrainedBot(name, weights, simulations, seed, sample)
-    return PredictorBot(name, weights.game, predict, simulations, seed, sample)
+    return PredictorBot(name, (weights.game, predict, ("all", False)), simulations, seed, sample)
 
 
 def as_bot(
@@ -150,9 +150,8 @@ def _guessed(player: Any) -> str | None:
     """What a player takes, or `None` for a bot or a spec."""
     if isinstance(player, Bot):
         return None
-    has = [
-        kind for kind in ("state", "positions") if callable(getattr(player, _METHODS[kind], None))
-    ]
+    kinds = "state", "positions"
+    has = [kind for kind in kinds if callable(getattr(player, _METHODS[kind], None))]
     if callable(player) and not isinstance(player, type) and (not has or _takes_two(player)):
         return "planes"
     return has[0] if has else None

@@ -28,6 +28,8 @@ from sackson_envs.engine.position import legal_slots
 NETWORKS = files(f"{__package__}.networks")
 """The package's weights, as `RECIPE/GAME.npz`."""
 
+# A network's game, its function, and the planes that it takes with whether they come first.
+Predictor = tuple[Game, Evaluator, tuple[Planes, bool]]
 # A network also plays where these differ from its training.
 _FREE_OPTIONS = dict.fromkeys(("max_rounds", "at_limit", "masters", "skill_dice", "range"))
 
@@ -90,19 +92,11 @@ class PredictorBot(Bot):
     _sample = False
 
     def __init__(
-        self,
-        name: str,
-        game: Game,
-        predict: Evaluator,
-        simulations: int,
-        seed: int | None = 0,
-        sample: bool = False,
-        views: tuple[Planes, bool] = ("all", False),
+        self, name: str, network: Predictor, simulations: int, seed: int | None, sample: bool
     ) -> None:
         super().__init__(name, seed)
-        self._game, self._predict, self._simulations = game, predict, simulations
-        self._sample = sample
-        self._views = views  # The planes that the function takes, and whether they come first.
+        self._game, self._predict, self._views = network
+        self._simulations, self._sample = simulations, sample
 
     def check(self, game: Game) -> None:
         require_game(self.name, self._game, game, self._views[0])

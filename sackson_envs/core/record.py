@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from sackson_envs.base.checks import brief, require_format
+from sackson_envs.base.checks import brief, require_format, require_keys
 from sackson_envs.base.errors import InvalidOptionError, InvalidRecordError, raising_as
 from sackson_envs.base.files import read_json
 from sackson_envs.base.limits import MAX_RECORD_MOVES
@@ -18,7 +18,6 @@ from sackson_envs.engine.position import NO_THROW
 
 RECORD_FORMAT = 1
 _KEYS = ("format", "names", "start", "moves", "dice")
-_REQUIRED_KEYS = ("format", "start", "moves")
 
 
 class Record(Picklable):
@@ -195,12 +194,7 @@ def _check_outline(data: object) -> None:
         raise InvalidRecordError("This is a position, not a record: load_state reads it.")
     if "format" in data:
         require_format("The record's format", data["format"], RECORD_FORMAT, InvalidRecordError)
-    for key in (*data, *_REQUIRED_KEYS):
-        if (key in data) != (key in _KEYS):
-            fault = "has an unknown key" if key in data else "lacks the key"
-            raise InvalidRecordError(
-                f"The record {fault} {brief(key)}. Its keys are {', '.join(_KEYS)}."
-            )
+    require_keys("The record", {"names": None, "dice": []} | dict(data), _KEYS, InvalidRecordError)
     # Text would make load_state open a file of the record's choosing.
     if not isinstance(data["start"], Mapping):
         raise InvalidRecordError(f"The record's start must be a dict, not {brief(data['start'])}.")

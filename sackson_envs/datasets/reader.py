@@ -181,9 +181,8 @@ def _batched(arrays: GameArrays, groups: Iterator[list[Array]]) -> Iterator[Samp
     def samples() -> Samples:
         action, returns, game = map(np.concatenate, zip(*pieces, strict=True))
         player = arrays.positions["player"][:filled].astype(np.int64)
-        planes, masks = observe_movers(
-            arrays.layout, arrays.positions, np.arange(filled), arrays.threads
-        )
+        games = np.arange(filled)
+        planes, masks = observe_movers(arrays.layout, arrays.positions, games, arrays.threads)
         return Samples(planes, masks, action, returns, player, game)
 
     for positions, *rest in groups:

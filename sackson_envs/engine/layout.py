@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from sackson_envs.base.checks import brief, flag, one_of
 from sackson_envs.base.errors import InvalidOptionError
@@ -56,10 +55,7 @@ def _unpickled(version: int, name: str, options: dict[str, Any], *views: Any) ->
 
 
 def layout_of(
-    rules: Ruleset,
-    planes: Planes = "all",
-    channels_first: bool = False,
-    dtype: DTypeLike = np.float32,
+    rules: Ruleset, planes: Planes = "all", channels_first: bool = False, dtype: Any = np.float32
 ) -> Layout:
     """A user's observation options, checked."""
     names = _names(rules, planes)
@@ -94,7 +90,7 @@ def _known(rules: Ruleset) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _type(dtype: DTypeLike) -> np.dtype[Any]:
+def _type(dtype: Any) -> np.dtype[Any]:
     with suppress(TypeError, ValueError, SyntaxError):
         if dtype is not None and (checked := np.dtype(dtype)) in (np.float32, np.uint8):
             return checked

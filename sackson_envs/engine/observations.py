@@ -104,9 +104,8 @@ def write_mask(mask: Array, position: Position, player: int, streaming: Any) -> 
 
 def checked_views(layout: Layout, planes: object, masks: object) -> tuple[Array, Array]:
     """A user's planes, which are bytes or floats from 0 to 1, as bytes; and the masks."""
-    levels, flags = (
-        as_array(part, "The planes and masks are not arrays") for part in (planes, masks)
-    )
+    complaint = "The planes and masks are not arrays"
+    levels, flags = as_array(planes, complaint), as_array(masks, complaint)
     count, shapes = levels.shape[:1], (layout.shape, (layout.rules.num_actions,))
     fit = (levels.shape, flags.shape) == tuple(count + shape for shape in shapes)
     if not fit or levels.dtype.kind not in "biuf":

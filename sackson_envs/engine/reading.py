@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, one_of, require_format, squeezed
+from sackson_envs.base.checks import brief, require_format, require_keys, squeezed
 from sackson_envs.base.errors import InvalidPositionError, raising_as
 from sackson_envs.base.files import read_json
 from sackson_envs.base.types import Array
@@ -39,18 +39,9 @@ def read_position(data: object) -> tuple[Ruleset, Array]:
     with raising_as(InvalidPositionError):
         rules = (find_ruleset if found == newest else stored_ruleset)(name, data.get("options", {}))
     keys = ("format", "game", "options", *rules.position_keys)
-    for key in (*data, *keys):
-        if (key in data) != (key in keys):
-            fault = "has an unknown key" if key in data else "lacks the key"
-            raise InvalidPositionError(
-                f"The position {fault} {brief(key)}. Its keys must be {', '.join(keys)}."
-            )
+    require_keys("The position", data, keys, InvalidPositionError)
     with raising_as(InvalidPositionError):
         return rules, rules.read(data)
-
-
-def phase(value: object, phases: Sequence[str]) -> int:
-    return phases.index(one_of("phase", value, phases))
 
 
 def items(name: str, value: object, length: int) -> Sequence[Any]:

@@ -111,9 +111,8 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
         if config.get("game") is None:
             raise InvalidOptionError('model_config must have the game, as in {"game": "thrust"}.')
         game, space = as_game(config["game"]), self.observation_space
-        layout = layout_of(
-            game.rules, config.get("planes", "all"), config.get("channels_first", False)
-        )
+        views = config.get("planes", "all"), config.get("channels_first", False)
+        layout = layout_of(game.rules, *views)
         if isinstance(space, spaces.Dict) and space["observations"].shape != layout.shape:
             raise InvalidOptionError(
                 f"model_config has {game}, whose planes are {layout.shape}, but the "

@@ -31,9 +31,8 @@ def packed_vectors(flags: Any, bitboard: np.dtype[Any] = NARROW) -> Any:
     padded = np.zeros((*shape, count, 8 * bitboard.itemsize), np.bool_)
     padded[..., :cells] = flags
     words = np.packbits(padded, axis=-1, bitorder="little").view("<u8").swapaxes(-1, -2)
-    return (
-        np.ascontiguousarray(words).reshape(*shape, -1).view(vector_dtype(count, bitboard))[..., 0]
-    )
+    flat = np.ascontiguousarray(words).reshape(*shape, -1)
+    return flat.view(vector_dtype(count, bitboard))[..., 0]
 
 
 class _VectorType(types.Type):

@@ -16,14 +16,8 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from sackson_envs.jit.instructions import (
-    WORD,
-    Memory,
-    call_intrinsic,
-    instruction,
-    like_first,
-    picked,
-)
+from sackson_envs.jit import instructions
+from sackson_envs.jit.instructions import WORD, Memory, call_intrinsic, instruction, like_first
 
 Cells: TypeAlias = int
 
@@ -151,7 +145,7 @@ def moved(builder: Any, cells: Any, start: Any, end: Any) -> Any:
     had = builder.icmp_unsigned("==", builder.and_(cells, first), first)
     carries = builder.sext(had, cells.type)
     if cells.type == PAIR:
-        carries = builder.and_(carries, picked(builder, carries, (1, 0)))
+        carries = builder.and_(carries, instructions.picked(builder, carries, (1, 0)))
     return builder.or_(kept, builder.and_(carries, last))
 
 

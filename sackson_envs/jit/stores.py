@@ -64,24 +64,15 @@ def whole_lines(planes: Array, size: int) -> tuple[int, int, int]:
 
 @kernel
 def convert(planes: Array, levels: Array | None, size: int) -> None:
-    """Without levels, the planes become zeros."""
+    """`planes[:] = levels[: len(planes)]`, or zeros for `None`, with items of `size` bytes.
+
+    The planes must fill a cache line at least.
+    """
     start, stop, step = whole_lines(planes, size)
     _convert_line(planes, levels, 0)
     for line in range(start, stop, step):
         _convert_line(planes, levels, line)
     _convert_line(planes, levels, len(planes) - step)
-
-
-@kernel
-def copy_planes(planes: Array, source: Array) -> None:
-    """`planes[:] = source[: len(planes)]`, for bytes that fill a cache line at least."""
-    convert(planes, source, 1)
-
-
-@kernel
-def clear(planes: Array) -> None:
-    """For bytes that fill a cache line at least."""
-    convert(planes, None, 1)
 
 
 def by_type(for_bytes: F, for_floats: F) -> F:

@@ -49,11 +49,10 @@ class Match(Result):
         return [asdict(self)]
 
     def _parts(self) -> list[str | Table]:
-        return [_table(self._rows())]
+        return [table_of(self._rows(), _FIELDS)]
 
 
-def _table(rows: list[Row]) -> Table:
-    return table_of(rows, [each.name for each in fields(Match)])
+_FIELDS = [each.name for each in fields(Match)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,7 +97,7 @@ class Evaluation(Result):
             + f". Not the standard: {changes}" * (not self.standard),
             f"Score {self.score:.3f} ({INTERVAL} {rounded(self.score_interval, '.3f')})",
             "",
-            _table(self._rows()),
+            table_of(self._rows(), _FIELDS),
             "",
         ]
         if result := self.exam:

@@ -96,9 +96,8 @@ def opponent_of(rung: Rung, suite: int) -> Bot:
 def strong_opponents(game: Game) -> list[Bot]:
     """Make the bots of the newest suite's rungs above `greedy`, if the game has a ladder."""
     ladder = ladder_of(game, SUITE)[0] if game.name in LADDERS[SUITE] else ()
-    return [
-        opponent_of(r, SUITE) for r in ladder if not r.opponent.startswith(("random", "greedy"))
-    ]
+    weak = "random", "greedy"
+    return [opponent_of(rung, SUITE) for rung in ladder if not rung.opponent.startswith(weak)]
 
 
 def seatings(players: int) -> Pairings:

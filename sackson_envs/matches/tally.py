@@ -50,9 +50,7 @@ class Tally:
         # For any two bots: the first's lead in points, its forfeits, and their meetings.
         self.pair_leads = np.zeros((3, bots, bots), np.int64)
         # Games are listed by pairing, then by rotation, then by deal.
-        orders = [
-            (pairing, order) for pairing, rotations in enumerate(pairings) for order in rotations
-        ]
+        orders = [(k, order) for k, rotations in enumerate(pairings) for order in rotations]
         self.offsets = {key: (k - key[0]) * deals for k, key in enumerate(orders)}
         self.listed: tuple[Array, Array] | tuple[None, None] = None, None
         if len(orders) * deals <= MAX_LISTED_GAMES:

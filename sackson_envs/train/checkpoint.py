@@ -113,9 +113,8 @@ class Training:
             self.model.require_fit(source.path, source.weights)
         if not any(parameter.requires_grad for parameter in network.parameters()):
             raise InvalidOptionError("The network has no parameter to train.")
-        self.optimizer = Adam(
-            network.parameters(), eps=1e-5, fused=self.model.device.type in ("cpu", "cuda")
-        )
+        is_fused = self.model.device.type in ("cpu", "cuda")
+        self.optimizer = Adam(network.parameters(), eps=1e-5, fused=is_fused)
         if run.checkpoint is not None:
             more = bytes_of_play(run.game, run.games, run.rollout, self._kept)
             more += sum(array.nbytes for array in self._starts.values())
@@ -218,10 +217,8 @@ class Training:
     # The state as a file holds it.
 
     def weights(self) -> Weights:
-        run = self.run
-        return replace(
-            self.model.weights(), recipe=run.name, width=run.width, sample=self.curves.sample
-        )
+        run, sample = self.run, self.curves.sample
+        return replace(self.model.weights(), recipe=run.name, width=run.width, sample=sample)
 
     def header(self) -> dict[str, Any]:
         """What both an export and a checkpoint say about the run."""

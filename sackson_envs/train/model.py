@@ -194,7 +194,7 @@ class Model(Picklable):
         model = Model(self.game, copy_of(self.network), self.device, self.views)
         if state:
             load_state(model.network, state)
-        return PredictorBot(name, self.game, model.predict, simulations, seed, sample, self.views)
+        return PredictorBot(name, (self.game, model.predict, self.views), simulations, seed, sample)
 
     def weights(self, state: Any = None) -> Weights:
         """The current weights, or those of `state`, as data that names no recipe yet."""

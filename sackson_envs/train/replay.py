@@ -96,12 +96,7 @@ def bytes_of_play(game: Game, games: int, rollout: int, kept: int) -> int:
 
 
 def checked(
-    arrays: Mapping[str, Array],
-    name: str,
-    shape: tuple[Any, ...],
-    kinds: str = "biuf",
-    low: float | None = None,
-    high: float = HIGHEST,
+    arrays: Any, name: str, shape: Any, kinds: str = "biuf", low: Any = None, high: float = HIGHEST
 ) -> Array:
     """Take one of a file's arrays, and check it. `None` in the shape stands for any length."""
     if name not in arrays:

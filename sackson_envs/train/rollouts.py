@@ -87,9 +87,8 @@ class Games:
             for group, lineup in enumerate(lineups, 1):
                 self._reply(lineup, self._group == group, own, actions)
             seats = np.where(own, self._step.player, -1)
-            timeline.append(
-                (begins, actions, seats, self._act(actions).rewards.copy(), self._ended)
-            )
+            paid = self._act(actions).rewards.copy()
+            timeline.append((begins, actions, seats, paid, self._ended))
             if self._ended.any():
                 finals.append(self._batch.ended().positions)
         begins, actions, seats, rewards, ends = map(np.array, zip(*timeline, strict=True))

@@ -265,9 +265,8 @@ def search(
         action = action if root.action == NO_ACTION else root.action
         if value == ABANDONED or not root.is_guess:
             break
-    return (
-        (value, False, action) if value == ABANDONED else (sign * value, not root.is_guess, action)
-    )
+    is_known = value != ABANDONED
+    return sign * value if is_known else value, is_known and not root.is_guess, action
 
 
 @quick_entry

@@ -99,6 +99,5 @@ class Searcher:
         self._work.tallies[0], self._is_used = (0, nodes, array["player"][0], salt, noise), True
 
     def _search(self, array: Array, task: tuple[int, int, int, int]) -> tuple[int, bool, int]:
-        return alphabeta.search(
-            self._rules.board, self._work, array, task, self._weights, self._halt
-        )
+        board = self._rules.board
+        return alphabeta.search(board, self._work, array, task, self._weights, self._halt)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, squeezed, whole_number
+from sackson_envs.base.checks import brief, one_of, squeezed, whole_number
 from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
@@ -93,7 +93,7 @@ def read(ruleset: Ruleset, data: Mapping[str, Any]) -> Array:
     position["masters"] = packed(masters.values())
     position["round"] = whole_number("round", data["round"], 0, options["max_rounds"])
     position["player"] = whole_number("player", data["player"], 0, players - 1)
-    position["phase"] = reading.phase(data["phase"], rules.PHASES)
+    position["phase"] = rules.PHASES.index(one_of("phase", data["phase"], rules.PHASES))
     position["at"] = NO_HOLE if data["at"] is None else reading.cell("at", data["at"], HOLES)
     _enter_phase(ruleset, position, owners, list(masters))
     return position
@@ -134,9 +134,8 @@ def _enter_phase(
 
     require((round_ == 0) == (phase == rules.SETUP), "round 0 is the set-up, and only round 0")
     if phase == rules.SETUP:
-        require(
-            with_master == list(range(player)), f"just the players before {player} have Masters"
-        )
+        are_in_order = with_master == list(range(player))
+        require(are_in_order, f"just the players before {player} have Masters")
         require(len(owners) == player, "the only pegs yet are the Masters")
     elif options["masters"] == "blocking":
         require(len(with_master) == options["players"], "every player must have a Master")

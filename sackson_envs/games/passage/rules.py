@@ -8,14 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from sackson_envs.base.types import Array, Board, Position, Struct
-from sackson_envs.engine.position import (
-    MAX_LEGAL,
-    PLAYING,
-    TERMINATED,
-    TRUNCATED,
-    list_legal,
-    mover,
-)
+from sackson_envs.engine.position import PLAYING, TERMINATED, TRUNCATED, list_legal, mover
 from sackson_envs.engine.random_streams import below, draw, hash_of
 from sackson_envs.games.passage.geometry import (
     ALL_HOLES,
@@ -49,7 +42,7 @@ MOST_PER_EDGE = 5
 EDGES_AT_LIMIT = 2
 
 _COLOURS = len(COLOURS)
-_ACTIONS = np.arange(TURN + MAX_LEGAL + 1, dtype=np.uint8)
+_ACTIONS = np.arange(256, dtype=np.uint8)  # `list_legal` also reads past the last action.
 _SET = _COLOURS * DISCS_PER_COLOUR + 1
 _DICE = struct_dtype(faces=(np.int8, DICE))
 _BAG = struct_dtype(discs=(np.int8, 2 * _SET))

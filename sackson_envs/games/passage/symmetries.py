@@ -50,9 +50,8 @@ def symmetries(rules: Ruleset) -> tuple[SymmetryMap, ...]:
     orders = ["".join(order) for order in permutations(COLOURS)]
     if options["variant"] == "skill":
         orders = [order for order in orders if order in 2 * COLOURS]
-    return tuple(
-        PassageMap(rules.plane_names, rules.grid, *pair) for pair in product(motions, orders)
-    )
+    pairs = product(motions, orders)
+    return tuple(PassageMap(rules.plane_names, rules.grid, *pair) for pair in pairs)
 
 
 def _square_image(motion: str, square: int) -> tuple[int, bool]:

@@ -17,7 +17,7 @@ from sackson_envs.jit.bitboards import Cells, count, each, has, including, load,
 from sackson_envs.jit.byte_vectors import copy_bytes
 from sackson_envs.jit.compiler import kernel, unsigned
 from sackson_envs.jit.scratch import copy_of, fill, scratch, struct_dtype
-from sackson_envs.jit.stores import ON, clear, copy_planes
+from sackson_envs.jit.stores import ON, convert
 
 _FIXED_PLANES = (
     *("red", "green", "blue", "range", "worth", "seats", "picked", "chaining", "to_move"),
@@ -193,7 +193,7 @@ def paint(board: Board, position: Position, observer: int, planes: Array) -> Non
     observer = unsigned(observer)
     view, codes = board.views[observer], copy_of(board.codes)
     _encode(position, codes)
-    copy_planes(planes, board.background)
+    convert(planes, board.background, 1)
     _paint_own(board, position, observer, codes.bytes, planes)
     _paint_others(board, position, observer, codes.bytes, planes)
     for player in range(board.players):
@@ -218,7 +218,7 @@ def _paint_raw(board: Board, position: Position, observer: int, planes: Array, f
     view, codes = board.views[unsigned(observer)], copy_of(board.codes)
     per_spot, per_plane = (unsigned(board.raw_depth), 1) if first is None else (1, len(view.cell))
     _encode(position, codes)
-    clear(planes)
+    convert(planes, None, 1)  # To zeros.
     moving = unsigned((1 + mover(position)) * (position.status == PLAYING))
     levels, marks = view.raw_levels[moving], view.raw_marks[moving]
     for cell in each(occupied(position)):

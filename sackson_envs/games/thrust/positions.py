@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sackson_envs.base.checks import brief, squeezed, whole_number
+from sackson_envs.base.checks import brief, one_of, squeezed, whole_number
 from sackson_envs.base.errors import InvalidPositionError
 from sackson_envs.base.types import Array
 from sackson_envs.engine import reading
@@ -62,7 +62,7 @@ def read(ruleset: "Thrust", data: Mapping[str, Any]) -> Array:
         position["banked"][0, player] = whole_number("A bank", bank, 0, most)
     position["player"] = player = whole_number("player", data["player"], 0, players - 1)
 
-    phase = reading.phase(data["phase"], rules.PHASES)
+    phase = rules.PHASES.index(one_of("phase", data["phase"], rules.PHASES))
     name, at = rules.PHASES[phase], OFF_BOARD
     if phase in (rules.SWITCH, rules.CHAIN):
         reading.require_fit(data["at"] is not None, name, "at must name the piece in motion")

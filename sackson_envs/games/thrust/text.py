@@ -109,10 +109,8 @@ def _facts(
     colour = rules.moving_colour(position, cell)
     steps = rules.range_of(view, own, cell, colour)
     landing = rules.destination(view, own, cell, colour, side)
-    blocked = not has(
-        rules.thrust_sides(view, rules.occupied(position), cell, steps, no_cells(own)), side
-    )
-    return True, steps, landing, blocked, has(own, landing), count(own)
+    unblocked = rules.thrust_sides(view, rules.occupied(position), cell, steps, no_cells(own))
+    return True, steps, landing, not has(unblocked, side), has(own, landing), count(own)
 
 
 def text(ruleset: "Thrust", position: Array, scores: list[int]) -> str:
