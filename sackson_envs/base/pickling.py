@@ -33,7 +33,9 @@ def from_fields(structs: Array, fields: Any, names: Iterable[str] = ()) -> Array
 
 
 def _length(fields: Any) -> int:
-    return _length(next(iter(fields.values()))) if isinstance(fields, dict) else len(fields)
+    """Count the structs. A migration may give a field one number for them all."""
+    is_dict = isinstance(fields, dict)
+    return max(map(_length, fields.values())) if is_dict else len(np.atleast_1d(fields))
 
 
 def stored(names: str, **others: str) -> dict[str, str]:
