@@ -17,7 +17,6 @@ import statistics
 import sys
 import time
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import sackson_envs as se
@@ -157,11 +156,11 @@ def cell(rows, decimals):
 
 
 def tables(path):
-    """Each suite's scores in Markdown, with the players that search apart from the others."""
-    for suite, searches in product(range(SUITE, 0, -1), (False, True)):
-        scores = stored(path, measure="score", suite=suite)
+    """The newest suite's scores in Markdown, with the players that search apart from the others."""
+    for searches in (False, True):
+        scores = stored(path, measure="score", suite=SUITE)
         players = dict.fromkeys(row["player"] for row in scores)
-        title = f"Suite {suite}, {'with' if searches else 'without'} search"
+        title = f"Suite {SUITE}, {'with' if searches else 'without'} search"
         lines = [[title, *(se.game(game).rules.title for game in GAMES), "Exam"], ["---"] * 5]
         for player in sorted(players, key=lambda name: name in LEARNERS):
             if player.startswith(SEARCHERS) == searches:
