@@ -47,10 +47,11 @@ class Baselines(Result):
             found.setdefault(row["player"], {}).setdefault(row["measure"], []).append(row["value"])
         measures = list(dict.fromkeys(measure for own in found.values() for measure in own))
         parts: list[str | Table] = [f"{self.game}, suite {self.suite}. Learners: the seeds' means."]
+        ranked = sorted(found.items(), key=lambda item: np.mean(item[1]["score"]))
         for title, searches in (("without search", False), ("with search", True)):
             rows = [
                 [player, *(f"{np.mean(own[measure]):.3f}" for measure in measures)]
-                for player, own in found.items()
+                for player, own in ranked
                 if player.startswith(SEARCHERS) == searches
             ]
             headings = [title, *(each.removeprefix("rung ") for each in measures)]
