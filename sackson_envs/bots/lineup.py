@@ -77,7 +77,8 @@ class Lineup:
     def ask(self, query: Query, movers: Array) -> Array:
         """Ask the bot with the number `movers[k]` for an action in the query's game `k`.
 
-        Each bot is called once, with only its own games. Only a bot that `forfeits` may do so.
+        Each bot is called once, with only its own games. The query's `may_forfeit` holds only for
+        a bot that `forfeits`.
         """
         positions, games, streams, threads, may_forfeit = query
 

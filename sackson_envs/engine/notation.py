@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sackson_envs.base.checks import as_array, as_integer, brief, squeezed
-from sackson_envs.base.errors import IllegalActionError, raising_as
+from sackson_envs.base.errors import IllegalActionError
 from sackson_envs.base.types import Array
 from sackson_envs.engine.ruleset import Ruleset
 from sackson_envs.jit.compiler import quick_entry, specialised
@@ -67,8 +67,10 @@ class Notation:
         return specialised(_all_below, np.empty(1, NUMBER), np.int64(0))
 
     def _action_in(self, game: int, value: object) -> int:
-        with raising_as(IllegalActionError, f"Game {game}:"):
+        try:  # Not `raising_as`, which would take longer than the check, for each game.
             return self.action(value)
+        except IllegalActionError as error:
+            raise IllegalActionError(f"Game {game}: {error}") from None
 
     def throw(self, dice: object) -> int:
         """The number of a throw such as "YOR"."""

@@ -38,9 +38,8 @@ def read_position(data: object) -> tuple[Ruleset, Array]:
     )
     with raising_as(InvalidPositionError):
         rules = (find_ruleset if found == newest else stored_ruleset)(name, data.get("options", {}))
-    keys = ("format", "game", "options", *rules.position_keys)
-    require_keys("The position", data, keys, InvalidPositionError)
-    with raising_as(InvalidPositionError):
+        keys = ("format", "game", "options", *rules.position_keys)
+        require_keys("The position", data, keys, InvalidPositionError)
         return rules, rules.read(data)
 
 
