@@ -76,7 +76,7 @@ def test_the_reference_results_come_with_the_package(name):
     first, rows = se.baselines(name, suite=1), se.baselines(name).to_dict()["rows"]
     assert {row["suite"] for row in first.rows} == {1, None}
     for shown, learner in ((str(first), "ppo-facts"), (str(se.baselines(name)), "ppo-raw")):
-        assert shown.index(learner) < shown.index("with search") < shown.index("expert")
+        assert shown.index(learner) < shown.index("with search") < shown.index("\nexpert")
     assert {row["steps"] for row in rows if row["player"] == "ppo-facts"} >= {60_000, 3_000_000}
     for other in (se.game("passage", players=3), se.game("thrust", range="ahead")):
         with pytest.raises(se.InvalidOptionError, match="Only the default games"):
